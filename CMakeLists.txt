@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.20...4.0)
+project(evidens LANGUAGES CXX)
+
+option(EVIDENS_WERROR "Treat compiler warnings as errors" OFF)
+option(EVIDENS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could move AVX code into functions that every CPU runs.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 3 CONFIG REQUIRED)
+find_package(OpenMP COMPONENTS CXX)
+find_package(xsimd 13 CONFIG QUIET)
+
+add_library(settings INTERFACE)
+target_include_directories(settings INTERFACE cpp)
+target_compile_options(settings INTERFACE -Wall -Wextra -fno-math-errno
+                       $<$<BOOL:${EVIDENS_WERROR}>:-Werror>)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(settings INTERFACE OpenMP::OpenMP_CXX)
+endif()
+if(xsimd_FOUND)
+  target_link_libraries(settings INTERFACE xsimd)
+else()
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import pythran; print(pythran.get_include())"
+    OUTPUT_VARIABLE xsimd_headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  target_include_directories(settings SYSTEM INTERFACE ${xsimd_headers})
+endif()
+if(EVIDENS_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(settings INTERFACE ${sanitizers})
+  target_link_options(settings INTERFACE ${sanitizers})
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS cpp/*.simd.cpp)
+list(FILTER sources EXCLUDE REGEX "\\.simd\\.cpp$")
+
+pybind11_add_module(_core NO_EXTRAS ${sources})
+target_link_libraries(_core PRIVATE settings)
+
+# Each *.simd.cpp is compiled once per instruction set. The linker keeps the first copy of an
+# inline function, so the sets are added from oldest to newest.
+function(add_instruction_set name)
+  add_library(${name} OBJECT ${simd_sources})
+  target_link_libraries(${name} PRIVATE settings)
+  target_compile_definitions(${name} PRIVATE EVIDENS_ISA=${name})
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Debug>:-O2> ${ARGN})
+  target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:${name}>)
+  add_dependencies(_core ${name})
+endfunction()
+
+add_instruction_set(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" EVIDENS_X86)
+if(EVIDENS_X86)
+  set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  add_instruction_set(avx2 ${avx2_flags})
+  # GCC 12 reports the deliberately undefined registers in its own AVX-512 headers (bug 105593).
+  add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+endif()
+
+install(TARGETS _core DESTINATION evidens)

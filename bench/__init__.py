@@ -1,0 +1,1 @@
+"""Benchmarks against peer libraries. Run ``python -m bench --help``."""

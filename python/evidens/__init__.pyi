@@ -1,0 +1,6 @@
+from ._support.configuration import config as config
+from ._support.configuration import show_config as show_config
+from ._support.errors import ConvergenceWarning as ConvergenceWarning
+from ._support.errors import EvidensWarning as EvidensWarning
+
+__version__: str

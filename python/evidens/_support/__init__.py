@@ -1,0 +1,1 @@
+"""Plumbing shared by every part: configuration, input checks, log weights and files."""

@@ -1,0 +1,29 @@
+"""Arithmetic on weights held as logarithms."""
+
+import numpy as np
+
+from .types import Floats
+
+
+def relative_weights(log_weights: Floats) -> Floats:
+    """Weights scaled so that the largest is 1. At least one log weight must be finite."""
+    return np.exp(log_weights - log_weights.max())
+
+
+def normalised_weights(log_weights: Floats) -> Floats:
+    """Weights that sum to 1."""
+    weights = relative_weights(log_weights)
+    return weights / weights.sum()
+
+
+def log_mean_exp(log_values: Floats) -> float:
+    """log(mean(exp(log_values))), without overflow; -inf if every value is."""
+    largest = float(log_values.max())
+    if largest == -np.inf:
+        return largest
+    return largest + float(np.log(relative_weights(log_values).mean()))
+
+
+def kish_size(weights: Floats) -> float:
+    """Kish's effective sample size: (sum w)^2 / sum w^2."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
