@@ -2,5 +2,8 @@ from ._support.configuration import config as config
 from ._support.configuration import show_config as show_config
 from ._support.errors import ConvergenceWarning as ConvergenceWarning
 from ._support.errors import EvidensWarning as EvidensWarning
+from .kde.curve import Curve as Curve
+from .kde.kernels import Kernel as Kernel
+from .kde.kernels import kernel as kernel
 
 __version__: str
