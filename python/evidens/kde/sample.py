@@ -1,0 +1,197 @@
+"""Checked observations with their weights."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._support.arrays import as_numbers, column_names, read_only
+from .._support.autocorrelation import autocorrelation_time
+from .._support.backend import primitives
+from .._support.checks import check_choice, check_number
+from .._support.log_weights import relative_weights
+from .._support.types import Floats, Numbers
+
+MAX_DIMENSIONS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Finite observations with positive weights. The arrays may still be the caller's own."""
+
+    #: (n,), or (n, d) with d > 1.
+    values: Numbers
+    #: None for equal weights. Not normalised, but safe to sum and to square.
+    weights: Numbers | None
+    total_weight: float
+    #: (sum w)^2 / sum w^2, which is n for equal weights.
+    kish_size: float
+    #: What selectors and bands use: `kish_size`, the user's number, or the size after
+    #: autocorrelation.
+    effective_size: float
+    #: The least and greatest value: floats, or (d,) arrays.
+    low: Any
+    high: Any
+    #: Whether the rows are in chain order and `effective_size` allows for that.
+    correlated: bool = False
+    names: tuple[str, ...] | None = None
+    #: A mask of the caller's rows that are here, if some were missing or had no weight.
+    kept: Numbers | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @property
+    def dimensions(self) -> int:
+        return 1 if self.values.ndim == 1 else self.values.shape[1]
+
+    def shares(self) -> Floats:
+        """The weights, scaled to sum to 1."""
+        if self.weights is None:
+            return np.full(self.size, 1 / self.size)
+        return np.divide(self.weights, self.total_weight, dtype=np.float64)
+
+    def copy(self) -> Self:
+        """The same sample in float64 arrays of its own."""
+
+        def private(array: Numbers) -> Floats:
+            return read_only(np.array(array, dtype=np.float64, order="C"))
+
+        weights = None if self.weights is None else private(self.weights)
+        return replace(self, values=private(self.values), weights=weights)
+
+
+def read_sample(
+    data: Any,
+    weights: Any = None,
+    log_weights: Any = None,
+    effective_size: Any = None,
+    nan_policy: Any = "raise",
+) -> Sample:
+    """Check the data and weights in one pass each. Copies only to drop rows or rescale weights."""
+    omit = check_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+    values = _rows(data)
+    weights = _raw_weights(weights, log_weights, len(values))
+    extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
+    kept = None
+    if weight_sums is None or not all(math.isfinite(extent[2]) for extent in extents):
+        values, weights, kept = _usable_rows(values, weights, omit)
+        extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
+        assert weight_sums is not None
+    low, high = extents[0][:2] if values.ndim == 1 else np.array(extents).T[:2]
+    total, squares = weight_sums
+    kish = total * (total / squares)
+    sample = Sample(values, weights, total, kish, kish, low, high, False, column_names(data), kept)
+    return sample if effective_size is None else _with_effective_size(sample, effective_size)
+
+
+def _rows(data: Any) -> Numbers:
+    values = as_numbers(data, "data")
+    if values.ndim not in (1, 2):
+        raise ValueError(f"data must have shape (n,) or (n, d); got shape {values.shape}")
+    if values.size == 0:
+        raise ValueError("data is empty")
+    if values.ndim == 2:
+        rows, columns = values.shape
+        if columns == 1:
+            return values[:, 0]
+        if columns > MAX_DIMENSIONS or (rows <= 16 and columns > max(16, 4 * rows)):
+            raise ValueError(
+                f"data has shape {values.shape}: {rows} observations in {columns} dimensions. Rows "
+                "are observations, so if it is (d, n), pass its transpose, data.T. The limit is "
+                f"{MAX_DIMENSIONS} dimensions"
+            )
+    return values
+
+
+def _raw_weights(weights: Any, log_weights: Any, rows: int) -> Numbers | None:
+    if weights is None and log_weights is None:
+        return None
+    if weights is not None and log_weights is not None:
+        raise ValueError("give weights or log_weights, not both")
+    name = "weights" if log_weights is None else "log_weights"
+    array = as_numbers(weights if log_weights is None else log_weights, name)
+    if array.shape != (rows,):
+        raise ValueError(
+            f"{name} must have length {rows}, one value for each row of data; got shape "
+            f"{array.shape}"
+        )
+    if log_weights is None:
+        return array
+    logs = array.astype(np.float64, copy=False)
+    if not (largest := logs.max()) < np.inf:
+        raise ValueError("log_weights contains NaN or +inf; use -inf for a weight of zero")
+    if largest == -np.inf:
+        raise ValueError("log_weights are all -inf, so all weights are zero")
+    return relative_weights(logs)
+
+
+def _extents(values: Numbers) -> list[tuple[float, float, float, float]]:
+    support = primitives("support")
+    if values.ndim == 1:
+        return support.scan(values, 1)
+    if values.flags.c_contiguous and values.shape[1] <= support.MAX_SCAN_COLUMNS:
+        return support.scan(values.reshape(-1), values.shape[1])
+    return [support.scan(column, 1)[0] for column in values.T]
+
+
+def _weight_sums(weights: Numbers | None, rows: int) -> tuple[float, float] | None:
+    """The sum and the sum of squares; None if the weights need a closer look."""
+    if weights is None:
+        return float(rows), float(rows)
+    ((low, high, total, squares),) = _extents(weights)
+    return (total, squares) if low > 0 and 1e-30 < high < 1e30 and total > 0 else None
+
+
+def _usable_rows(
+    values: Numbers, weights: Numbers | None, omit: bool
+) -> tuple[Numbers, Numbers | None, Numbers | None]:
+    """The slow path: name what is wrong, or drop the rows that do not count."""
+    table = values.reshape(len(values), -1)
+    missing = np.isnan(table).any(axis=1)
+    if (infinite := np.isinf(table).any(axis=1)).any():
+        raise ValueError(f"data is infinite in row {infinite.argmax()}; remove or clip such rows")
+    if missing.any() and not omit:
+        raise ValueError(
+            f"data is NaN, masked or missing in {missing.sum()} of {len(values)} rows, first in "
+            f"row {missing.argmax()}; pass nan_policy='omit' to leave them out"
+        )
+    if missing.all():
+        raise ValueError("data is NaN, masked or missing in every row")
+    keep = ~missing
+    if weights is not None:
+        weights = _scaled_weights(np.where(keep, weights, 0).astype(np.float64, copy=False))
+        keep = weights > 0
+    if keep.all():
+        return values, weights, None
+    return values[keep], None if weights is None else weights[keep], keep
+
+
+def _scaled_weights(weights: Floats) -> Floats:
+    if not (finite := np.isfinite(weights)).all():
+        raise ValueError(f"weights is NaN, missing or infinite in row {finite.argmin()}")
+    if (negative := weights < 0).any():
+        hint = "; if they are logarithms, pass them as log_weights" * bool(weights.max() <= 0)
+        raise ValueError(f"weights must not be negative, as in row {negative.argmax()}{hint}")
+    if not weights.any():
+        raise ValueError("weights are all zero; at least one must be positive")
+    return weights / weights.max()
+
+
+def _with_effective_size(sample: Sample, effective_size: Any) -> Sample:
+    if not isinstance(effective_size, str):
+        size = check_number(effective_size, "effective_size")
+        if size < 1:
+            raise ValueError(f"effective_size must be at least 1; got {size}")
+        return replace(sample, effective_size=size)
+    check_choice(effective_size, "effective_size, unless it is a number,", ("autocorrelation",))
+    table = sample.values.reshape(sample.size, -1).T.astype(np.float64)
+    low, high = np.reshape(sample.low, (-1, 1)), np.reshape(sample.high, (-1, 1))
+    scaled = (table / 2 - low / 2) / np.where(high > low, high / 2 - low / 2, 1)
+    # The terms of the weighted mean's error; the slowest column sets the size.
+    shares = sample.shares()
+    terms = (scaled - (scaled @ shares)[:, None]) * shares
+    time = max(float(autocorrelation_time(row[None])) for row in terms)
+    return replace(sample, effective_size=max(sample.kish_size / max(time, 1), 1), correlated=True)
