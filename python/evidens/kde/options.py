@@ -88,7 +88,7 @@ def read_options(keywords: DensityOptions, dimensions: int) -> Options:
 def check_inside(sample: Sample, options: Options) -> None:
     """Refuse data outside the bounds."""
     for axis, (low, high) in enumerate(options.bounds or ()):
-        least, most = (end if np.isscalar(end) else end[axis] for end in (sample.low, sample.high))
+        least, most = np.ravel(sample.low)[axis], np.ravel(sample.high)[axis]
         if least < low or most > high:
             where = f" on axis {axis}" * (sample.dimensions > 1)
             raise ValueError(

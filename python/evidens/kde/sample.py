@@ -38,6 +38,8 @@ class Sample:
     names: tuple[str, ...] | None = None
     #: A mask of the caller's rows that are here, if some were missing or had no weight.
     kept: Numbers | None = None
+    #: The rows of weight zero: their indices among the rows that are not missing, and their values.
+    weightless: tuple[Numbers, Floats] | None = None
 
     @property
     def size(self) -> int:
@@ -75,15 +77,16 @@ def read_sample(
     values = _rows(data)
     weights = _raw_weights(weights, log_weights, len(values))
     extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
-    kept = None
+    kept = weightless = None
     if weight_sums is None or not all(math.isfinite(extent[2]) for extent in extents):
-        values, weights, kept = _usable_rows(values, weights, omit)
+        values, weights, kept, weightless = _usable_rows(values, weights, omit)
         extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
         assert weight_sums is not None
     low, high = extents[0][:2] if values.ndim == 1 else np.array(extents).T[:2]
     total, squares = weight_sums
     kish = total * (total / squares)
-    sample = Sample(values, weights, total, kish, kish, low, high, False, column_names(data), kept)
+    names = column_names(data)
+    sample = Sample(values, weights, total, kish, kish, low, high, False, names, kept, weightless)
     return sample if effective_size is None else _with_effective_size(sample, effective_size)
 
 
@@ -147,7 +150,7 @@ def _weight_sums(weights: Numbers | None, rows: int) -> tuple[float, float] | No
 
 def _usable_rows(
     values: Numbers, weights: Numbers | None, omit: bool
-) -> tuple[Numbers, Numbers | None, Numbers | None]:
+) -> tuple[Numbers, Numbers | None, Numbers | None, tuple[Numbers, Floats] | None]:
     """The slow path: name what is wrong, or drop the rows that do not count."""
     table = values.reshape(len(values), -1)
     missing = np.isnan(table).any(axis=1)
@@ -160,13 +163,16 @@ def _usable_rows(
         )
     if missing.all():
         raise ValueError("data is NaN, masked or missing in every row")
-    keep = ~missing
+    keep = np.asarray(~missing)
     if weights is not None:
         weights = _scaled_weights(np.where(keep, weights, 0).astype(np.float64, copy=False))
         keep = weights > 0
     if keep.all():
-        return values, weights, None
-    return values[keep], None if weights is None else weights[keep], keep
+        return values, weights, None, None
+    if weights is None:
+        return values[keep], None, keep, None
+    weightless = np.flatnonzero(~keep[~missing]), values[~keep & ~missing].astype(np.float64)
+    return values[keep], weights[keep], keep, weightless
 
 
 def _scaled_weights(weights: Floats) -> Floats:

@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "bindings/kde_arguments.hpp"
+#include "kde/binned_sums.hpp"
+#include "kde/sweep.hpp"
+#include "kde/tree.hpp"
+
+namespace evidens::bindings {
+namespace {
+
+using MaybeArray = std::optional<py::array>;
+
+const double* data_of(const std::optional<Doubles>& weights, const Doubles& values) {
+  require(!weights || weights->size() == values.size(), "weights and values differ in length");
+  return weights ? weights->data() : nullptr;
+}
+
+Doubles shape_values(const PackedShape& packed, const Doubles& u) {
+  const kde::Shape shape = shape_view(packed);
+  Doubles values(u.size());
+  std::transform(u.data(), u.data() + u.size(), values.mutable_data(),
+                 [&](double value) { return shape(value / shape.scale); });
+  return values;
+}
+
+bool is_increasing(const Doubles& points) {
+  const auto values = view(points);
+  const auto out_of_order = [](double a, double b) { return !(a <= b); };
+  return values.empty() ||
+         (std::isfinite(values.front()) && std::isfinite(values.back()) &&
+          std::adjacent_find(values.begin(), values.end(), out_of_order) == values.end());
+}
+
+Doubles cell_powers(const py::array& values, const MaybeArray& weights, double origin, double width,
+                    std::size_t count) {
+  require(count <= kde::kMaxCells, "too many cells");
+  const Column data = column(values), their_weights = weights_for(data, weights);
+  const kde::PowerSums sums = without_gil([&] {
+    return kde::bin_powers(data, their_weights, kde::EvenCells{origin, width, count}, width, 4);
+  });
+  return Doubles({count, sums.terms()}, sums.cell(0));
+}
+
+Doubles binned_sums(const py::array& values, const MaybeArray& weights, double low, double high,
+                    const std::vector<PackedShape>& packed, double bandwidth,
+                    const Doubles& points) {
+  require_bandwidth(bandwidth);
+  require(!packed.empty(), "no shape to sum");
+  const Column data = column(values);
+  const kde::Observations observations{data, weights_for(data, weights), low, high};
+  std::vector<kde::Shape> shapes;
+  for (const PackedShape& shape : packed) shapes.push_back(shape_view(shape));
+  Doubles sums({shapes.size(), view(points).size()});
+  double* out = sums.mutable_data();
+  without_gil([&] { kde::binned_sums(observations, shapes, bandwidth, view(points), out); });
+  return sums;
+}
+
+py::tuple sorted_sums(const Doubles& values, const std::optional<Doubles>& weights,
+                      const PackedShape& packed, double bandwidth, const Doubles& points,
+                      bool with_errors) {
+  require_bandwidth(bandwidth);
+  const kde::Sources sources{view(values), data_of(weights, values)};
+  const kde::Shape shape = shape_view(packed);
+  Doubles sums(points.size()), errors(with_errors ? points.size() : 0);
+  const kde::SweepTask task{sources,
+                            shape,
+                            bandwidth,
+                            view(points),
+                            sums.mutable_data(),
+                            with_errors ? errors.mutable_data() : nullptr};
+  without_gil([&] { kde::kernel_sums(task); });
+  return py::make_tuple(sums, errors);
+}
+
+/// A tree and the arrays that it views.
+struct OwningTree {
+  Doubles values;
+  std::optional<Doubles> weights;
+  kde::Tree tree;
+};
+
+OwningTree build_tree(const Doubles& values, const std::optional<Doubles>& weights) {
+  require(values.size() > 0, "a tree needs at least one value");
+  const double* their_weights = data_of(weights, values);
+  return {values, weights, without_gil([&] { return kde::Tree(view(values), their_weights); })};
+}
+
+py::tuple tree_sums(const OwningTree& owner, const PackedShape& packed, double bandwidth,
+                    const Doubles& points, const std::optional<Array<std::int64_t>>& skipped) {
+  require_bandwidth(std::abs(bandwidth));
+  require(!skipped || skipped->size() == points.size(), "one skipped index for each point");
+  const kde::Shape shape = shape_view(packed);
+  require(shape.terms <= kde::Tree::kTerms, "the shape has too many terms for the tree");
+  Doubles mantissas(points.size()), exponents(points.size());
+  const auto mantissa = mutable_view(mantissas), exponent = mutable_view(exponents);
+  without_gil([&] {
+    owner.tree.sums(shape, bandwidth, view(points), skipped ? skipped->data() : nullptr,
+                    mantissa.data(), exponent.data());
+  });
+  return py::make_tuple(mantissas, exponents);
+}
+
+const Submodule submodule("kde", [](py::module_& module) {
+  module.def("shape_values", shape_values);
+  module.def("is_increasing", is_increasing);
+  module.def("cell_powers", cell_powers);
+  module.def("binned_sums", binned_sums);
+  module.def("sorted_sums", sorted_sums);
+  py::class_<OwningTree>(module, "Tree").def(py::init(&build_tree)).def("sums", tree_sums);
+});
+
+}  // namespace
+}  // namespace evidens::bindings

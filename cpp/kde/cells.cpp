@@ -1,0 +1,106 @@
+#include "kde/cells.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "support/threads.hpp"
+
+namespace evidens::kde {
+namespace {
+
+/// The part of [low, high] that holds all but about 3% of the values, judged from a few of them.
+std::pair<double, double> bulk_within(double low, double high, const Column& values) {
+  std::array<double, 128> probes;
+  if (values.size < 64 * probes.size()) return {low, high};
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    const double value = values[(2 * i + 1) * (values.size / (2 * probes.size()))];
+    probes[i] = value > low ? std::min(value, high) : low;
+  }
+  std::sort(probes.begin(), probes.end());
+  const double first = probes[1], last = probes[probes.size() - 2];
+  // Only edges far beyond the bulk, as with outliers, would make the buckets too coarse.
+  const double margin = last - first;
+  if (margin == 0) return {low, high};
+  return {std::max(low, first - margin), std::min(high, last + margin)};
+}
+
+template <class Bin>
+PowerSums bin_in_rounds(const Column& values, const Column& weights, std::size_t cells, double unit,
+                        std::size_t terms, Bin bin) {
+  const std::size_t size = values.size, table = cells * terms;
+  const int threads = static_cast<int>(
+      std::min<std::size_t>(threads_for(1.5 * size), std::max<std::size_t>(size / (table + 1), 1)));
+  const std::size_t round = threads * std::clamp<std::size_t>(8 * table, 1 << 18, 1 << 20);
+  PowerSums total(cells, terms);
+  if (threads == 1 && size <= round) {
+    bin(BinningTask{values, weights, 0, size, unit, total});
+    return total;
+  }
+  std::vector<PowerSums> parts(threads, total);
+  const std::size_t rounds = (size + round - 1) / round;
+  for (std::size_t done = 0; done < rounds; ++done) {
+    const std::size_t start = size / rounds * done;
+    const std::size_t count = done + 1 < rounds ? size / rounds : size - start;
+    parallel_ranges(count, threads, [&](std::size_t begin, std::size_t end, int part) {
+      bin(BinningTask{values, weights, start + begin, start + end, unit, parts[part]});
+    });
+    for (PowerSums& part : parts) total.absorb(part);
+  }
+  return total;
+}
+
+}  // namespace
+
+void PowerSums::absorb(PowerSums& other) {
+  for (std::size_t line = 0; line < lines_.size(); ++line) {
+    const CacheLine part = std::exchange(other.lines_[line], {});
+    for (std::size_t k = 0; k < 8; ++k) lines_[line].values[k] += part.values[k];
+  }
+}
+
+UnevenCells::UnevenCells(std::span<const double> sorted_edges, const Column& values)
+    : count(sorted_edges.size() - 1), anchors(count + 2) {
+  edges.reserve(sorted_edges.size() + kProbe);
+  edges.assign(sorted_edges.begin(), sorted_edges.end());
+  edges.resize(edges.size() + kProbe, std::numeric_limits<double>::quiet_NaN());
+  anchors.front() = edges[0];
+  anchors.back() = edges[count];
+  for (std::size_t i = 0; i < count; ++i) {
+    // In a cell that holds a single float64, the middle may round up into the next.
+    const double middle = edges[i] / 2 + edges[i + 1] / 2;
+    anchors[i + 1] = middle < edges[i + 1] ? middle : edges[i];
+  }
+
+  const auto [low, high] = bulk_within(edges[0], edges[count], values);
+  const std::size_t buckets = count + 3;
+  origin = low;
+  buckets_per_unit = static_cast<double>(count + 1) / (high - low);
+  last_bucket = static_cast<double>(buckets - 1);
+  // The same arithmetic as the lookup's, so the two agree on every edge's bucket.
+  edges_before.assign(buckets + 1, 0);
+  for (const double edge : sorted_edges) {
+    const double position = (edge - origin) * buckets_per_unit;
+    const double bucket = position >= 0 ? std::min(std::floor(position) + 1, last_bucket) : 0;
+    ++edges_before[static_cast<std::size_t>(bucket) + 1];
+  }
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
+    edges_before[bucket + 1] += edges_before[bucket];
+  }
+}
+
+PowerSums bin_powers(const Column& values, const Column& weights, const EvenCells& cells,
+                     double unit, std::size_t terms) {
+  return bin_in_rounds(values, weights, cells.count, unit, terms,
+                       [&](const BinningTask& task) { EVIDENS_DISPATCH(bin_even)(task, cells); });
+}
+
+PowerSums bin_powers(const Column& values, const Column& weights, const UnevenCells& cells,
+                     double unit, std::size_t terms) {
+  return bin_in_rounds(values, weights, cells.count, unit, terms,
+                       [&](const BinningTask& task) { EVIDENS_DISPATCH(bin_uneven)(task, cells); });
+}
+
+}  // namespace evidens::kde

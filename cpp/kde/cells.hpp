@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "support/column.hpp"
+
+namespace evidens::kde {
+
+/// Sums of w t^k for k < terms in each of some cells, where t is an observation's offset from its
+/// cell's anchor. Slot 0 and the last slot take what falls below and above the cells.
+class PowerSums {
+ public:
+  /// `terms` is 4, 8, 16 or 24.
+  PowerSums(std::size_t cells, std::size_t terms)
+      : cells_(cells), terms_(terms), lines_(((cells + 2) * terms + 7) / 8) {}
+
+  static std::size_t terms_for(std::size_t needed) {
+    return needed <= 4 ? 4 : (needed + 7) / 8 * 8;
+  }
+
+  std::size_t cells() const { return cells_; }
+  std::size_t terms() const { return terms_; }
+  double* slots() { return reinterpret_cast<double*>(lines_.data()); }
+  const double* cell(std::size_t index) const {
+    return reinterpret_cast<const double*>(lines_.data()) + (index + 1) * terms_;
+  }
+
+  /// Adds the other sums to these, and zeroes them.
+  void absorb(PowerSums& other);
+
+ private:
+  struct alignas(64) CacheLine {
+    double values[8] = {};
+  };
+
+  std::size_t cells_, terms_;
+  std::vector<CacheLine> lines_;
+};
+
+/// Most cells in one binning.
+constexpr std::size_t kMaxCells = std::size_t{1} << 30;
+
+/// Cells of one width from `origin` on, anchored at their middles.
+struct EvenCells {
+  double origin, width;
+  std::size_t count;
+};
+
+/// Cells between increasing edges. An observation belongs to the last edge that it is not below,
+/// exactly. A table of even buckets over the bulk of the data finds it in O(1), and bisection does
+/// where the edges are crowded.
+struct UnevenCells {
+  /// Edges compared at once; the edges are padded with this many NaNs.
+  static constexpr std::size_t kProbe = 8;
+
+  /// `values` only guides the table.
+  UnevenCells(std::span<const double> edges, const Column& values);
+
+  std::size_t count;
+  std::vector<double> edges;
+  /// By slot.
+  std::vector<double> anchors;
+  double origin, buckets_per_unit, last_bucket;
+  /// For each bucket, and one past the last, the number of edges in earlier buckets.
+  std::vector<std::uint32_t> edges_before;
+};
+
+/// Bins unsorted observations, with t = (value - anchor) / unit. `weights` may be absent.
+/// O(n + cells), threaded, with no copy of the data. Partial sums are merged every 2^18 to 2^20
+/// observations, which keeps rounding near 1e-11 of a cell's weight even if all of them are tied.
+PowerSums bin_powers(const Column& values, const Column& weights, const EvenCells& cells,
+                     double unit, std::size_t terms);
+PowerSums bin_powers(const Column& values, const Column& weights, const UnevenCells& cells,
+                     double unit, std::size_t terms);
+
+/// Observations [begin, end) of a sample, to be added to `sums`.
+struct BinningTask {
+  const Column& values;
+  const Column& weights;
+  std::size_t begin, end;
+  double unit;
+  PowerSums& sums;
+};
+
+template <Isa>
+void bin_even(const BinningTask& task, const EvenCells& cells);
+template <Isa>
+void bin_uneven(const BinningTask& task, const UnevenCells& cells);
+
+}  // namespace evidens::kde

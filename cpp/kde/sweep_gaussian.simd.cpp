@@ -1,0 +1,144 @@
+// The fast Gauss transform (Greengard and Strain, 1991) on a sparse lattice of boxes. The sources
+// in a box become 16 power sums, the boxes within reach of a point's box become one Taylor
+// polynomial, and each point costs one evaluation of that.
+
+#include "kde/sources.hpp"
+#include "support/interrupt.hpp"
+
+namespace evidens::kde {
+namespace {
+
+constexpr std::size_t kOrder = 16;
+/// Boxes within reach on one side: (8.5 + 23 / 4) bandwidths at a quarter of a bandwidth each.
+constexpr std::size_t kMaxNeighbours = 60;
+constexpr std::size_t kRing = 128;
+static_assert(kRing > 2 * kMaxNeighbours + 1);
+
+struct Box {
+  double centre;
+  /// Power sums times (-1)^k / k!.
+  Powers<kOrder> series;
+};
+
+class GaussianSweep {
+ public:
+  explicit GaussianSweep(const SweepTask& task)
+      : task_(task),
+        per_unit_(1 / (task.bandwidth * task.shape.scale)),
+        width_(gaussian_box_width(task.shape, task.bandwidth)),
+        per_width_(1 / width_),
+        neighbours_(std::min<double>(std::ceil(task.shape.gaussian_reach() / (width_ * per_unit_)),
+                                     kMaxNeighbours)) {
+    // Cramér's inequality bounds the terms left out of both series by exp(-v^2 / 4) times this.
+    const double step = width_ * per_unit_;
+    const double truncation = std::pow(step / 2, kOrder) / 4e6 + 1e-14;
+    for (std::size_t i = 0; i <= 2 * static_cast<std::size_t>(neighbours_); ++i) {
+      const double v = (static_cast<double>(i) - neighbours_) * step;
+      const double nearest = std::max(std::abs(v) - step, 0.0);
+      task.shape.gaussian_derivatives(v, kNormalPeak * std::exp(-v * v / 2), 2 * kOrder - 1,
+                                      derivatives_[i]);
+      error_per_weight_[i] = task.errors ? truncation * std::exp(-nearest * nearest / 4) : 0;
+    }
+  }
+
+  void run() {
+    const std::span<const double> points = task_.points;
+    for (std::size_t begin = 0, boxes = 0; begin < points.size(); ++boxes) {
+      if (boxes % 1024 == 1023) checkpoint();
+      const double centre = centre_of(points[begin]);
+      const std::size_t end = box_end(points, begin, centre);
+      gather_boxes(centre);
+      evaluate(centre, begin, end);
+      begin = end;
+    }
+  }
+
+ private:
+  double centre_of(double value) const {
+    const double position = value * per_width_;
+    return std::abs(position) < 0x1p52 ? std::nearbyint(position) * width_ : value;
+  }
+
+  std::size_t box_end(std::span<const double> positions, std::size_t begin, double centre) const {
+    return advance_while(positions, begin + 1,
+                         [&](auto position) { return position - centre < width_ / 2; });
+  }
+
+  /// Makes the ring hold the occupied boxes within reach of `centre`.
+  void gather_boxes(double centre) {
+    const std::span<const double> positions = task_.sources.positions;
+    const double reach = (neighbours_ + 0.5) * width_;
+    while (first_ < last_ && !(centre - ring_[first_ % kRing].centre < reach)) ++first_;
+    next_ =
+        advance_while(positions, next_, [&](auto position) { return centre - position > reach; });
+    while (next_ < positions.size() && positions[next_] - centre < reach &&
+           last_ - first_ < kRing) {
+      Box& box = ring_[last_ % kRing];
+      box = {centre_of(positions[next_]), {}};
+      const std::size_t end = box_end(positions, next_, box.centre);
+      add_sources(task_.sources, next_, end, Frame{box.centre, per_unit_, 0}, 1, box.series);
+      next_ = end;
+      for (std::size_t k = 0; k < kOrder; ++k) box.series[k] *= kTaylorFactors<kOrder>[k];
+      if (box.series[0] != 0 || box.series[1] != 0 || box.series[2] != 0) ++last_;
+    }
+  }
+
+  void evaluate(double centre, std::size_t begin, std::size_t end) const {
+    // Even and odd terms go to separate sums, to keep the multipliers busy.
+    std::array<Batch, kOrder / kLanes> even, odd;
+    even.fill(Batch(0.0));
+    odd.fill(Batch(0.0));
+    double error = 0;
+    for (std::size_t i = first_; i < last_; ++i) {
+      const Box& box = ring_[i % kRing];
+      const double offset = (centre - box.centre) * per_width_;
+      if (!(std::abs(offset) <= neighbours_)) continue;
+      const auto row = static_cast<std::size_t>(offset + neighbours_);
+      error += box.series[0] * error_per_weight_[row];
+      for (std::size_t k = 0; k < kOrder; k += 2) {
+        for (std::size_t part = 0; part < even.size(); ++part) {
+          const double* from = derivatives_[row] + k + part * kLanes;
+          even[part] = xsimd::fma(Batch(box.series[k]), load(from), even[part]);
+          odd[part] = xsimd::fma(Batch(box.series[k + 1]), load(from + 1), odd[part]);
+        }
+      }
+    }
+    Powers<kOrder> taylor;
+    for (std::size_t part = 0; part < even.size(); ++part) {
+      const Batch factors = load(kTaylorFactors<kOrder>.data() + part * kLanes);
+      store(taylor.data() + part * kLanes, (even[part] + odd[part]) * xsimd::abs(factors));
+    }
+    const auto polynomial = [&](auto point) {
+      const auto s = (point - centre) * per_unit_, square = s * s;
+      auto sum = s * taylor[kOrder - 1] + taylor[kOrder - 2];
+      for (std::size_t k = kOrder - 2; k > 0; k -= 2)
+        sum = sum * square + (s * taylor[k - 1] + taylor[k - 2]);
+      return sum;
+    };
+    if (task_.errors) std::fill(task_.errors + begin, task_.errors + end, error);
+    if (first_ == last_) return std::fill(task_.sums + begin, task_.sums + end, 0.0);
+    for (; begin + kLanes <= end; begin += kLanes) {
+      store(task_.sums + begin, polynomial(load(&task_.points[begin])));
+    }
+    for (; begin < end; ++begin) task_.sums[begin] = polynomial(task_.points[begin]);
+  }
+
+  const SweepTask& task_;
+  const double per_unit_, width_, per_width_, neighbours_;
+  /// The shape's derivatives at each offset between box centres.
+  alignas(64) double derivatives_[2 * kMaxNeighbours + 1][2 * kOrder];
+  double error_per_weight_[2 * kMaxNeighbours + 1];
+  Box ring_[kRing];
+  std::size_t first_ = 0, last_ = 0;
+  /// The first source that is in no box yet.
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+template <>
+void sweep_gaussian<kIsa>(const SweepTask& task) {
+  GaussianSweep(task).run();
+}
+
+}  // namespace evidens::kde

@@ -1,0 +1,40 @@
+#include "kde/tree.hpp"
+
+#include <algorithm>
+
+#include "support/threads.hpp"
+
+namespace evidens::kde {
+
+Tree::Tree(std::span<const double> sorted, const double* their_weights)
+    : values(sorted), weights(their_weights) {
+  std::size_t nodes = (values.size() + kLeafSize - 1) / kLeafSize;
+  for (std::size_t level = 0; level == 0 || levels.back().size() > 1; ++level) {
+    levels.emplace_back(nodes);
+    constexpr std::size_t kChunk = 512;
+    parallel_for((nodes + kChunk - 1) / kChunk, threads_for(150.0 * nodes),
+                 [&](std::size_t task, int) {
+                   EVIDENS_DISPATCH(build_nodes)(*this, level, task * kChunk,
+                                                 std::min(nodes, (task + 1) * kChunk));
+                 });
+    nodes = (nodes + 1) / 2;
+  }
+}
+
+void Tree::sums(const Shape& shape, double bandwidth, std::span<const double> points,
+                const std::int64_t* skipped, double* mantissas, double* exponents) const {
+  constexpr std::size_t kChunk = 64;
+  const auto sum_at = EVIDENS_DISPATCH(tree_sum);
+  const std::size_t size = points.size();
+  parallel_for(
+      (size + kChunk - 1) / kChunk, threads_for(1000.0 * size), [&](std::size_t task, int) {
+        for (std::size_t j = task * kChunk; j < std::min(size, (task + 1) * kChunk); ++j) {
+          const auto skip = static_cast<std::size_t>(skipped ? skipped[j] : -1);
+          const ScaledSum sum = sum_at(*this, shape, bandwidth * shape.scale, points[j], skip);
+          mantissas[j] = sum.mantissa;
+          exponents[j] = sum.exponent;
+        }
+      });
+}
+
+}  // namespace evidens::kde

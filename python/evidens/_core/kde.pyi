@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+
+from .._support.types import Floats, Numbers
+from ..kde.shapes import Packed
+
+def shape_values(shape: Packed, u: Floats, /) -> Floats: ...
+def is_increasing(points: Floats, /) -> bool: ...
+def cell_powers(
+    values: Numbers, weights: Numbers | None, origin: float, width: float, count: int, /
+) -> Floats: ...
+def binned_sums(
+    values: Numbers,
+    weights: Numbers | None,
+    low: float,
+    high: float,
+    shapes: Sequence[Packed],
+    bandwidth: float,
+    points: Floats,
+    /,
+) -> Floats: ...
+def sorted_sums(
+    values: Floats,
+    weights: Floats | None,
+    shape: Packed,
+    bandwidth: float,
+    points: Floats,
+    with_errors: bool,
+    /,
+) -> tuple[Floats, Floats]: ...
+
+class Tree:
+    def __init__(self, values: Floats, weights: Floats | None, /) -> None: ...
+    def sums(
+        self, shape: Packed, bandwidth: float, points: Floats, skipped: Numbers | None, /
+    ) -> tuple[Floats, Floats]: ...

@@ -1,0 +1,118 @@
+"""Definitions of the one-dimensional sums, at O(n m) each."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermeval
+from numpy.polynomial.polynomial import polyval
+
+from .._support.types import Floats, Numbers
+
+
+def shape_values(shape: Any, u: Floats, scaled_by: Any = 0.0) -> Floats:
+    """The shape at each u; a Gaussian one times exp(scaled_by^2 / 2)."""
+    breaks, table, step, scale = shape
+    v = u / scale
+    with np.errstate(over="ignore", invalid="ignore"):
+        if len(breaks) == 0:
+            density = np.exp((scaled_by - abs(v)) * (scaled_by + abs(v)) / 2) / np.sqrt(2 * np.pi)
+            values = np.where(density == 0, 0, hermeval(v, table[0, 0]) * density)
+            if step:
+                from scipy.special import ndtr
+
+                values += step * ndtr(v)
+            return values
+        values = np.where(v > breaks[-1], step, np.where(np.isnan(v), v, 0.0))
+        for low, high, (left, _, right) in zip(breaks, breaks[1:], table, strict=False):
+            inside = (low <= v) & (v <= high)
+            at = v[inside]
+            nearer_left = at - low < high - at
+            values[inside] = np.where(
+                nearer_left, polyval(at - low, left), polyval(at - high, right)
+            )
+        return values
+
+
+def is_increasing(points: Floats) -> bool:
+    """Whether the points are finite and in order."""
+    return bool(np.isfinite(points).all() and (points[:-1] <= points[1:]).all())
+
+
+def cell_powers(
+    values: Numbers, weights: Numbers | None, origin: float, width: float, count: int
+) -> Floats:
+    """Sums of w t^k, k < 4, in each even cell; t is the offset from its middle, in widths."""
+    with np.errstate(over="ignore"):
+        position = (values.astype(np.float64) - origin) * (1 / width)
+    inside = (position >= 0) & (position < count)
+    cell = position[inside].astype(np.intp)
+    offset = position[inside] - cell - 0.5
+    weight = _or_ones(weights, values)[inside]
+    return np.stack([np.bincount(cell, weight * offset**k, count) for k in range(4)], axis=1)
+
+
+def binned_sums(
+    values: Numbers,
+    weights: Numbers | None,
+    low: float,
+    high: float,
+    shapes: Sequence[Any],
+    bandwidth: float,
+    points: Floats,
+) -> Floats:
+    """sum_i w_i S((point - x_i) / bandwidth) for each shape and point."""
+    sums = np.empty((len(shapes), len(points)))
+    for block, u in _scaled_differences(points, values, bandwidth):
+        sums[:, block] = [shape_values(shape, u) @ _or_ones(weights, values) for shape in shapes]
+    return sums
+
+
+def sorted_sums(
+    values: Floats,
+    weights: Floats | None,
+    shape: Any,
+    bandwidth: float,
+    points: Floats,
+    with_errors: bool,
+) -> tuple[Floats, Floats]:
+    """The same sums for one shape, with bounds on their errors."""
+    (sums,) = binned_sums(values, weights, values[0], values[-1], [shape], bandwidth, points)
+    return sums, 1e-14 * abs(sums) + 1e-300
+
+
+class Tree:
+    """The same sums as mantissas and exponents, each leaving out one observation if asked."""
+
+    def __init__(self, values: Floats, weights: Floats | None) -> None:
+        self.values, self.weights = values, _or_ones(weights, values)
+
+    def sums(
+        self, shape: Any, bandwidth: float, points: Floats, skipped: Numbers | None
+    ) -> tuple[Floats, Floats]:
+        breaks, _, step, scale = shape
+        mantissas, nearest = np.empty(len(points)), np.zeros(len(points))
+        for block, u in _scaled_differences(points, self.values, bandwidth):
+            if skipped is not None:
+                u[skipped[block, None] == np.arange(len(self.values))] = -np.inf
+            if len(breaks) == 0 and not step:
+                distance = abs(u).min(axis=1) / scale
+                nearest[block] = np.where(distance < 1.3e154, distance, 0)
+            mantissas[block] = shape_values(shape, u, nearest[block, None]) @ self.weights
+        return mantissas, -0.5 * nearest**2
+
+
+def _or_ones(weights: Numbers | None, values: Numbers) -> Floats:
+    return np.ones(len(values)) if weights is None else weights.astype(np.float64)
+
+
+def _scaled_differences(
+    points: Floats, values: Numbers, bandwidth: float
+) -> Iterator[tuple[slice, Floats]]:
+    """(point - value) / bandwidth, a block of points at a time."""
+    size = max(1, 100_000 // len(values))
+    for start in range(0, len(points), size):
+        block = slice(start, start + size)
+        with np.errstate(over="ignore"):
+            u = (points[block, None] - values.astype(np.float64)) / bandwidth
+        yield block, u
