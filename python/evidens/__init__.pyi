@@ -1,7 +1,9 @@
+from . import theory as theory
 from ._support.configuration import config as config
 from ._support.configuration import show_config as show_config
 from ._support.errors import ConvergenceWarning as ConvergenceWarning
 from ._support.errors import EvidensWarning as EvidensWarning
+from .kde.bandwidth import Selection as Selection
 from .kde.curve import Curve as Curve
 from .kde.kernels import Kernel as Kernel
 from .kde.kernels import kernel as kernel
