@@ -1,3 +1,4 @@
+from . import likelihoods as likelihoods
 from . import theory as theory
 from ._support.configuration import config as config
 from ._support.configuration import show_config as show_config
@@ -7,5 +8,7 @@ from .kde.bandwidth import Selection as Selection
 from .kde.curve import Curve as Curve
 from .kde.kernels import Kernel as Kernel
 from .kde.kernels import kernel as kernel
+from .sampling.gaussian_prior import GaussianPrior as GaussianPrior
+from .sampling.gaussian_process import GaussianProcessPrior as GaussianProcessPrior
 
 __version__: str

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "sampling/rows.hpp"
+#include "support/isa.hpp"
+
+namespace evidens::sampling {
+
+/// Consecutive panels of a matrix. A panel holds kLine rows, column after column.
+struct Panels {
+  const double* values;
+  const double* shift;
+  /// For each panel, the column from which it is all zeros. Never decreases.
+  const std::size_t* ends;
+  std::size_t count;
+  std::size_t columns;
+};
+
+/// One chain's proposal: to = keep * from + spread * noise.
+struct Blend {
+  const double* from;
+  const double* noise;
+  double* to;
+  double keep;
+  double spread;
+};
+
+/// What is summed over the predictors x of a regression.
+enum class Term {
+  square,            ///< x^2
+  log1p_square,      ///< log(1 + x^2)
+  log_logistic,      ///< -log(1 + exp(-x))
+  log_normal_cdf,    ///< log Phi(x)
+  count_minus_rate,  ///< count x - exp(x)
+};
+
+/// out = shift + matrix in. Each entry is summed in column order, whatever the tiling.
+template <Isa>
+void multiply(const Panels& matrix, const Rows& in, const Rows& out);
+
+/// out = shift + scale * in, entry by entry. `size` is padded.
+template <Isa>
+void rescale(const double* shift, const double* scale, std::size_t size, const Rows& in,
+             const Rows& out);
+
+/// Carries out `count` blends of `size` entries. The noise is read up to the padded size.
+template <Isa>
+void blend(const Blend* blends, std::size_t count, std::size_t size);
+
+/// For each row, the sum of `term` over its `size` entries, each good to about 1e-14.
+template <Isa>
+void sum_terms(Term term, const double* counts, std::size_t size, const Rows& in, double* sums);
+
+}  // namespace evidens::sampling

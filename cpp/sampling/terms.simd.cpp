@@ -1,0 +1,110 @@
+#include "sampling/kernels.hpp"
+#include "support/simd.hpp"
+
+namespace evidens::sampling {
+namespace {
+
+/// Calls add(x, index) on each vector of a row, with `neutral` in the lanes past its end.
+template <class Add>
+void for_each_vector(const double* row, std::size_t size, double neutral, Add add) {
+  static constexpr double kLaneNumbers[kLine] = {0, 1, 2, 3, 4, 5, 6, 7};
+  std::size_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) add(load(row + i), i);
+  if (i < size) {
+    const auto inside = load(kLaneNumbers) < static_cast<double>(size - i);
+    add(xsimd::select(inside, load(row + i), Batch(neutral)), i);
+  }
+}
+
+template <class Function>
+double sum_over(const double* row, std::size_t size, double neutral, Function function) {
+  Batch sum = 0.0;
+  for_each_vector(row, size, neutral, [&](Batch x, std::size_t i) { sum += function(x, i); });
+  return xsimd::reduce_add(sum);
+}
+
+/// The row's padding is zero, so whole lines can be summed.
+double sum_squares(const double* row, std::size_t size) {
+  Batch sums[kLine / kLanes] = {};
+  for (std::size_t i = 0; i < size; i += kLine) {
+    for (std::size_t v = 0; v < kLine / kLanes; ++v) {
+      const Batch x = load(row + i + v * kLanes);
+      sums[v] = xsimd::fma(x, x, sums[v]);
+    }
+  }
+  for (std::size_t v = 1; v < kLine / kLanes; ++v) sums[0] += sums[v];
+  return xsimd::reduce_add(sums[0]);
+}
+
+/// exp(-x) for x >= 0, but never so small that arithmetic on it turns subnormal and slow.
+Batch decay(Batch x) { return xsimd::exp(-xsimd::min(x, Batch(100.0))); }
+
+/// Each factor 1 + exp(-|x|) is at most 2, so one logarithm serves the product of hundreds.
+double sum_log_logistic(const double* row, std::size_t size) {
+  constexpr std::size_t kStretch = 512 * kLanes;
+  Batch sum = 0.0;
+  for (std::size_t begin = 0; begin < size; begin += kStretch) {
+    Batch product = 1.0;
+    const std::size_t length = size - begin < kStretch ? size - begin : kStretch;
+    for_each_vector(row + begin, length, 100.0, [&](Batch x, std::size_t) {
+      sum += xsimd::select(x > 0.0, Batch(0.0), x);
+      product = xsimd::fma(product, decay(xsimd::abs(x)), product);
+    });
+    sum -= xsimd::log(product);
+  }
+  return xsimd::reduce_add(sum);
+}
+
+/// (a + 5) exp(a^2 / 2) Phi(-a) on a >= 0, as a polynomial in (a - 5) / (a + 5): its Chebyshev
+/// interpolant, constant term first.
+constexpr double kScaledTail[] = {
+    0.7691930497500614,     -0.6653825028900797,     0.49530561597030376,
+    -0.31353315666969156,   0.16502036615836624,     -0.06911863873979271,
+    0.02079506697189401,    -0.0029933764507055435,  -0.0007978706547228447,
+    0.0005448973747335278,  -5.9370425184640665e-05, -4.975736456267914e-05,
+    1.6667443487531622e-05, 3.969592524488876e-06,   -2.7467631253715456e-06,
+    -3.211861445464395e-07, 4.1034190241121615e-07,  2.8641636383635213e-08,
+    -5.261433231973988e-08, -2.1071993517860977e-09, 4.0220618974194424e-09};
+
+Batch log_normal_cdf(Batch x) {
+  const Batch reciprocal = 1.0 / (xsimd::abs(x) + 5.0);
+  const Batch t = 1.0 - 10.0 * reciprocal;
+  Batch series = 0.0;
+  for (std::size_t k = sizeof kScaledTail / sizeof(double); k-- > 0;) {
+    series = xsimd::fma(series, t, Batch(kScaledTail[k]));
+  }
+  const Batch tail = series * reciprocal, half_square = 0.5 * x * x;
+  const auto above = x > 0.0;
+  return xsimd::log(xsimd::select(above, 1.0 - tail * decay(half_square), tail)) -
+         xsimd::select(above, Batch(0.0), half_square);
+}
+
+}  // namespace
+
+template <>
+void sum_terms<kIsa>(Term term, const double* counts, std::size_t size, const Rows& in,
+                     double* sums) {
+  const auto each_row = [&](auto sum) {
+    for (std::size_t row = 0; row < in.count; ++row) sums[row] = sum(in[row], size);
+  };
+  const auto each_term = [&](double neutral, auto function) {
+    each_row(
+        [&](const double* row, std::size_t) { return sum_over(row, size, neutral, function); });
+  };
+  switch (term) {
+    case Term::square:
+      return each_row(sum_squares);
+    case Term::log_logistic:
+      return each_row(sum_log_logistic);
+    case Term::log1p_square:
+      return each_term(0.0, [](Batch x, std::size_t) { return xsimd::log1p(x * x); });
+    case Term::log_normal_cdf:
+      return each_term(100.0, [](Batch x, std::size_t) { return log_normal_cdf(x); });
+    case Term::count_minus_rate:
+      return each_term(-1000.0, [&](Batch x, std::size_t i) {
+        return xsimd::fms(load(counts + i), x, xsimd::exp(x));
+      });
+  }
+}
+
+}  // namespace evidens::sampling

@@ -1,0 +1,1 @@
+"""Preconditioned Crank-Nicolson chains: priors, proposals, the step and its results."""

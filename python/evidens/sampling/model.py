@@ -1,0 +1,131 @@
+"""A likelihood as a function of white coordinates, in the form that the core runs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._support.arrays import as_floats, finite_floats
+from .._support.backend import primitives
+from .._support.blas import one_blas_thread
+from .._support.types import Floats
+from .maps import Affine, Backed, Dense, Diagonal, Map, identity
+from .mixture import Mixture
+from .walkers import Move, Trace, Walkers
+
+#: Most entries of a design matrix widened by a prior with more inputs than outputs.
+MAX_FOLDED_ENTRIES = 1 << 26
+
+
+class Likelihood:
+    """A log likelihood that the core can evaluate."""
+
+    #: The number of parameters, if the likelihood fixes it.
+    dim: int | None = None
+    #: From parameters to the likelihood's own inputs, if those differ.
+    _design: Diagonal | Dense | None = None
+
+    def _build(self, backend: Any, dim: int) -> Any:
+        raise NotImplementedError
+
+    def __call__(self, parameters: Any) -> Any:
+        """The log likelihood of a ``(dim,)`` vector, or of each row of a ``(batch, dim)`` array."""
+        points = finite_floats(parameters, "parameters")
+        rows = np.atleast_2d(points)
+        if rows.ndim > 2 or rows.shape[1] != (self.dim or max(rows.shape[1], 1)):
+            dim = self.dim or "dim"
+            raise ValueError(
+                f"parameters must have shape ({dim},) or (batch, {dim}); got {points.shape}"
+            )
+        values = Model(self, identity(rows.shape[1]), fold=False).log_likelihood(rows)
+        return values if points.ndim == 2 else float(values[0])
+
+
+class PythonLikelihood(Likelihood):
+    """A user's callable. If `vectorized`, it gets `batch` rows a call, or all if that is None."""
+
+    def __init__(self, function: Callable[..., Any], vectorized: bool, batch: int | None) -> None:
+        self._function, self._vectorized, self._batch = function, vectorized, batch
+
+    def _build(self, backend: Any, dim: int) -> Any:
+        if not self._vectorized:
+            return backend.python_likelihood(partial(_call_on_each, self._function), dim, 64)
+        call = partial(_call_on_all, self._function, self._batch or 0)
+        return backend.python_likelihood(call, dim, self._batch or 1 << 40)
+
+
+def _call_on_each(function: Callable[..., Any], points: Floats) -> Floats:
+    values = [function(point) for point in points]
+    for row, value in enumerate(values):
+        if not isinstance(value, float):
+            values[row] = _checked(value, points[row], 1, "one number").item()
+    return np.array(values)
+
+
+def _call_on_all(function: Callable[..., Any], batch: int, points: Floats) -> Floats:
+    count = len(points)
+    if count < batch:  # one shape throughout spares JAX from compiling again
+        points = points[np.arange(batch) % count]
+    values = function(points)
+    if type(values) is not np.ndarray or values.dtype != float or values.shape != (len(points),):
+        values = _checked(values, points, len(points), "one number a row with vectorized=True")
+    return values[:count]
+
+
+def _checked(value: Any, points: Floats, size: int, expected: str) -> Floats:
+    if value is None:
+        raise TypeError(f"the log likelihood returned None at {show(points)}; return {expected}")
+    array = as_floats(value, "the log likelihood's result")
+    if array.size != size or array.squeeze().ndim > 1:
+        raise ValueError(
+            f"the log likelihood must return {expected}, but gave shape {array.shape} for an "
+            f"input of shape {points.shape}: {show(points)}. Sum over the observations."
+        )
+    return array.reshape(size)
+
+
+def show(point: Floats) -> str:
+    """A point for an error message, in full precision unless it is long."""
+    return np.array2string(point, separator=", ", floatmode="unique", threshold=50)
+
+
+def _refuse(point: Floats, value: float) -> None:
+    raise ValueError(
+        f"the log likelihood is {'NaN' if np.isnan(value) else '+inf'} at {show(point)}. "
+        "Return -inf where the parameters are impossible, or give a prior that excludes them."
+    )
+
+
+class Model(Backed):
+    """likelihood(design(transform(white))), with the two maps multiplied out where that pays."""
+
+    def __init__(self, likelihood: Likelihood, transform: Map, *, fold: bool = True) -> None:
+        self.likelihood, self.transform = likelihood, transform
+        self.design, self.folded = likelihood._design, False
+        if fold and isinstance(design := self.design, Dense) and isinstance(transform, Affine):
+            entries = design.outputs * transform.inputs
+            if entries <= max(MAX_FOLDED_ENTRIES, design.matrix.size):
+                with one_blas_thread():
+                    shift = design.shift + design.linear(transform.shift)
+                    self.design = Dense(shift, transform.adjoint(design.matrix))
+                self.folded = True
+
+    def _build(self, backend: Any) -> Any:
+        likelihood = self.likelihood._build(backend, self.transform.outputs)
+        design = self.design.core if self.design else None
+        return backend.Model(self.transform.core, design, self.folded, likelihood, _refuse)
+
+    def log_likelihood(self, white: Floats) -> Floats:
+        """The value at each row."""
+        return self.core(white)
+
+    def advance(
+        self, mixture: Mixture, move: Move, walkers: Walkers, steps: int, trace: Trace | None
+    ) -> Walkers:
+        """The walkers after `steps` steps. Those passed in are left as they were."""
+        frames, values = walkers.frames.copy(), walkers.log_likelihood.copy()
+        accepted = np.zeros(len(values), np.int64)
+        state = (frames, values, accepted, walkers.keys, walkers.step)
+        primitives("sampling").advance(self.core, mixture.core, move, *state, steps, trace)
+        return Walkers(frames, values, accepted, walkers.keys, walkers.step + steps)

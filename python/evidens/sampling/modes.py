@@ -1,0 +1,177 @@
+"""Finding the modes of any posterior, and the curvature at each, by finite differences.
+
+Differences are taken over a fraction of the posterior's own spread, not over a tiny step, so that
+float32 likelihoods and kinks do no harm.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._support.blas import one_blas_thread
+from .._support.log_weights import normalised_weights
+from .._support.types import Floats
+from .mixture import Gaussian, Mixture, log_prior
+from .target import Target
+
+#: The difference step, in standard deviations.
+STEP = 0.5
+SCREENED = 1024
+STARTS = 24
+MAX_MODES = 16
+#: No new climb starts once the search has cost this many points plus this many Hessians.
+BUDGET_POINTS, BUDGET_HESSIANS = 30_000, 8
+_LENGTHS = np.array([4, 2, 1, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 512])
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A local maximum: its Gaussian, and the log posterior density there up to a constant."""
+
+    shape: Gaussian
+    height: float
+
+    def predict(self, white: Floats) -> Floats:
+        """What that log density would be at each row if the posterior were this Gaussian."""
+        return self.height - 0.5 * np.square(self.shape.inverse(white)).sum(axis=1)
+
+
+def find_modes(target: Target, rng: np.random.Generator, hints: Floats | None) -> Mixture | None:
+    """A Gaussian at each mode reached from `hints` and the prior; None if no start is possible.
+
+    Starts alternate between draws at random and the best draws that known modes do not explain,
+    which is how a narrow mode beside a broad one is found.
+    """
+    hints = np.empty((0, target.dim)) if hints is None else np.unique(hints, axis=0)[:STARTS]
+    points = np.vstack([hints, rng.standard_normal((SCREENED, target.dim))])
+    heights = _height(target, points)
+    unused = np.isfinite(heights)
+    explained = np.full(len(points), -np.inf)
+    budget = target.calls + BUDGET_POINTS + BUDGET_HESSIANS * target.dim**2
+    modes: list[Mode] = []
+    for turn in range(len(hints) + STARTS):
+        if not unused.any() or target.calls > budget:
+            break
+        surprising = unused & (heights > explained + 1)
+        by_height = turn >= len(hints) and turn % 2 == 0 and surprising.any()
+        start = np.where(surprising, heights, -np.inf).argmax() if by_height else unused.argmax()
+        unused[start] = False
+        if mode := _ascend(target, points[start], heights[start], modes):
+            modes.append(mode)
+            explained = np.logaddexp(explained, mode.predict(points))
+    return _weigh(modes) if modes else None
+
+
+def _weigh(modes: list[Mode]) -> Mixture:
+    """Laplace's estimate of each mode's mass, evened out a little since it is only that."""
+    masses = normalised_weights(np.array([mode.height + mode.shape.log_det for mode in modes]))
+    kept = [k for k in np.argsort(-masses)[:MAX_MODES] if masses[k] > 1e-6]
+    return Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
+
+
+def _height(target: Target, white: Floats) -> Floats:
+    return target.log_likelihood(white) + log_prior(white)
+
+
+def _is_known(point: Floats, height: float, modes: list[Mode]) -> bool:
+    """Whether a climb has come to the top of a known mode."""
+    return any(
+        abs(mode.predict(point[None])[0] - height) < 1 and mode.height - height < 1
+        for mode in modes
+    )
+
+
+def _ascend(target: Target, point: Floats, height: float, known: list[Mode]) -> Mode | None:
+    """The mode above `point`, unless it is known. Cheap climbs alternate with new Hessians."""
+    root = np.eye(target.dim)
+    if known:
+        root = max(known, key=lambda mode: mode.predict(point[None])[0]).shape.factor
+        point, height = _climb(target, point, height, root, known)
+    fitted = np.eye(target.dim)
+    for _ in range(12):
+        if _is_known(point, height, known):
+            return None
+        hessian = _hessian(target, point, height, root)
+        if hessian is None:  # an impossible region is within reach
+            root = root / 4
+            continue
+        fitted, change = _rescale(root, hessian)
+        root, before = fitted, height
+        point, height = _climb(target, point, height, root, known)
+        if change < 1.5 and height - before < 0.1:
+            break
+    if _is_known(point, height, known):
+        return None
+    return Mode(Gaussian.from_root(point, fitted), height)
+
+
+def _both_ways(target: Target, point: Floats, offsets: Floats) -> Floats:
+    return _height(target, np.vstack([point + offsets, point - offsets])).reshape(2, -1)
+
+
+def _hessian(target: Target, point: Floats, height: float, root: Floats) -> Floats | None:
+    """Minus the second derivatives along the columns of `root`, from dim (dim + 1) points."""
+    axes = STEP * root.T
+    bends = 2 * height - _both_ways(target, point, axes).sum(axis=0)
+    if not np.isfinite(bends).all():
+        return None
+    hessian = np.diag(bends)
+    rows, columns = np.tril_indices(len(point), -1)
+    for begin in range(0, len(rows), 2048):
+        i, j = rows[begin : begin + 2048], columns[begin : begin + 2048]
+        joint = 2 * height - _both_ways(target, point, axes[i] + axes[j]).sum(axis=0)
+        hessian[i, j] = hessian[j, i] = (joint - bends[i] - bends[j]) / 2
+    return hessian / STEP**2 if np.abs(hessian).max() < 1e300 else None
+
+
+@one_blas_thread()
+def _rescale(root: Floats, hessian: Floats) -> tuple[Floats, float]:
+    """A root of the inverse Hessian, no wider than twice the prior, and the largest change."""
+    values, vectors = np.linalg.eigh(hessian)
+    stretch = 1 / np.sqrt(np.clip(np.abs(values), 1e-2, 1e8))
+    axes, widths, _ = np.linalg.svd(root @ vectors * stretch)
+    fitted = axes * np.clip(widths, 1e-13, 2)
+    ratios = np.linalg.svd(np.linalg.solve(root, fitted), compute_uv=False)
+    return fitted, max(ratios[0], 1 / ratios[-1])
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _direction(inverse: Floats, gradient: Floats, root: Floats) -> tuple[Floats, Floats]:
+    """The quasi-Newton step along the axes and in white coordinates, at most a prior's width."""
+    step = np.einsum("ij,j->i", inverse, gradient)
+    white = np.einsum("ij,j->i", root, step)
+    shrink = 1 / max(1, np.abs(white).max() / 2)
+    return step * shrink, white * shrink
+
+
+def _climb(
+    target: Target, point: Floats, height: float, root: Floats, known: list[Mode]
+) -> tuple[Floats, float]:
+    """BFGS along the columns of `root`, until it stalls or reaches a known mode."""
+    inverse = np.eye(len(point))
+    previous = step = np.zeros(len(point))
+    for turn in itertools.count():
+        sides = _both_ways(target, point, STEP / 4 * root.T)
+        if turn > 30 + len(point) or not np.abs(sides).max() < 1e100:
+            break
+        gradient = (sides[0] - sides[1]) / (STEP / 2)
+        inverse = _bfgs_update(inverse, step, previous - gradient)
+        step, white = _direction(inverse, gradient, root)
+        trials = point + _LENGTHS[:, None] * white
+        heights = _height(target, trials)
+        best = heights.argmax()
+        if (gain := heights[best] - height) > 0:
+            point, height = trials[best], heights[best]
+        if gain < 0.01 or _is_known(point, height, known):
+            break
+        previous, step = gradient, step * _LENGTHS[best]
+    return point, float(height)
+
+
+def _bfgs_update(inverse: Floats, step: Floats, change: Floats) -> Floats:
+    if (bend := np.sum(step * change)) <= 1e-12:
+        return inverse
+    image = np.einsum("ij,j->i", inverse, change) / bend
+    cross = np.outer(step, image)
+    return inverse - cross - cross.T + np.outer(step, step) * (1 + np.sum(change * image)) / bend

@@ -1,0 +1,72 @@
+"""The pCN step, for chains and for particles, and the tuning of its size."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from .._support.types import Floats
+from .mixture import Mixture
+from .target import Target
+from .walkers import Move, Trace, Walkers
+
+#: With beta below 1, this share of steps still draws afresh from a fitted mixture.
+JUMP_RATE = 0.05
+TARGET_ACCEPTANCE = 0.27
+MIN_BETA = 1e-12
+
+
+def start(
+    mixture: Mixture, white: Floats, log_likelihood: Floats, rng: np.random.Generator
+) -> Walkers:
+    """Walkers at the rows of `white`, each with a fresh random stream."""
+    keys = rng.integers(1 << 64, size=len(white), dtype=np.uint64)
+    return Walkers(mixture.frames(white), log_likelihood, np.zeros(len(white), np.int64), keys, 0)
+
+
+def advance(
+    target: Target,
+    mixture: Mixture,
+    walkers: Walkers,
+    beta: float,
+    steps: int,
+    trace: Trace | None = None,
+    *,
+    temperature: float = 1.0,
+    correction: float = 1.0,
+) -> Walkers:
+    """The walkers after `steps` steps about `mixture`: a pure function of the arguments."""
+    jump_rate = 1.0 if beta == 1 else JUMP_RATE if mixture.shapes else 0.0
+    target.calls += steps * len(walkers.keys)
+    settings = Move(beta, jump_rate, temperature, correction)
+    return target.runner.advance(mixture, settings, walkers, steps, trace)
+
+
+def move(
+    target: Target,
+    white: Floats,
+    log_likelihood: Floats,
+    mixture: Mixture,
+    beta: float,
+    steps: int,
+    rng: np.random.Generator,
+    *,
+    temperature: float = 1.0,
+    correction: float = 1.0,
+) -> Walkers:
+    """Move particles under mixture x (prior / mixture)^correction x likelihood^temperature.
+
+    A log likelihood of -inf is rejected at every temperature.
+    """
+    walkers = start(mixture, white, log_likelihood, rng)
+    return advance(
+        target, mixture, walkers, beta, steps, temperature=temperature, correction=correction
+    )
+
+
+def next_beta(beta: float, acceptance: float) -> float:
+    """A step size nearer the target rate, taking acceptance to be 2 Phi(-c beta) for some c."""
+    if acceptance <= 0:
+        return max(beta / 5, MIN_BETA)
+    quantile = NormalDist().inv_cdf
+    factor = quantile(TARGET_ACCEPTANCE / 2) / quantile(min(acceptance, 0.8) / 2)
+    return min(max(beta * factor, MIN_BETA), 1.0)
