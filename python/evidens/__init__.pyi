@@ -8,7 +8,9 @@ from .kde.bandwidth import Selection as Selection
 from .kde.curve import Curve as Curve
 from .kde.kernels import Kernel as Kernel
 from .kde.kernels import kernel as kernel
+from .sampling.chains import Chains as Chains
 from .sampling.gaussian_prior import GaussianPrior as GaussianPrior
 from .sampling.gaussian_process import GaussianProcessPrior as GaussianProcessPrior
+from .sampling.pcn import sample_pcn as sample_pcn
 
 __version__: str

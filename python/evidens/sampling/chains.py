@@ -1,0 +1,287 @@
+"""The result of `sample_pcn`."""
+
+import pickle
+import threading
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .._support.checks import check_count, check_level
+from .._support.errors import ConvergenceWarning, warn
+from .._support.progress import Progress, progress_bar
+from .._support.saving import Saveable
+from .._support.types import Floats
+from .diagnostics import Summary, arviz_statistic, disagreement, summarise
+from .independent_prior import Quantiles
+from .prior_base import Prior
+from .priors import prior_from_state, prior_state
+from .run import Run, check_storage
+from .sampler import Sampler
+from .target import Target
+
+if TYPE_CHECKING:
+    from ..kde import KDE
+
+
+class Chains(Saveable):
+    """Draws from a posterior, with their diagnostics. Made by `sample_pcn`.
+
+    Attributes:
+        prior: The prior; None after loading, if it used a SciPy subclass of your own.
+    """
+
+    _kind = "chains"
+
+    def __init__(
+        self, run: Run, prior: Prior | None, like: Any, vectorized: bool, bounds: dict[int, Any]
+    ) -> None:
+        self._run, self.prior, self._like, self._vectorized = run, prior, like, vectorized
+        #: The support of each bounded parameter.
+        self._bounds = bounds
+        self._verdict: tuple[Run | None, str | None] = (None, None)
+        self._extending = threading.Lock()
+
+    @property
+    def draws(self) -> Floats:
+        """Shape ``(chain, draw, parameter)``, read-only."""
+        return self._run.draws
+
+    @property
+    def log_likelihood(self) -> Floats:
+        """The log likelihood of each draw, of shape ``(chain, draw)``."""
+        return self._run.log_likelihood
+
+    @property
+    def acceptance_by_chain(self) -> Floats:
+        """Each chain's share of accepted proposals since warm-up."""
+        return self._run.accepted / (self.draws.shape[1] * self.thin)
+
+    @property
+    def acceptance_rate(self) -> float:
+        """The share of accepted proposals since warm-up."""
+        return self.acceptance_by_chain.mean()
+
+    @property
+    def beta(self) -> float:
+        """The step size, which all chains share."""
+        return np.float64(self._run.beta)
+
+    @property
+    def proposal(self) -> str:
+        """The proposal that was used: ``"prior"``, ``"laplace"`` or ``"adaptive"``."""
+        return self._run.proposal
+
+    @property
+    def warmup(self) -> int:
+        """The warm-up steps that each chain took."""
+        return self._run.warmup
+
+    @property
+    def thin(self) -> int:
+        """The steps from one draw to the next."""
+        return self._run.thin
+
+    @property
+    def keep(self) -> tuple[int, ...]:
+        """The parameter that each column of `draws` holds."""
+        return self._run.keep or tuple(range(self.draws.shape[2]))
+
+    @property
+    def converged(self) -> bool:
+        """Whether split R-hat is at most 1.03 for the log likelihood and each stored parameter."""
+        return self._doubt() is None
+
+    def ess(self) -> Floats:
+        """The bulk effective sample size of each stored parameter, over all chains."""
+        return arviz_statistic("ess", self.draws, method="bulk")
+
+    def rhat(self) -> Floats:
+        """The rank-normalised split R-hat of each stored parameter."""
+        return arviz_statistic("rhat", self.draws)
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Moments, intervals that hold `level` of the mass, and diagnostics."""
+        names = tuple(f"theta[{index}]" for index in self.keep)
+        return summarise(self.draws, names, check_level(level))
+
+    def marginal(self, index: Any, **options: Any) -> "KDE":
+        """The posterior density of one parameter, or the joint density of a list of them.
+
+        Args:
+            index: The parameter's position in the whole vector, also when `keep` was given.
+            **options: As for `KDE`. The bounds default to the prior's support, and the bandwidth
+                allows for autocorrelation.
+        """
+        from ..kde import KDE
+
+        joint = np.ndim(index) > 0
+        columns = [self._column(each) for each in (index if joint else [index])]
+        supports = [self._bounds.get(self.keep[column]) for column in columns]
+        options.setdefault("effective_size", "autocorrelation")
+        if any(supports):
+            pairs = [tuple(support or (None, None)) for support in supports]
+            options.setdefault("bounds", pairs if len(pairs) > 1 else pairs[0])
+        values = self.draws[..., columns].reshape(-1, len(columns))
+        return KDE(values if len(columns) > 1 else values[:, 0], **options)
+
+    def extend(
+        self,
+        draws: int,
+        like: Any = None,
+        *,
+        prior: Any = None,
+        progress: bool | None = None,
+        executor: Any = None,
+    ) -> Self:
+        """Add `draws` draws to each chain, exactly as one longer run would have.
+
+        The chains grow in place and are also returned. If the call is interrupted, they keep the
+        draws made so far.
+
+        Args:
+            draws: How many more for each chain.
+            like: The likelihood, which chains from a file need once.
+            prior: The prior, if the file could not hold it.
+            progress: As for `sample_pcn`.
+            executor: As for `sample_pcn`.
+        """
+        draws = check_count(draws, "draws")
+        with self._extending, progress_bar(progress) as bar:
+            chains, count, width = self.draws.shape
+            check_storage(chains, count + draws, width)
+            target = self._target(like, prior, executor)
+            self._add_draws(target, draws, bar)
+        self._warn_unless_converged()
+        return self
+
+    def to_arviz(self) -> Any:
+        """The draws as ``theta``, with their total log likelihood among the sample statistics.
+
+        Returns:
+            An ``InferenceData``, or from ArviZ 1.0 on an xarray ``DataTree``.
+        """
+        try:
+            import arviz
+            import xarray
+        except ImportError as error:
+            raise ImportError("to_arviz needs ArviZ: pip install arviz") from error
+
+        chains, draws, _ = self.draws.shape
+        steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
+        axes = {**steps, "parameter": list(self.keep)}
+        groups = {
+            "posterior": xarray.Dataset({"theta": (list(axes), self.draws.copy())}, axes),
+            "sample_stats": xarray.Dataset(
+                {"log_likelihood": (list(steps), self.log_likelihood.copy())}, steps
+            ),
+        }
+        is_old = arviz.__version__.startswith("0.")
+        return arviz.InferenceData(**groups) if is_old else xarray.DataTree.from_dict(groups)
+
+    def __repr__(self) -> str:
+        chains, draws, width = self.draws.shape
+        return (
+            f"Chains(chains={chains}, draws={draws}, parameters={width}, "
+            f"proposal={self.proposal!r}, beta={self.beta:.3g}, "
+            f"acceptance_rate={self.acceptance_rate:.2f}, converged={self.converged})"
+        )
+
+    def _column(self, index: Any) -> int:
+        dim = self.prior.dim if self.prior else max(self.keep) + 1
+        position = check_count(index, "index", minimum=-dim)
+        if position >= dim:
+            raise ValueError(f"index must be below {dim}, the number of parameters; got {index}")
+        if position % dim not in self.keep:
+            raise ValueError(f"parameter {index} was not stored: keep was {list(self.keep)!s:.80}")
+        return self.keep.index(position % dim)
+
+    def _target(self, like: Any, prior: Any, executor: Any) -> Target:
+        """The target to continue on. One given anew must agree with the last draws."""
+        is_new = like is not None or prior is not None
+        like, prior = self._like if like is None else like, self.prior if prior is None else prior
+        if like is None:
+            raise ValueError("these chains were stored without code; call extend(draws, like)")
+        if prior is None:
+            raise ValueError("these chains were stored without their prior; pass it as prior=")
+        walkers = self._run.walkers
+        target = Target(like, prior, self._vectorized, batch=len(walkers.keys), executor=executor)
+        if target.dim != walkers.white.shape[1] or (is_new and not self._agrees_with(target)):
+            raise ValueError(
+                "like and prior do not reproduce the last draws and their log likelihoods; pass "
+                "the ones that made these chains, or start new chains with sample_pcn"
+            )
+        self._like, self.prior = like, target.prior
+        return target
+
+    def _agrees_with(self, target: Target) -> bool:
+        white = self._run.walkers.white
+        points = target.to_parameters(white).take(self.keep, axis=1, mode="clip")
+        return np.allclose(points, self.draws[:, -1], atol=0) and np.allclose(
+            target.log_likelihood(white), self.log_likelihood[:, -1], rtol=1e-7, atol=1e-4
+        )
+
+    def _add_draws(self, target: Target, draws: int, progress: Progress) -> None:
+        run = self._run
+        sampler = Sampler(target, run.mixture, run.beta, run.walkers)
+        self._run, failure = run.extended(sampler, draws, progress)
+        if failure is None:
+            return
+        if count := self.draws.shape[1]:
+            vars(failure)["chains"] = self
+            failure.add_note(
+                f"The {count:,} draws a chain so far are in this exception's `chains` attribute "
+                "(at a prompt: sys.last_value.chains)."
+            )
+        try:
+            raise failure
+        finally:
+            del failure  # its traceback holds this frame
+
+    def _doubt(self) -> str | None:
+        if self._verdict[0] is not (run := self._run):
+            self._verdict = (run, disagreement(run.draws, run.log_likelihood, self.keep))
+        if self._is_out_of_reach():
+            return "they lie further out in a prior's tail than SciPy computes quantiles"
+        return self._verdict[1]
+
+    def _is_out_of_reach(self) -> bool:
+        transform = self.prior and self.prior.transform
+        return isinstance(transform, Quantiles) and transform.out_of_reach(self._run.walkers.white)
+
+    def _warn_unless_converged(self) -> None:
+        if (doubt := self._doubt()) is None:
+            return
+        advice = "Call extend for more draws, or run again with a larger thin"
+        if self._is_out_of_reach():
+            advice = "The data contradict that prior: widen it"
+        elif self.proposal == "prior":
+            advice += " or with proposal='auto'"
+        warn(f"The chains have not converged: {doubt}. {advice}.", ConvergenceWarning)
+
+    def _own_state(self) -> dict[str, Any]:
+        bounds = list(self._bounds.items())
+        return {**self._run.state(), "vectorized": self._vectorized, "bounds": bounds}
+
+    def _state(self) -> dict[str, Any]:
+        return self._own_state() | prior_state(self.prior)
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        run, prior = Run.from_state(state), prior_from_state(state)
+        return cls(run, prior, None, bool(state["vectorized"]), dict(state["bounds"]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"own": self._own_state(), "prior": self.prior, "like": _if_picklable(self._like)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(self._from_state(state["own"])))
+        self.prior, self._like = state["prior"], state["like"]
+
+
+def _if_picklable(like: Any) -> Any:
+    """Lambdas and C pointers do not pickle, which must not cost the user their draws."""
+    try:
+        pickle.dumps(like)
+    except Exception:
+        return None
+    return like

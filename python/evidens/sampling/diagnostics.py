@@ -1,0 +1,129 @@
+"""Whether chains have converged: a quick check for every run, and arviz-stats on request."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.types import Floats
+
+#: Above this the stretches disagree. With 8 chains it asks for about 250 effective draws.
+MAX_RHAT = 1.03
+MIN_DRAWS = 100
+#: The check cuts chains into at least this many stretches, and reads this many draws of each.
+STRETCHES, STRETCH_DRAWS = 16, 128
+
+
+def quick_rhat(draws: Floats) -> Floats:
+    """Split R-hat of each column of (chain, draw, column), on evenly thinned draws.
+
+    The larger of the values for the draws and for their absolute deviations, which shows chains
+    that agree in location but not in spread. NaN for a column that never changes.
+    """
+    chains, count, columns = draws.shape
+    pieces = max(2, -(-STRETCHES // chains))
+    stride = max(1, count // (pieces * STRETCH_DRAWS))
+    length = count // stride // pieces
+    thinned = draws[:, : pieces * length * stride : stride]
+    width = max(8, (1 << 16) // (chains * pieces * length))  # so that each pass stays in cache
+    result = np.empty(columns)
+    for begin in range(0, columns, width):
+        block = thinned[..., begin : begin + width]
+        values = np.array(np.moveaxis(block, 2, 0), order="C").reshape(-1, chains * pieces, length)
+        with np.errstate(all="ignore"):
+            values -= values[:, :1, :1].copy()
+            values -= values.mean(axis=(1, 2), keepdims=True)
+            values /= np.maximum(values.max(axis=(1, 2)), -values.min(axis=(1, 2)))[:, None, None]
+            squares = np.einsum("ijk,ijk->i", values, values) / values[0].size
+            location = _rhat(values, squares)
+            result[begin : begin + width] = np.maximum(location, _rhat(np.abs(values), squares))
+    return result
+
+
+def _rhat(values: Floats, mean_squares: Floats) -> Floats:
+    length, means = values.shape[2], values.mean(axis=2)
+    within = np.maximum(mean_squares - np.square(means).mean(axis=1), 0) * length / (length - 1)
+    return np.sqrt((length - 1) / length + means.var(axis=1, ddof=1) / within)
+
+
+def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -> str | None:
+    """Why the chains cannot be trusted, or None if the quick check passes."""
+    chains, count, _ = draws.shape
+    if chains * count < MIN_DRAWS or count < 16:
+        return f"{count} draws a chain are too few to tell"
+    values = quick_rhat(draws)
+    if np.isnan(values).any():
+        return f"parameter {keep[np.isnan(values).argmax()]} never moved"
+    # A likelihood may well be constant.
+    values = np.append(values, np.nan_to_num(quick_rhat(log_likelihood[..., None]), nan=1.0))
+    worst = values.argmax()
+    if values[worst] > MAX_RHAT:
+        name = f"parameter {keep[worst]}" if worst < len(keep) else "the log likelihood"
+        return f"split R-hat is {values[worst]:.3f} for {name}"
+    return None
+
+
+def arviz_statistic(name: str, draws: Floats, **options: Any) -> Floats:
+    """A diagnostic of arviz-stats for each column of (chain, draw, column)."""
+    from arviz_stats.base import array_stats
+
+    if name == "rhat" and len(draws) == 1:  # it declines one chain, so compare the halves
+        draws = draws[:, draws.shape[1] % 2 :].reshape(2, -1, draws.shape[2])
+    with np.errstate(all="ignore"):
+        return np.atleast_1d(
+            getattr(array_stats, name)(draws, chain_axis=0, draw_axis=1, **options)
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Posterior summaries, with an entry for each stored parameter. Prints as a table.
+
+    `lower` and `upper` end the equal-tailed interval, and `error` is the Monte Carlo standard
+    error of `mean`.
+    """
+
+    names: tuple[str, ...]
+    mean: Floats
+    std: Floats
+    lower: Floats
+    median: Floats
+    upper: Floats
+    error: Floats
+    ess: Floats
+    ess_tail: Floats
+    rhat: Floats
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns, in the form that a data frame's constructor takes."""
+        return dict(vars(self))
+
+    def __repr__(self) -> str:
+        formats = {"names": "", "ess": ".0f", "ess_tail": ".0f", "rhat": ".3f", "error": ".2g"}
+        count = len(self.names)
+        shown = range(count) if count <= 40 else [*range(15), None, *range(count - 15, count)]
+        columns = [
+            ["" if name == "names" else name]
+            + ["..." if i is None else format(values[i], formats.get(name, ".4g")) for i in shown]
+            for name, values in vars(self).items()
+        ]
+        aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+        return "\n".join("  ".join(row) for row in zip(*aligned, strict=True))
+
+
+def summarise(draws: Floats, names: tuple[str, ...], level: float) -> Summary:
+    """The summary of (chain, draw, column)."""
+    pooled = draws.reshape(-1, draws.shape[2])
+    lower, median, upper = np.quantile(pooled, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
+    return Summary(
+        names,
+        pooled.mean(axis=0),
+        pooled.std(axis=0, ddof=min(1, len(pooled) - 1)),
+        lower,
+        median,
+        upper,
+        error=arviz_statistic("mcse", draws, method="mean"),
+        ess=arviz_statistic("ess", draws, method="bulk"),
+        ess_tail=arviz_statistic("ess", draws, method="tail", prob=(0.05, 0.95)),
+        rhat=arviz_statistic("rhat", draws),
+    )

@@ -1,0 +1,86 @@
+"""Each named proposal's first fit, and the points that chains start from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._support.log_weights import kish_size, relative_weights
+from .._support.types import Floats
+from .annealing import MAX_ANNEALED_DIM, anneal
+from .laplace import MAX_DIFFERENCED_DIM, laplace
+from .mixture import Mixture, log_prior
+from .model import show
+from .target import Target
+
+PROPOSALS = ("auto", "prior", "laplace", "adaptive")
+#: The limit when finite differences are asked for by name.
+MAX_NAMED_LAPLACE_DIM = 1024
+TRIAL_DRAWS = 256
+MAX_START_ATTEMPTS = 20_000
+
+
+class Proposal(NamedTuple):
+    """A mixture, the method it came from, and whether warm-up may refit it."""
+
+    mixture: Mixture
+    name: str
+    refit: bool
+
+
+def first_fit(
+    target: Target, name: str, initial: Floats | None, rng: np.random.Generator
+) -> Proposal:
+    """The proposal that warm-up begins with."""
+    prior = Mixture.prior(target.dim)
+    if name == "prior":
+        return Proposal(prior, name, refit=False)
+    if name == "laplace":
+        if target.regression is None and target.dim > MAX_NAMED_LAPLACE_DIM:
+            raise ValueError(
+                f"proposal='laplace' needs {target.dim}^2 evaluations for each Hessian of this "
+                f"likelihood; the limit is {MAX_NAMED_LAPLACE_DIM} dimensions. Use 'adaptive', or "
+                "a built-in likelihood with a Gaussian prior."
+            )
+        fit = laplace(target, rng, initial, MAX_NAMED_LAPLACE_DIM)
+        return Proposal(fit or prior, name if fit else "prior", refit=False)
+    fit = laplace(target, rng, initial, MAX_DIFFERENCED_DIM) if name == "auto" else None
+    can_anneal = target.dim <= MAX_ANNEALED_DIM
+    if fit and (target.log_concave or not can_anneal or _covers(target, fit, rng)):
+        # In high dimension, warm-up has too few draws to improve on exact derivatives.
+        return Proposal(fit, "laplace", refit=can_anneal or target.regression is None)
+    if cooled := anneal(target, rng) if can_anneal else None:
+        fit = cooled.blend(fit, 0.2) if fit else cooled
+    return Proposal(fit or prior, "adaptive", refit=True)
+
+
+def _covers(target: Target, mixture: Mixture, rng: np.random.Generator) -> bool:
+    """Whether importance weights say that the mixture is near the posterior."""
+    white = mixture.sample(TRIAL_DRAWS, rng)
+    ratios = target.log_likelihood(white) + log_prior(white) - mixture.logpdf(white)
+    return bool(ratios.max() > -np.inf) and kish_size(relative_weights(ratios)) > TRIAL_DRAWS / 10
+
+
+def draw_starts(
+    target: Target, mixture: Mixture, count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """`count` possible points from the mixture's own shapes, and their log likelihoods."""
+    if mixture.shapes:
+        mixture = Mixture(mixture.shapes, mixture.weights, heavy_tails=False, prior_share=0.0)
+    most = max(count, min(MAX_START_ATTEMPTS, (1 << 26) // target.dim))
+    points, values, tried = np.empty((0, target.dim)), np.empty(0), 0
+    while len(points) < count and tried < most:
+        white = mixture.sample(max(count, tried // 4), rng)
+        found = target.log_likelihood(white)
+        points, values = (
+            np.r_[points, white[found > -np.inf]],
+            np.r_[values, found[found > -np.inf]],
+        )
+        tried += len(white)
+    if not len(points):
+        raise ValueError(
+            f"the log likelihood is -inf at all {tried:,} starting points tried, such as "
+            f"{show(target.to_parameters(white[:1])[0])}; pass a possible point as initial, or "
+            "give a prior that covers such points"
+        )
+    chosen = np.arange(count) % len(points)
+    return points[chosen], values[chosen]
