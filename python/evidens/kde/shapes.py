@@ -138,7 +138,8 @@ class GaussianShape:
     @cached_property
     def derivative(self) -> "GaussianShape":
         # (He_r phi)' = -He_(r+1) phi
-        return self._of_hermite([0, *(-c / self.scale for c in self.hermite)], self.scale)
+        series = [self.step, *(-c for c in self.hermite)]
+        return self._of_hermite([c / self.scale for c in series], self.scale)
 
     @cached_property
     def integral(self) -> "GaussianShape":

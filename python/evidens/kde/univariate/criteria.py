@@ -1,0 +1,84 @@
+"""Leave-one-out densities and the exact cross-validation criteria."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._support.arrays import finite_floats
+from ..._support.types import Floats
+from ..kernels import Kernel
+from ..options import Options
+from ..sample import Sample
+from .model import Model
+from .sums import Sums
+
+#: Up to this many rows, leaving one out also refits the pilot and the normalising constant.
+MOST_REFITS = 200
+
+
+def cv_score(sample: Sample, kernel: Kernel, bandwidths: Any, criterion: str) -> Floats:
+    """The criterion at each bandwidth: one sort, then O(n) for each."""
+    widths = finite_floats(bandwidths, "bandwidths")
+    if not (widths > 0).all():
+        raise ValueError(f"bandwidths must be positive; got {widths.min()}")
+    if criterion == "likelihood":
+        refuse_signed(kernel, "the likelihood criterion")
+    values, weights = Sums(sample.values, sample.weights, sample.low, sample.high).sorted
+    sums = Sums(values, weights, sample.low, sample.high, is_sorted=True)
+    score = _least_squares if criterion == "lscv" else _negative_log_likelihood
+    scores = [score(sums, sample.total_weight, kernel, h) for h in widths.ravel().tolist()]
+    return np.reshape(scores, widths.shape)
+
+
+def refuse_signed(kernel: Kernel, what: str) -> None:
+    if kernel.signed:
+        raise ValueError(
+            f"{what} needs a density that is never negative, and a signed kernel of order "
+            f"{kernel.order} does not give one; use order 2"
+        )
+
+
+def leave_one_out_logs(model: Model) -> Floats:
+    """Each row's log density without itself, in order of value."""
+    values, weights = model.smooth.sums.sorted
+    logs = model.logpdf(values, np.arange(len(values)))
+    return logs - np.log(
+        _weight_of_others(weights, len(values), model.smooth.total) / model.smooth.total
+    )
+
+
+def refitted_logs(sums: Sums, options: Options, h: float) -> Floats:
+    """Each row's log density under a fit to the other rows: O(n^2)."""
+    logs = np.empty(len(sums.values))
+    for row in range(len(logs)):
+        rest, total = sums.subset(np.arange(len(logs)) != row)
+        (logs[row],) = Model(rest, total, options, h).logpdf(sums.values[row : row + 1])
+    return logs
+
+
+def _weight_of_others(weights: Floats | None, size: int, total: float) -> Any:
+    if size < 2:
+        raise ValueError("leaving one out needs at least two observations with positive weight")
+    if weights is None:
+        return total - 1
+    others, heaviest = total - weights, weights.argmax()
+    others[heaviest] = weights[:heaviest].sum() + weights[heaviest + 1 :].sum()  # would cancel
+    return others
+
+
+def _negative_log_likelihood(sums: Sums, total: float, kernel: Kernel, h: float) -> float:
+    logs = leave_one_out_logs(Model(sums, total, Options(kernel), h))
+    return -float(np.average(logs, weights=sums.weights))
+
+
+def _least_squares(sums: Sums, total: float, kernel: Kernel, h: float) -> float:
+    values, weights = sums.sorted
+    others = _weight_of_others(weights, len(values), total)
+    square = np.average(sums.at([kernel.shape.self_convolution], h, values)[0], weights=weights)
+    (left_out,) = sums.at([kernel.shape], h, values)
+    left_out -= kernel(0.0) * (1 if weights is None else weights)
+    if weights is not None and weights[row := weights.argmax()] > 0.9 * total:
+        # The rest is small beside this row's own term, so it is summed directly.
+        left_out[row] = np.delete(weights * kernel((values[row] - values) / h), row).sum()
+    left_out /= others
+    return float(square / total - 2 * np.average(left_out, weights=weights)) / h

@@ -1,0 +1,175 @@
+"""A one-dimensional estimate with its bandwidth chosen."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._support.types import Floats
+from .. import bandwidth
+from ..curve import Curve
+from ..options import Options
+from ..sample import Sample
+from .criteria import MOST_REFITS, leave_one_out_logs, refitted_logs, refuse_signed
+from .cumulative import KernelMixture, Tabulated
+from .grid import curve_values, read_points
+from .model import Model
+from .peaks import Peaks
+from .refined import widening
+from .sums import Sums
+from .uncertainty import Band, interval_ends
+
+
+def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> "bandwidth.Selection":
+    """The bandwidth that `options.bandwidth` names, for the estimator that the options describe."""
+    selection = bandwidth.select(sample, options, minimum=minimum)
+    if options.adaptive or options.bias_correction:
+        factor = widening(options, sample.effective_size)
+        return replace(selection, bandwidth=selection.bandwidth * factor)
+    return selection
+
+
+def density(sample: Sample, options: Options, points: Any) -> Curve:
+    """One curve, from the caller's own arrays."""
+    return Fit(sample, options, reused=False).grid(points)
+
+
+class Fit:
+    """The methods of `evidens.KDE` in one dimension. Tables are built on first use."""
+
+    def __init__(self, sample: Sample, options: Options, *, reused: bool = True) -> None:
+        self._sample, self._options = sample, options
+        self.selection = select(sample, options) if isinstance(options.bandwidth, str) else None
+        self.bandwidth: float = self.selection.bandwidth if self.selection else options.bandwidth
+        if not 1e-306 <= self.bandwidth <= 1e306:
+            raise ValueError(
+                f"bandwidth is {self.bandwidth}, outside 1e-306 to 1e306. Rescale the data"
+            )
+        sums = Sums(sample.values, sample.weights, sample.low, sample.high, reused=reused)
+        self.model = Model(sums, sample.total_weight, options, self.bandwidth)
+
+    @property
+    def bandwidth_matrix(self) -> Floats:
+        return np.array([[self.bandwidth * self.bandwidth]])
+
+    def grid(self, points: Any) -> Curve:
+        at, values = curve_values(self.model, points)
+        return Curve(at, values, self.bandwidth, None, self.selection, self._sample.names)
+
+    def band(self, points: Any, level: float) -> Band:
+        curve = self.grid(points)
+        lower, upper = interval_ends(
+            self.model, self._sample, self._options, curve.points, curve.values, level
+        )
+        return Band(**vars(curve), lower=lower, upper=upper, level=level)
+
+    def pdf(self, x: Any) -> Any:
+        return _elementwise(self.model.pdf, x)
+
+    def logpdf(self, x: Any) -> Any:
+        refuse_signed(self.model.kernel, "logpdf")
+        return _elementwise(self.model.logpdf, x)
+
+    def derivative(self, x: Any, order: int) -> Any:
+        return _elementwise(lambda points: self.model.derivative(points, order), x)
+
+    def loo_logpdf(self) -> Floats:
+        refuse_signed(self.model.kernel, "loo_logpdf")
+        model, sums, options = self.model, self.model.smooth.sums, self._options
+        if model.depends_on_all_rows and 1 < self._sample.size <= MOST_REFITS:
+            return refitted_logs(sums, options, model.h)
+        if options.adaptive or options.bias_correction:
+            model = Model(sums, model.smooth.total, options, model.h, every_row=True)
+        logs = np.empty(self._sample.size)
+        logs[sums.order] = leave_one_out_logs(model)
+        return logs
+
+    def cdf(self, x: Any) -> Any:
+        return _elementwise(self._cumulative.cdf, x)
+
+    def sf(self, x: Any) -> Any:
+        return _elementwise(self._cumulative.sf, x)
+
+    def probability(self, low: Any, high: Any) -> Any:
+        low, high = np.broadcast_arrays(read_points(low, "low"), read_points(high, "high"))
+        if (low > high).any():
+            raise ValueError("low must not exceed high; swap them")
+        below = self.cdf(low)
+        # The difference is taken in the nearer tail, where both terms keep their digits.
+        mass = np.where(below > 0.5, self.sf(low) - self.sf(high), self.cdf(high) - below)
+        return (mass if self.model.kernel.signed else np.maximum(mass, 0))[()]
+
+    def ppf(self, q: Any) -> Any:
+        refuse_signed(self.model.kernel, "a quantile")
+
+        def quantiles(shares: Floats) -> Floats:
+            if ((shares < 0) | (shares > 1)).any():
+                raise ValueError("q must lie between 0 and 1")
+            found = np.where(shares == 0, *self._support)
+            interior = (shares > 0) & (shares < 1)
+            found[interior] = self._cumulative.ppf(shares[interior])
+            return found
+
+        return _elementwise(quantiles, q, "q")
+
+    def sample(self, size: int, generator: np.random.Generator) -> Floats:
+        refuse_signed(self.model.kernel, "sampling")
+        return self._cumulative.sample(size, generator)
+
+    def modes(self) -> Floats:
+        return self._peaks.modes[0].copy()
+
+    def mode(self) -> float:
+        positions, heights = self._peaks.modes
+        return float(positions[heights.argmax()])
+
+    def highest_region(self, mass: float) -> tuple[float, Floats]:
+        refuse_signed(self.model.kernel, "a highest-density region")
+        return self._peaks.highest_region(mass, self._cumulative.cdf)
+
+    def levels(self, masses: Floats) -> Floats:
+        return np.array([self.highest_region(mass)[0] for mass in masses])
+
+    def mean(self) -> float:
+        middle = self._sample.low / 2 + self._sample.high / 2
+        rough = middle + self._unit * self._cumulative.moment(1, middle, self._unit)
+        return rough + self._unit * self._cumulative.moment(1, rough, self._unit)
+
+    def std(self) -> float:
+        return self._unit * math.sqrt(self._cumulative.moment(2, self.mean(), self._unit))
+
+    def covariance(self) -> Floats:
+        return np.array([[self.std() * self.std()]])
+
+    def moment(self, order: int, centre: float, unit: float) -> float:
+        return self._cumulative.moment(order, centre, unit)
+
+    @property
+    def _unit(self) -> float:
+        """A length on which moments neither overflow nor underflow."""
+        return self._sample.high / 2 - self._sample.low / 2 + self.bandwidth
+
+    @property
+    def _support(self) -> tuple[float, float]:
+        model = self.model
+        if not model.kernel.compact or model.bounds.boundary == "periodic":
+            return model.bounds.low, model.bounds.high
+        low = min(part.sums.low - part.reach for part in model.parts)
+        high = max(part.sums.high + part.reach for part in model.parts)
+        return max(low, model.bounds.low), min(high, model.bounds.high)
+
+    @cached_property
+    def _cumulative(self) -> KernelMixture | Tabulated:
+        return KernelMixture(self.model) if self.model.is_plain else Tabulated(self.model)
+
+    @cached_property
+    def _peaks(self) -> Peaks:
+        return Peaks(self.model)
+
+
+def _elementwise(function: Any, x: Any, name: str = "x") -> Any:
+    """`function` of a flat vector, applied to an array of any shape or to a number."""
+    points = read_points(x, name)
+    return function(points.reshape(-1)).reshape(points.shape)[()]

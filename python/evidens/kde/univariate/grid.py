@@ -1,0 +1,143 @@
+"""Choosing the points of a curve."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._support.arrays import as_floats
+from ..._support.checks import check_count
+from ..._support.types import Floats
+from .condense import condense
+from .mesh import MAX_POINTS, fill_runs, runs_around
+from .model import Model
+from .smooth import Smooth
+
+LEAST_POINTS = 512
+#: The default grid is even if this many points resolve it.
+MOST_EVEN_POINTS = 4096
+#: An uneven grid that would need more points than this leaves out the far tails.
+MOST_WHOLE_POINTS = 16384
+#: The weight left out of each tail then.
+TAIL_SHARE = 0.002
+MASS_TOLERANCE = 0.008
+#: Past this many bandwidths a Gaussian underflows to zero.
+UNDERFLOW_DISTANCE = 40
+
+
+def read_points(x: Any, name: str) -> Floats:
+    """Points of any shape, which may be infinite but not NaN."""
+    points = as_floats(x, name)
+    if points.size and math.isnan(points.min()):
+        raise ValueError(f"{name} contains NaN or missing values; leave those points out")
+    return points
+
+
+def curve_values(model: Model, points: Any) -> tuple[Floats, Floats]:
+    """The points that a `points` argument asks for, and the density at them."""
+    if points is None:
+        return _resolved_curve(model)
+    if isinstance(points, int | np.integer):
+        count = check_count(points, "points", minimum=2, maximum=MAX_POINTS)
+        grid = _even_points(*_span(model), count)
+    else:
+        grid = np.array(read_points(points, "points"))
+        if grid.ndim == 2 and grid.shape[1] == 1:
+            grid = grid[:, 0]
+        if grid.ndim != 1:
+            raise ValueError(
+                f"points must be a count (an integer) or a vector of points; got shape {grid.shape}"
+            )
+    return grid, model.pdf(grid)
+
+
+def _margin(part: Smooth) -> float:
+    """How far a curve extends past the data."""
+    return part.reach if part.kernel.compact else part.h * (3 + part.kernel.order / 2)
+
+
+def _span(model: Model) -> tuple[float, float]:
+    """The data's range with its margins, cut to the bounds or stretched to one that is near."""
+    low = min(part.sums.low - _margin(part) for part in model.parts)
+    high = max(part.sums.high + _margin(part) for part in model.parts)
+    bounds, near = model.bounds, high - low
+    if not math.isfinite(near):
+        raise ValueError("the data's range overflows float64; rescale the data, or give points")
+    if bounds.boundary == "periodic" and (low < bounds.low or high > bounds.high):
+        return bounds.low, bounds.high
+    return (
+        bounds.low if low - bounds.low < near else low,
+        bounds.high if bounds.high - high < near else high,
+    )
+
+
+def _even_points(low: float, high: float, count: int) -> Floats:
+    """What np.linspace gives, in a fifth of its time for short grids."""
+    points = np.arange(count, dtype=np.float64)
+    points *= (high - low) / (count - 1)
+    points += low
+    points[-1] = high
+    return points
+
+
+def _resolved_curve(model: Model) -> tuple[Floats, Floats]:
+    """A curve whose trapezoid mass is 1: the steps are halved until it is."""
+    low, high = _span(model)
+    fraction = model.kernel.shape.reach / 8 if model.kernel.compact else 1 / 3
+    for _ in range(8):
+        steps = (high - low) / (fraction * min(part.h for part in model.parts))
+        if steps < MOST_EVEN_POINTS:
+            count = max(math.ceil(steps) + 1, LEAST_POINTS)
+            points, fraction = _even_points(low, high, count), fraction * steps / (count - 1)
+        else:
+            points = _uneven_points(model, fraction)
+        values = model.pdf(points)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mass = (values[1:] + values[:-1]) @ (points[1:] - points[:-1]) / 2
+        if abs(mass - 1) <= MASS_TOLERANCE and (points[1:] > points[:-1]).all():
+            return points, values
+        if fraction * model.h < np.spacing(np.abs(points).min()):
+            break
+        fraction /= 2
+    raise ValueError(
+        f"float64 cannot resolve a bandwidth of {model.h:g} among values as large as "
+        f"{max(-low, high):g}; subtract an offset from the data, use a larger bandwidth, or "
+        "give points"
+    )
+
+
+def _uneven_points(model: Model, fraction: float) -> Floats:
+    """Points `fraction` bandwidths apart near the data, and zeros at the ends of the gaps."""
+    condensed = [condense(part.sums, _margin(part) / 2) for part in model.parts]
+
+    def runs(first: float, last: float) -> list[tuple[Floats, Floats]]:
+        found = []
+        for part, (values, _) in zip(model.parts, condensed, strict=True):
+            held = values[(first <= values) & (values <= last)]
+            margin = 1.25 * _margin(part)
+            around = runs_around(held, margin) if len(held) else (held, held)
+            found.append(model.bounds.fit_runs(*around, margin))
+        return found
+
+    steps = [fraction * part.h for part in model.parts]
+    found = runs(-np.inf, np.inf)
+    needed = sum(
+        (ends - starts).sum() / step for (starts, ends), step in zip(found, steps, strict=True)
+    )
+    farthest = max(-model.smooth.sums.low, model.smooth.sums.high)
+    if needed > MOST_WHOLE_POINTS or np.spacing(farthest) > min(steps):
+        found = runs(*_bulk(*map(np.concatenate, zip(*condensed, strict=True))))
+    scale = min(max(needed, 1) / LEAST_POINTS, 1)
+    filled = [fill_runs(*run, step * scale) for run, step in zip(found, steps, strict=True)]
+    points = np.unique(np.concatenate(filled))
+    guard = UNDERFLOW_DISTANCE * max(part.h for part in model.parts)
+    gaps = np.flatnonzero(np.diff(points) > 3 * guard)
+    return np.unique(np.concatenate([points, points[gaps] + guard, points[gaps + 1] - guard]))
+
+
+def _bulk(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The range that leaves out at most TAIL_SHARE of the weight on each side."""
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(weights[order])
+    ranks = np.searchsorted(below, below[-1] * np.array([TAIL_SHARE, 1 - TAIL_SHARE]))
+    return values[order[ranks[0]]], values[order[ranks[1]]]

@@ -1,0 +1,88 @@
+"""Points and quadrature rules that cover the places where a kernel sum is not zero."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from ..._support.types import Floats
+from .boundaries import Bounds
+from .condense import condense
+from .smooth import Smooth
+
+#: Most points in a grid or mesh.
+MAX_POINTS = 1 << 26
+#: A range of up to this many panels is covered evenly, without a look at the data.
+EVEN_PANELS = 1024
+#: With up to this many distinct values, panels also end at a compact kernel's every kink.
+FEW_VALUES = 2048
+
+
+def runs_around(values: Floats, margin: float) -> tuple[Floats, Floats]:
+    """The start and end of each stretch within `margin` of some sorted values."""
+    with np.errstate(over="ignore"):
+        firsts = np.flatnonzero(np.diff(values, prepend=-np.inf) > 2 * margin)
+    return values[firsts] - margin, values[np.append(firsts[1:], 0) - 1] + margin
+
+
+def fill_runs(starts: Floats, ends: Floats, step: float) -> Floats:
+    """Even points at most `step` apart in each run, its ends included."""
+    steps = np.maximum(np.ceil((ends - starts) / step), 1)
+    if not (total := steps.sum() + len(steps)) <= MAX_POINTS:
+        raise ValueError(
+            f"resolving this density takes {total:.3g} points, past the limit of {MAX_POINTS:,}; "
+            "use a larger bandwidth, or evaluate it at points of your own"
+        )
+    counts = steps.astype(np.intp) + 1
+    lasts = np.cumsum(counts) - 1
+    run = np.repeat(np.arange(len(counts)), counts)
+    points = ends[run] - (lasts[run] - np.arange(len(run))) * ((ends - starts) / steps)[run]
+    points[lasts - counts + 1] = starts
+    return points
+
+
+def panel_edges(parts: Sequence[Smooth], bounds: Bounds, within: Bounds | None = None) -> Floats:
+    """Edges of panels on which the estimate is smooth, or has only slight kinks.
+
+    They cover the bounds, or only `within` if that is given.
+    """
+    within = within or bounds
+    edges = [np.array([end for end in (bounds.low, bounds.high) if np.isfinite(end)])]
+    for part in parts:
+        sums, reach = part.sums, part.reach
+        step = reach / 16 if part.kernel.compact else part.h
+        start, end = sums.low - reach, sums.high + reach
+        if min(end, within.high) - max(start, within.low) < EVEN_PANELS * step:
+            starts, ends = np.array([start]), np.array([end])
+        else:
+            # A condensed value may be a cell's width from the observations it stands for.
+            starts, ends = runs_around(condense(sums, reach / 4)[0], 1.25 * reach)
+        edges.append(fill_runs(*bounds.fit_runs(starts, ends, reach, within), step))
+        if part.kernel.compact:
+            edges.append(_kinks(part, bounds))
+    merged = np.unique(np.concatenate(edges))
+    return merged[(merged >= within.low) & (merged <= within.high)]
+
+
+def _kinks(part: Smooth, bounds: Bounds) -> Floats:
+    values = part.sums.values
+    if len(values) > FEW_VALUES and len(np.unique(values[:: len(values) // 512])) < 400:
+        values = np.unique(values)  # heavy ties make few, large kinks
+    centres = np.append(values if len(values) <= FEW_VALUES else [], [bounds.low, bounds.high])
+    kinks = (centres[:, None] + part.kernel.shape.packed.breaks * part.h).ravel()
+    return bounds.with_images(kinks[np.isfinite(kinks)], part.reach)
+
+
+@cache
+def legendre_rule(nodes: int) -> tuple[Floats, Floats]:
+    """Gauss-Legendre nodes and weights on [0, 1]."""
+    positions, weights = np.polynomial.legendre.leggauss(nodes)
+    return (positions + 1) / 2, weights / 2
+
+
+def quadrature(edges: Floats, nodes: int, unit: float) -> tuple[Floats, Floats]:
+    """(panel, node) points and weights for integrating over x / unit."""
+    positions, weights = legendre_rule(nodes)
+    widths = np.diff(edges)[:, None]
+    # A panel wider than this is a gap in the data, and its weights must not overflow.
+    return edges[:-1, None] + widths * positions, np.minimum(widths, unit * 1e6) / unit * weights

@@ -1,0 +1,54 @@
+"""The textbook kernel sum, and what every estimate built on it offers."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..._support.types import Floats, Numbers
+from ..kernels import Kernel
+from .series import taylor_shapes
+from .sums import Sums
+
+
+class Estimate(Protocol):
+    """A density of u = x / h: h times the density of x, which keeps it near 1 in any units.
+
+    Points are finite and inside the bounds. The mass may differ from 1 until it is normalised.
+    """
+
+    def series(self, points: Floats, order: int = 0) -> Floats:
+        """The Taylor series at each point; row 0 is the density."""
+
+    def log(self, points: Floats, skipped: Numbers | None = None) -> Floats:
+        """The log density, accurate in far tails; `skipped` as for `Sums.scaled`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """sum_i w_i K((x - x_i) / h) / total."""
+
+    sums: Sums
+    kernel: Kernel
+    h: float
+    total: float
+
+    @property
+    def reach(self) -> float:
+        """How far an observation's kernel extends, in the data's units."""
+        return self.kernel.shape.reach * self.h
+
+    def series(self, points: Floats, order: int = 0) -> Floats:
+        series = self.sums.at(taylor_shapes(self.kernel.shape, order), self.h, points)
+        series /= self.total
+        if not self.kernel.signed:
+            np.maximum(series[0], 0, out=series[0])
+        return series
+
+    def log(self, points: Floats, skipped: Numbers | None = None) -> Floats:
+        (mantissas,), exponents = self.sums.scaled([self.kernel.shape], self.h, points, skipped)
+        return self.log_of(mantissas, exponents)
+
+    def log_of(self, mantissas: Floats, exponents: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(mantissas, 0)) + (exponents - np.log(self.total))
