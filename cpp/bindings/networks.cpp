@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <functional>
+
+#include "bindings/common.hpp"
+#include "networks/exact.hpp"
+#include "networks/local_search.hpp"
+#include "networks/mcmc.hpp"
+
+namespace evidens::bindings {
+namespace {
+
+using namespace networks;
+
+template <class T>
+std::vector<T> copy(const Array<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+void require_graph(const Graph& graph, std::size_t nodes) {
+  require(graph.size() == nodes, "expected one list of parents for each node");
+  for (std::size_t node = 0; node < nodes; ++node) {
+    const Parents& parents = graph[node];
+    require(std::ranges::adjacent_find(parents, std::greater_equal()) == parents.end() &&
+                (parents.empty() || parents.back() < nodes) && !contains(parents, node),
+            "parents must be other nodes, in increasing order");
+  }
+}
+
+/// A likelihood with its number of nodes.
+struct Columns {
+  std::shared_ptr<const Likelihood> likelihood;
+  std::size_t nodes;
+};
+
+Columns gaussian(const Doubles& matrix, double shift, const Doubles& constant,
+                 const Doubles& exponent) {
+  const py::ssize_t nodes = constant.size();
+  require(nodes > 0 && exponent.size() == nodes && matrix.size() == nodes * nodes,
+          "expected a square matrix, and terms for each number of parents");
+  return {gaussian_likelihood({copy(matrix), shift, copy(constant), copy(exponent)}),
+          static_cast<std::size_t>(nodes)};
+}
+
+Columns discrete(const Array<std::uint16_t>& codes, const std::vector<std::size_t>& levels,
+                 double imaginary_size) {
+  require(codes.ndim() == 2 && codes.size() > 0 && codes.shape(1) < INT32_MAX &&
+              std::cmp_equal(codes.shape(0), levels.size()),
+          "expected a row of codes for each column");
+  const auto rows = static_cast<std::size_t>(codes.shape(1));
+  DiscreteTerms terms{copy(codes), levels, rows, imaginary_size};
+  for (std::size_t column = 0; column < levels.size(); ++column) {
+    std::uint16_t highest = 0;
+    for (const auto code : std::span(&terms.codes[column * rows], rows)) {
+      highest = std::max(highest, code);
+    }
+    require(highest < levels[column] && levels[column] <= 65536, "a code is out of range");
+  }
+  return {discrete_likelihood(std::move(terms)), levels.size()};
+}
+
+std::vector<double> family_scores(const Columns& columns, const Graph& graph) {
+  require_graph(graph, columns.nodes);
+  return without_gil([&] {
+    const auto likelihood = columns.likelihood->clone();
+    std::vector<double> scores;
+    for (std::size_t node = 0; node < graph.size(); ++node) {
+      checkpoint();
+      scores.push_back(likelihood->family(node, graph[node]));
+    }
+    return scores;
+  });
+}
+
+Model model(const Columns& columns, const Doubles& edge_prior, const Doubles& size_prior,
+            const Graph& required) {
+  require_graph(required, columns.nodes);
+  Model model{columns.likelihood, copy(edge_prior), copy(size_prior), required};
+  require(model.edge_prior.size() == columns.nodes * columns.nodes && size_prior.size() > 0 &&
+              model.max_parents() < columns.nodes,
+          "the prior does not fit the columns");
+  return model;
+}
+
+template <auto exact>
+auto run_exact(const Model& model) {
+  require(model.nodes() <= kMaxExactNodes, "too many nodes");
+  return without_gil([&] { return exact(model); });
+}
+
+Graph search_locally(const Model& model, std::size_t restarts, std::uint64_t seed) {
+  return without_gil([&] { return local_search(model, restarts, seed); });
+}
+
+py::tuple sample(const Model& model, const std::vector<double>& powers, std::vector<Graph> graphs,
+                 std::size_t steps, std::uint64_t seed) {
+  require(!powers.empty(), "expected at least one power");
+  for (const Graph& graph : graphs) require_graph(graph, model.nodes());
+  const auto edges = without_gil([&] { return sample_edges(model, powers, graphs, steps, seed); });
+  return py::make_tuple(to_array(edges), graphs);
+}
+
+const Submodule submodule("networks", [](py::module_& module) {
+  py::class_<Columns>(module, "Columns");
+  py::class_<Model>(module, "Model").def(py::init(&model));
+  module.def("gaussian", gaussian);
+  module.def("discrete", discrete);
+  module.def("family_scores", family_scores);
+  module.def("exact_search", run_exact<exact_search>);
+  module.def("exact_edge_probabilities", run_exact<exact_edge_probabilities>);
+  module.def("local_search", search_locally);
+  module.def("sample_edges", sample);
+});
+
+}  // namespace
+}  // namespace evidens::bindings

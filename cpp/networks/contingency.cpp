@@ -1,0 +1,109 @@
+#include "networks/contingency.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "networks/kernels.hpp"
+#include "support/interrupt.hpp"
+
+namespace evidens::networks {
+namespace {
+
+constexpr std::size_t kRememberedCounts = 8192;
+constexpr std::size_t kRememberedMasses = 512;
+
+/// Stirling's series, to 1e-15 of the larger of 1 and the result. std::lgamma writes a global.
+double log_gamma(double x) {
+  double product = 1;
+  for (; x < 16; x += 1) product *= x;
+  const double s = 1 / (x * x);
+  const double series = 1. / 12 - s * (1. / 360 - s * (1. / 1260 - s * (1. / 1680 - s / 1188)));
+  return (x - 0.5) * std::log(x) - x + 0.91893853320467274 + series / x - std::log(product);
+}
+
+}  // namespace
+
+void Cells::reset() {
+  std::fill(of_row.begin(), of_row.end(), 0);
+  count = 1;
+  log_combinations = 0;
+}
+
+LogRising::LogRising(double log_mass)
+    : log_mass_(log_mass), mass_(std::exp(log_mass)), offset_(log_gamma(mass_ + 1)) {}
+
+double LogRising::compute(std::size_t count) {
+  const double value = log_mass_ + (log_gamma(mass_ + static_cast<double>(count)) - offset_);
+  if (count < kRememberedCounts) {
+    if (count >= known_.size()) known_.resize(count + 1, std::numeric_limits<double>::quiet_NaN());
+    known_[count] = value;
+  }
+  return value;
+}
+
+void Contingency::cross(const Cells& cells, std::size_t column, Cells& refined) {
+  const std::size_t rows = terms_.rows, levels = terms_.levels[column];
+  if (rows > 50'000) checkpoint();
+  if (cells.count * levels <= rows) {
+    EVIDENS_DISPATCH(append_digit)(cells.of_row.data(), static_cast<std::uint32_t>(levels),
+                                   &terms_.codes[column * rows], rows, refined.of_row.data());
+    refined.count = cells.count * levels;
+  } else {
+    renumber(cells, column, refined);
+  }
+  refined.log_combinations = cells.log_combinations + std::log(static_cast<double>(levels));
+}
+
+/// Numbers only the combinations that occur: through an array if they are few enough, else a hash.
+void Contingency::renumber(const Cells& cells, std::size_t column, Cells& refined) {
+  const std::size_t rows = terms_.rows, levels = terms_.levels[column];
+  const std::uint16_t* codes = &terms_.codes[column * rows];
+  used_.resize(rows);
+  const auto assign = [&](auto& numbers) {
+    std::uint32_t count = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::size_t key = cells.of_row[row] * levels + codes[row];
+      std::uint32_t& number = numbers[key];  // 0 while the key is new
+      const std::uint32_t is_new = number == 0;
+      used_[count] = key;
+      count += is_new;
+      number += is_new * count;
+      refined.of_row[row] = number - 1;
+      if ((row & 0xffff) == 0xffff) checkpoint();
+    }
+    refined.count = count;
+  };
+  if (const std::size_t keys = cells.count * levels; keys <= std::max<std::size_t>(8 * rows, 1e6)) {
+    if (numbers_.size() < keys) numbers_.resize(keys);
+    assign(numbers_);
+    for (std::size_t i = 0; i < refined.count; ++i) numbers_[used_[i]] = 0;
+  } else {
+    std::unordered_map<std::size_t, std::uint32_t> numbers;
+    assign(numbers);
+  }
+}
+
+double Contingency::log_weight(const Cells& cells) {
+  if (cells.count == 1) {
+    counts_.assign(1, static_cast<std::uint32_t>(terms_.rows));
+  } else {
+    counts_.assign(cells.count, 0);
+    for (const std::uint32_t cell : cells.of_row) ++counts_[cell];
+  }
+  trim();
+  LogRising& term = rising(cells.log_combinations);
+  double sum = 0;
+  for (const std::uint32_t count : counts_) sum += term(count);
+  return sum;
+}
+
+LogRising& Contingency::rising(double log_combinations) {
+  const double log_mass = std::log(terms_.imaginary_size) - log_combinations;
+  return rising_.try_emplace(log_mass, log_mass).first->second;
+}
+
+void Contingency::trim() {
+  if (rising_.size() > kRememberedMasses) rising_.clear();
+}
+
+}  // namespace evidens::networks

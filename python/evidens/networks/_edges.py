@@ -1,0 +1,142 @@
+"""Posterior probabilities of edges, averaged over all graphs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.arrays import read_only
+from .._support.backend import primitives
+from .._support.checks import check_choice, check_count, check_number, check_positive
+from .._support.errors import ConvergenceWarning, warn
+from .._support.types import Floats, Seed
+from . import _effort
+from ._graphs import Edge, abridged, digraph
+from ._likelihood import likelihood
+from ._prior import read_prior
+from ._sampler import default_steps, sample_edges
+from ._scores import PriorChoice
+from ._table import Name, Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class EdgeProbabilities:
+    """The posterior probability of each directed edge: ``result[parent, child]``, by name.
+
+    Attributes:
+        nodes: The columns, in the order of the matrices' axes.
+        matrix: The probabilities, indexed by [parent, child].
+        error: One standard error of each entry; zero if `is_exact`.
+        is_exact: Whether all graphs were summed, rather than sampled.
+        converged: Whether every error is within the target.
+    """
+
+    nodes: tuple[Name, ...]
+    matrix: Floats
+    error: Floats
+    is_exact: bool
+    converged: bool
+
+    def __getitem__(self, edge: Edge) -> float:
+        if not isinstance(edge, tuple) or len(edge) != 2 or any(n not in self.nodes for n in edge):
+            raise KeyError(f"{edge!r} is not a (parent, child) pair of the table's columns")
+        return float(self.matrix[self.nodes.index(edge[0]), self.nodes.index(edge[1])])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    @property
+    def adjacency(self) -> Floats:
+        """The probability that each pair of columns is joined, in either direction."""
+        return np.minimum(self.matrix + self.matrix.T, 1.0)
+
+    def edges(self, threshold: float = 0.5) -> dict[Edge, float]:
+        """The (parent, child) edges more probable than `threshold`, most probable first."""
+        found = np.argwhere(self.matrix > check_number(threshold, "threshold")).tolist()
+        found.sort(key=lambda pair: -self.matrix[pair[0], pair[1]])
+        return {
+            (self.nodes[a], self.nodes[b]): float(self.matrix[a, b]) for a, b in found if a != b
+        }
+
+    def to_networkx(self, threshold: float = 0.5) -> Any:
+        """`edges` as a ``networkx.DiGraph``, each with the attribute ``probability``."""
+        edges = self.edges(threshold).items()
+        return digraph(self.nodes, [(*edge, {"probability": value}) for edge, value in edges])
+
+    def __repr__(self) -> str:
+        edges = abridged([f"{a} -> {b} {value:.2f}" for (a, b), value in self.edges(0.25).items()])
+        accuracy = "exact" if self.is_exact else f"largest error {self.error.max():.2g}"
+        return (
+            f"EdgeProbabilities({edges}; {accuracy}{'' if self.converged else ', not converged'})"
+        )
+
+
+def edge_probabilities(
+    table: Any,
+    *,
+    score: str = "auto",
+    method: str = "auto",
+    max_parents: int | None = None,
+    rng: Seed = None,
+    graph_prior: PriorChoice = None,
+    required: Iterable[Edge] | None = None,
+    forbidden: Iterable[Edge] | None = None,
+    target_error: float = 0.02,
+    max_steps: int | None = None,
+    **hyperparameters: Any,
+) -> EdgeProbabilities:
+    """The posterior probability of each edge, over all acyclic graphs on a table's columns.
+
+    Each graph has the weight that `graph_prior` gives it, however many orderings it has.
+
+    Args:
+        table: A pandas, polars or Arrow frame, or a dict of columns, with no missing values.
+        score: As in `score`.
+        method: ``"exact"`` sums over all graphs, for up to 22 columns. ``"mcmc"`` samples them, for
+            up to 500. ``"auto"`` is exact where that takes seconds, as far as 20 columns.
+        max_parents: As in `search`.
+        rng: A seed or a generator. One seed gives one result, at any number of threads.
+        graph_prior: As in `score`.
+        required: As in `search`.
+        forbidden: As in `search`.
+        target_error: Sampling stops once no edge has a larger standard error.
+        max_steps: The most proposals over all chains. The default grows with the columns.
+        **hyperparameters: As in `score`.
+
+    Warns:
+        ConvergenceWarning: If `max_steps` runs out before `target_error` is met.
+    """
+    check_choice(method, "method", ["auto", "exact", "mcmc"])
+    target_error = check_positive(target_error, "target_error")
+    if max_steps is not None:
+        max_steps = check_count(max_steps, "max_steps", minimum=1_000, maximum=10**15)
+        if method == "exact":
+            raise ValueError("max_steps does not apply to method='exact'; leave one of them out")
+    generator = np.random.default_rng(rng)
+    data = Table(table)
+    if method == "exact":
+        _effort.refuse_past(_effort.MAX_EXACT_EDGES, data, method, "use method='mcmc'")
+    _effort.refuse_past(_effort.MAX_SAMPLED_EDGES, data, "mcmc", "select fewer, or use search")
+    prior = read_prior(data, graph_prior, max_parents, required, forbidden)
+    columns = likelihood(data, score, hyperparameters)
+
+    count, model = len(data.names), prior.model(columns)
+    is_exact = method == "exact" or (
+        method == "auto" and _effort.exact_is_quick(data, columns, prior, edges=True)
+    )
+    if is_exact:
+        sums = primitives("networks").exact_edge_probabilities(model)
+        matrix, error = np.reshape(sums, (count, count)).clip(0, 1), np.zeros((count, count))
+    else:
+        max_steps = max_steps or default_steps(count)
+        matrix, error = sample_edges(model, count, target_error, max_steps, generator)
+    converged = bool(error.max() <= target_error)
+    if not converged:
+        warn(
+            f"after max_steps={max_steps:,}, {np.count_nonzero(error > target_error)} edges have a "
+            f"standard error above {target_error:g}, up to {error.max():.2g}; see .error. Raise "
+            "max_steps, or narrow the graphs with max_parents or a sparser graph_prior",
+            ConvergenceWarning,
+        )
+    return EdgeProbabilities(data.names, read_only(matrix), read_only(error), is_exact, converged)

@@ -1,0 +1,128 @@
+"""The choice of score, and the backend's object for it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.backend import primitives
+from .._support.checks import check_choice, check_count, check_positive
+from .._support.types import Floats
+from . import _gaussian
+from ._graphs import Graph
+from ._table import FEW_LEVELS, MAX_LEVELS, Categories, Name, Table, categories, few_whole_numbers
+
+MAX_DISCRETE_ROWS = 2_000_000_000
+_OPTIONS = {
+    "bdeu": ("iss", "levels"),
+    "bge": ("iss_mu", "iss_w", "nu", "scale"),
+    "nig": ("iss_mu", "nu", "scale", "shape", "rate", "coefficient_variance"),
+}
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A table under one score."""
+
+    name: str
+    #: The backend's object.
+    columns: Any
+    #: What the backend's score of each node lacks.
+    offsets: Floats
+
+    def by_node(self, graph: Graph) -> Floats:
+        return np.array(primitives("networks").family_scores(self.columns, graph)) + self.offsets
+
+
+def likelihood(table: Table, score: Any, options: dict[str, Any]) -> Likelihood:
+    """Checks `score` and its hyperparameters, and reduces the table to what the score needs."""
+    name = check_choice(score, "score", ["auto", *_OPTIONS])
+    coded = None
+    if name == "auto":
+        coded = _all_categories(table)
+        name = "bdeu" if coded else "bge"
+    for key in options:
+        if key not in _OPTIONS[name]:
+            raise TypeError(
+                f"{key} is not an option of the {name!r} score, which takes "
+                f"{', '.join(_OPTIONS[name])}; remove it or choose another score="
+            )
+    options = {key: value for key, value in options.items() if value is not None}
+    for key in options.keys() - {"levels", "nu", "scale"}:
+        options[key] = _check_hyperparameter(options[key], key)
+    if name == "bdeu":
+        coded = coded or [*map(_categories, table.columns, table.names)]
+        return _bdeu(table, coded, **options)
+    data = _gaussian.moments(table)
+    if score == "auto" and not _gaussian.suits_unit_prior(data):
+        options.setdefault("scale", "std")
+    terms = (_gaussian.bge_terms if name == "bge" else _gaussian.nig_terms)(table, data, **options)
+    columns = primitives("networks").gaussian(
+        terms.matrix, terms.shift, terms.constant, terms.exponent
+    )
+    return Likelihood(name, columns, terms.log_jacobian)
+
+
+def _check_hyperparameter(value: Any, name: str) -> float:
+    number = check_positive(value, name)
+    if not 1e-100 <= number <= 1e9:
+        raise ValueError(f"{name} must lie between 1e-100 and 1e9; got {value}")
+    return number
+
+
+def _all_categories(table: Table) -> list[Categories] | None:
+    coded = []
+    for name, column in zip(table.names, table.columns, strict=True):
+        found = column if isinstance(column, Categories) else few_whole_numbers(column, name)
+        if found is None:
+            return None
+        coded.append(found)
+    return coded
+
+
+def _categories(column: Any, name: Name) -> Categories:
+    found = categories(column, name)
+    if found is not column and len(found.labels) > FEW_LEVELS and (column % 1).any():
+        raise ValueError(
+            f"table's column {name!r} looks continuous, but score='bdeu' needs categories. "
+            "Cut it into bins, or use score='bge'"
+        )
+    return found
+
+
+def _bdeu(
+    table: Table, coded: list[Categories], iss: float = 1.0, levels: Any = None
+) -> Likelihood:
+    if table.rows > MAX_DISCRETE_ROWS:
+        raise ValueError(f"table is past the limit of {MAX_DISCRETE_ROWS:,} rows for score='bdeu'")
+    counts = [len(column.labels) for column in coded]
+    if not isinstance(levels, Mapping | None):
+        raise TypeError("levels must map columns to their lists, or numbers, of categories")
+    for name, declared in (levels or {}).items():
+        position = table.position(name, "levels")
+        coded[position], counts[position] = _declare(coded[position], declared, name)
+    for name, count in zip(table.names, counts, strict=True):
+        if count > MAX_LEVELS:
+            raise ValueError(
+                f"table's column {name!r} has {count:,} categories, past the limit of "
+                f"{MAX_LEVELS:,}; merge some or drop the column"
+            )
+    codes = np.empty((len(coded), table.rows), np.uint16)
+    for row, column in zip(codes, coded, strict=True):
+        row[:] = column.codes
+    columns = primitives("networks").discrete(codes, counts, iss)
+    return Likelihood("bdeu", columns, np.zeros(len(coded)))
+
+
+def _declare(column: Categories, declared: Any, name: Name) -> tuple[Categories, int]:
+    """The column coded by the labels that occur, and the number of categories declared for it."""
+    used = categories(column.codes.astype(np.int64), name)
+    labels = [column.labels[code] for code in used.labels]
+    if isinstance(declared, str) or not isinstance(declared, Collection):
+        count = check_count(declared, f"levels[{name!r}]", minimum=len(labels))
+    elif unknown := set(labels) - set(declared):
+        raise ValueError(f"levels[{name!r}] lacks {unknown.pop()!r}, which the column holds")
+    else:
+        count = len(set(declared))
+    return Categories(used.codes, labels), count

@@ -1,0 +1,177 @@
+"""Data frames and dicts of columns as complete columns of numbers or of categories."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._support.arrays import as_numbers
+from .._support.types import Numbers
+
+MAX_COLUMNS = 2_000
+MAX_LEVELS = 65_536
+#: Numbers with at most this many distinct values may stand for categories.
+FEW_LEVELS = 20
+
+#: A column's name: usually a string, but whatever the table uses.
+Name: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column as positions in its list of labels. Declared labels count even if unused."""
+
+    codes: NDArray[Any]
+    labels: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+Column: TypeAlias = Numbers | Categories
+
+
+class Table:
+    """Named columns of one length."""
+
+    def __init__(self, table: Any):
+        series = _split(table)
+        if not 0 < len(series) <= MAX_COLUMNS:
+            raise ValueError(
+                f"table has {len(series):,} columns; it needs 1 to {MAX_COLUMNS:,}: select those "
+                "that the network should hold"
+            )
+        self.names = tuple(series)
+        self.columns = [_read(values, name) for name, values in series.items()]
+        self.rows = len(self.columns[0])
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        for name, column in zip(self.names, self.columns, strict=True):
+            if len(column) != self.rows:
+                raise ValueError(
+                    f"table's columns must have one length, but {self.names[0]!r} has "
+                    f"{self.rows:,} rows and {name!r} has {len(column):,}"
+                )
+        if self.rows == 0:
+            raise ValueError("table has no rows; a score needs at least one")
+
+    def position(self, name: Name, argument: str) -> int:
+        """Where a column that `argument` mentions is."""
+        if not isinstance(name, Hashable) or name not in self._positions:
+            shown = ", ".join(map(repr, self.names[:20])) + ", ..." * (len(self.names) > 20)
+            raise ValueError(f"{argument} names an unknown column {name!r}; table has {shown}")
+        return self._positions[name]
+
+
+def categories(column: Column, name: Name) -> Categories:
+    """A column with each distinct value as a category."""
+    if isinstance(column, Categories):
+        return column
+    low, high = column.min(), column.max()
+    if not (np.isfinite(low) and np.isfinite(high)):
+        refuse_missing(name)
+    if column.dtype.kind == "i" and int(high) - int(low) < MAX_LEVELS:
+        offsets = column - low
+        present = np.bincount(offsets) > 0
+        codes = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
+        return Categories(codes, (np.flatnonzero(present) + low).tolist())
+    labels, codes = np.unique(column, return_inverse=True)
+    return Categories(codes, labels.tolist())
+
+
+def few_whole_numbers(column: Numbers, name: Name) -> Categories | None:
+    """The column as categories if it looks like their codes: a few whole numbers, repeated."""
+    head = column[:256]
+    if len(set(head.tolist())) > FEW_LEVELS or (head != np.round(head)).any():
+        return None
+    found = categories(column, name)
+    few = len(found.labels) <= max(2, min(FEW_LEVELS, len(column) // 2))
+    return found if few and all(label == round(label) for label in found.labels) else None
+
+
+def refuse_missing(name: Name) -> NoReturn:
+    raise ValueError(
+        f"table's column {name!r} has missing, NaN or infinite values. The score factorises only "
+        "over complete data: drop those rows or fill them"
+    )
+
+
+def _split(table: Any) -> Mapping[Name, Any]:
+    if isinstance(table, Mapping):
+        return table
+    import narwhals as nw
+
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        hint = "; collect it first" if hasattr(table, "collect") else ""
+        raise TypeError(
+            f"table must be a data frame or a dict of columns, not {type(table).__name__}{hint}"
+        )
+    return {name: frame.get_column(name) for name in frame.columns}
+
+
+def _read(values: Any, name: Name) -> Column:
+    if hasattr(values, "codes") and hasattr(values, "categories"):  # a pandas Categorical
+        return _complete(values.codes, values.categories, name)
+    if not isinstance(values, np.ndarray | list | tuple | range):
+        import narwhals as nw
+
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return _read_series(series, name)
+    if isinstance(values, list | tuple) and any(isinstance(item, str | bytes) for item in values):
+        return _read_objects(values, name)  # NumPy would turn a NaN among them into "nan"
+    if hasattr(values, "mask") and np.ma.is_masked(values):
+        refuse_missing(name)
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"table's column {name!r} must be one-dimensional; got {array.shape}")
+    if array.dtype.kind == "T" or (
+        array.dtype.kind == "O" and not all(hasattr(item, "__float__") for item in array)
+    ):
+        return _read_objects(array.tolist(), name)
+    if array.dtype.kind in "US":
+        labels, codes = np.unique(array, return_inverse=True)
+        return Categories(codes, labels.tolist())
+    if array.dtype.kind in "bu" or array.dtype in (np.int8, np.int16):
+        fits = array.itemsize < 8 or array.max(initial=0) < 2**63
+        array = array.astype(np.int32 if array.itemsize < 4 else np.int64) if fits else array
+    return as_numbers(array, f"table's column {name!r}")
+
+
+def _read_series(series: Any, name: Name) -> Column:
+    import narwhals as nw
+
+    native, dtype = series.to_native(), series.dtype
+    if dtype in (nw.Categorical, nw.Enum, nw.String):
+        if hasattr(native, "factorize"):  # pandas
+            if hasattr(native.array, "codes"):
+                return _read(native.array, name)
+            codes, labels = native.factorize()
+            return _complete(codes, labels, name)
+        if series.null_count():
+            refuse_missing(name)
+        text = series.cast(nw.String)
+        labels = list(dtype.categories) if dtype == nw.Enum else sorted(text.unique().to_list())
+        codes = text.replace_strict(labels, list(range(len(labels))), return_dtype=nw.Int32)
+        return Categories(codes.to_numpy(), labels)
+    return _read(series.to_numpy(), name)
+
+
+def _complete(codes: NDArray[Any], labels: Any, name: Name) -> Categories:
+    """pandas codes a missing label as -1."""
+    if codes.min(initial=0) < 0:
+        refuse_missing(name)
+    return Categories(codes, labels.tolist())
+
+
+def _read_objects(values: Collection[Any], name: Name) -> Categories:
+    positions: dict[Any, int] = {}
+    try:
+        codes = np.array([positions.setdefault(item, len(positions)) for item in values])
+    except TypeError as error:
+        raise TypeError(f"table's column {name!r} must hold numbers or labels: {error}") from None
+    if any(x is None or type(x).__name__ == "NAType" or x != x for x in positions):
+        refuse_missing(name)
+    return Categories(codes, list(positions))
