@@ -20,3 +20,4 @@ from .sampling.gaussian_process import GaussianProcessPrior as GaussianProcessPr
 from .sampling.pcn import sample_pcn as sample_pcn
 
 __version__: str
+from . import networks as networks
