@@ -2,6 +2,7 @@
 
 #include "bindings/common.hpp"
 #include "sampling/pcn.hpp"
+#include "sampling/stretches.hpp"
 
 namespace evidens::bindings {
 namespace {
@@ -217,11 +218,25 @@ void advance_walkers(const Model& model, const Mixture& mixture, std::array<doub
   });
 }
 
+Doubles sum_stretches(Doubles draws, std::size_t pieces, Doubles centre, Doubles scale) {
+  require(draws.ndim() == 3 && draws.size() > 0 && pieces <= extent(draws, 1) &&
+              centre.size() == draws.shape(2) && scale.size() == draws.shape(2),
+          "expected (chain, draw, column), and a centre and a scale for each column");
+  const std::size_t chains = extent(draws, 0);
+  Doubles sums({chains * pieces, std::size_t{3}, extent(draws, 2)});
+  require(pieces > 0, "expected at least one piece");
+  without_gil([&, to = mutable_view(sums)] {
+    stretch_sums(view(draws), chains, pieces, view(centre), view(scale), to);
+  });
+  return sums;
+}
+
 const Submodule submodule("sampling", [](py::module_& module) {
   define_maps(module);
   define_models(module);
   py::class_<Mixture>(module, "Mixture").def(py::init(&make_mixture));
   module.def("advance", advance_walkers);
+  module.def("stretch_sums", sum_stretches);
 });
 
 }  // namespace

@@ -79,7 +79,7 @@ void add_rows(const Panels& matrix, const Rows& in, const Rows& out, Tile tile) 
 }  // namespace
 
 template <>
-void multiply<kIsa>(const Panels& matrix, const Rows& in, const Rows& out) {
+[[gnu::flatten]] void multiply<kIsa>(const Panels& matrix, const Rows& in, const Rows& out) {
   // Up to four chains share each load of the matrix; there is nothing to reuse beyond those.
   const std::size_t block = in.count > 4 ? kColumnBlock : matrix.columns;
   for (std::size_t begin = 0; begin < matrix.columns; begin += block) {
@@ -106,14 +106,17 @@ void blend<kIsa>(const Blend* blends, std::size_t count, std::size_t size) {
   const std::size_t whole = size / kLanes * kLanes;
   const Batch inside = load(kOnesThenZeros + kLine - (size - whole));
   for (std::size_t row = 0; row < count; ++row) {
-    const auto [from, noise, to, keep, spread] = blends[row];
-    for (std::size_t i = 0; i < whole; i += kLanes) {
-      store(to + i, xsimd::fma(Batch(keep), load(from + i), spread * load(noise + i)));
+    const Blend one = blends[row];
+    const auto blend_at = [&](std::size_t i, Batch weight) {
+      store(one.to + i,
+            xsimd::fma(Batch(one.keep), load(one.from + i), weight * load(one.noise + i)));
+    };
+    std::size_t i = 0;
+    for (; i + kLine <= whole; i += kLine) {
+      for (std::size_t v = 0; v < kLine; v += kLanes) blend_at(i + v, one.spread);
     }
-    if (whole < size) {
-      const Batch last = spread * inside * load(noise + whole);
-      store(to + whole, xsimd::fma(Batch(keep), load(from + whole), last));
-    }
+    for (; i < whole; i += kLanes) blend_at(i, one.spread);
+    if (whole < size) blend_at(whole, one.spread * inside);
   }
 }
 

@@ -10,7 +10,7 @@ namespace evidens::sampling {
 namespace {
 
 /// Normals are drawn for several steps at once, about this many for each chain.
-constexpr std::size_t kNoiseBlock = 320;
+constexpr std::size_t kNoiseBlock = 256;
 constexpr double kNanosecondsPerCheckpoint = 1e5;
 
 double step_cost(const Model& model, const Mixture& mixture) {
@@ -37,7 +37,7 @@ class Group {
         ratio_at_(shares_at_ + mixture.components.size()),
         likelihood_at_(ratio_at_ + 1),
         pairs_per_step_((dim_ + 1) / 2 + 1),
-        steps_per_block_(std::max<std::size_t>(1, kNoiseBlock / pairs_per_step_ / 16 * 8)),
+        steps_per_block_(std::max<std::size_t>(1, kNoiseBlock / 2 / pairs_per_step_)),
         textbook_(mixture.shapes.empty() && mixture.components.size() == 1 &&
                   mixture.components[0].scale == 1),
         current_(capacity, likelihood_at_ + 1),
@@ -109,7 +109,7 @@ class Group {
   void draw_noise(std::uint64_t step, std::size_t steps) {
     const auto fill = EVIDENS_DISPATCH(normal_pairs);
     for (std::size_t chain = 0; chain < count_; ++chain) {
-      fill(walkers_.keys[first_ + chain], step * pairs_per_step_, padded(steps * pairs_per_step_),
+      fill(walkers_.keys[first_ + chain], step * pairs_per_step_, steps * pairs_per_step_,
            noise_[chain]);
     }
   }

@@ -17,7 +17,8 @@ void for_each_vector(const double* row, std::size_t size, double neutral, Add ad
 }
 
 template <class Function>
-double sum_over(const double* row, std::size_t size, double neutral, Function function) {
+[[gnu::flatten]] double sum_over(const double* row, std::size_t size, double neutral,
+                                 Function function) {
   Batch sum = 0.0;
   for_each_vector(row, size, neutral, [&](Batch x, std::size_t i) { sum += function(x, i); });
   return xsimd::reduce_add(sum);
@@ -40,7 +41,7 @@ double sum_squares(const double* row, std::size_t size) {
 Batch decay(Batch x) { return xsimd::exp(-xsimd::min(x, Batch(100.0))); }
 
 /// Each factor 1 + exp(-|x|) is at most 2, so one logarithm serves the product of hundreds.
-double sum_log_logistic(const double* row, std::size_t size) {
+[[gnu::flatten]] double sum_log_logistic(const double* row, std::size_t size) {
   constexpr std::size_t kStretch = 512 * kLanes;
   Batch sum = 0.0;
   for (std::size_t begin = 0; begin < size; begin += kStretch) {

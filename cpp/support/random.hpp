@@ -20,9 +20,9 @@ template <class Word>
   return word ^ (word >> 31);
 }
 
-/// Writes 2 * `pairs` standard normals, a pair from each word from `position` on. `pairs` must be
-/// a multiple of 8. Box-Muller with 40 bits for the radius and 24 for the angle: the tails reach
-/// 7.5 standard deviations.
+/// Writes 2 * `pairs` standard normals, a pair from each word from `position` on. `to` needs room
+/// for a multiple of 8 pairs. Box-Muller with 40 bits for the radius and 24 for the angle: the
+/// tails reach 7.5 standard deviations, and each value is within 1e-11 of the formula.
 template <Isa>
 void normal_pairs(std::uint64_t key, std::uint64_t position, std::size_t pairs, double* to);
 

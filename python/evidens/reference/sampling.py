@@ -165,3 +165,9 @@ def advance(
                 points = frames[:, 0] if white else model.prior(frames[:, 0])
                 draws[:, done // thin] = points[:, keep] if keep else points
                 trace_values[:, done // thin] = log_likelihood
+
+
+def stretch_sums(draws: Floats, pieces: int, centre: Floats, scale: Floats) -> Floats:
+    length = draws.shape[1] // pieces
+    x = ((draws[:, : pieces * length] - centre) * scale).reshape(-1, length, draws.shape[2])
+    return np.stack([x.sum(axis=1), np.abs(x).sum(axis=1), np.square(x).sum(axis=1)], axis=1)

@@ -5,45 +5,34 @@ from typing import Any
 
 import numpy as np
 
+from .._support.backend import primitives
 from .._support.types import Floats
 
 #: Above this the stretches disagree. With 8 chains it asks for about 250 effective draws.
 MAX_RHAT = 1.03
 MIN_DRAWS = 100
-#: The check cuts chains into at least this many stretches, and reads this many draws of each.
-STRETCHES, STRETCH_DRAWS = 16, 128
+#: The check cuts the chains into at least this many stretches.
+STRETCHES = 16
 
 
+@np.errstate(all="ignore")
 def quick_rhat(draws: Floats) -> Floats:
-    """Split R-hat of each column of (chain, draw, column), on evenly thinned draws.
+    """Split R-hat of each column of (chain, draw, column), in one pass.
 
     The larger of the values for the draws and for their absolute deviations, which shows chains
     that agree in location but not in spread. NaN for a column that never changes.
     """
     chains, count, columns = draws.shape
     pieces = max(2, -(-STRETCHES // chains))
-    stride = max(1, count // (pieces * STRETCH_DRAWS))
-    length = count // stride // pieces
-    thinned = draws[:, : pieces * length * stride : stride]
-    width = max(8, (1 << 16) // (chains * pieces * length))  # so that each pass stays in cache
-    result = np.empty(columns)
-    for begin in range(0, columns, width):
-        block = thinned[..., begin : begin + width]
-        values = np.array(np.moveaxis(block, 2, 0), order="C").reshape(-1, chains * pieces, length)
-        with np.errstate(all="ignore"):
-            values -= values[:, :1, :1].copy()
-            values -= values.mean(axis=(1, 2), keepdims=True)
-            values /= np.maximum(values.max(axis=(1, 2)), -values.min(axis=(1, 2)))[:, None, None]
-            squares = np.einsum("ijk,ijk->i", values, values) / values[0].size
-            location = _rhat(values, squares)
-            result[begin : begin + width] = np.maximum(location, _rhat(np.abs(values), squares))
-    return result
-
-
-def _rhat(values: Floats, mean_squares: Floats) -> Floats:
-    length, means = values.shape[2], values.mean(axis=2)
-    within = np.maximum(mean_squares - np.square(means).mean(axis=1), 0) * length / (length - 1)
-    return np.sqrt((length - 1) / length + means.var(axis=1, ddof=1) / within)
+    length = count // pieces
+    pilot = draws[:: -(-chains // 8), :: -(-count // (4 * pieces))].reshape(-1, columns)
+    offsets = pilot - pilot[0]
+    centre, width = pilot[0] + offsets.mean(axis=0), np.ptp(offsets, axis=0)
+    scale = 1 / np.where(width > 1e-307, width, 1.0)
+    means = primitives("sampling").stretch_sums(draws, pieces, centre, scale) / length
+    firsts, squares = means[:, :2], means[:, 2:]
+    within = np.maximum(squares - firsts**2, 0).mean(axis=0) * length / (length - 1)
+    return np.sqrt((length - 1) / length + np.fmax(*(firsts.var(axis=0, ddof=1) / within)))
 
 
 def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -> str | None:
