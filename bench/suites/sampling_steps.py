@@ -1,6 +1,7 @@
 """Textbook pCN steps per second, against the same loop in Numba and in JAX."""
 
 import warnings
+from functools import partial
 
 import numba
 import numpy as np
@@ -133,12 +134,12 @@ def rows():
         like = ev.likelihoods.LinearGaussian(matrix, observed, 1.0)
         for chains in (16, 1, 4, 64):
             thin = -(-steps // max(chains, 2) // DRAWS)
-            peers = {"Numba": lambda a=(matrix, observed, streams(chains), thin): linear(*a)}
+            peers = {"Numba": partial(linear, matrix, observed, streams(chains), thin)}
             if chains == 16:
                 peers["JAX scan"] = jax_sampler(matrix, observed, chains, thin)
             work, target = f"pCN steps, linear {size} x {dim}", 4.0 if chains == 16 else 2.0
             yield from compare(work, like, dim, chains, thin, peers, target)
     loop = numba_sampler(coupled_log_likelihood)
-    peers = {"Numba": lambda a=(np.empty((0, 128)), np.empty(0), streams(16), 100): loop(*a)}
+    peers = {"Numba": partial(loop, np.empty((0, 128)), np.empty(0), streams(16), 100)}
     like = ev.likelihoods.Compiled(coupled)
     yield from compare("pCN steps, Compiled, 128 dimensions", like, 128, 16, 100, peers, 2.0)

@@ -149,8 +149,11 @@ void define_models(py::module_& module) {
       });
 }
 
-Mixture make_mixture(const std::vector<std::pair<MapPointer, MapPointer>>& shapes,
-                     const std::vector<std::tuple<std::size_t, double, double, double>>& parts) {
+using MapPairs = std::vector<std::pair<MapPointer, MapPointer>>;
+
+Mixture make_mixture(const MapPairs& shapes,
+                     const std::vector<std::tuple<std::size_t, double, double, double>>& parts,
+                     const MapPairs& blocks) {
   Mixture mixture;
   for (const auto& [forward, inverse] : shapes) {
     require(forward && inverse, "a shape needs both maps");
@@ -161,7 +164,28 @@ Mixture make_mixture(const std::vector<std::pair<MapPointer, MapPointer>>& shape
     require(frame < mixture.frames(), "no such frame");
     mixture.components.push_back({frame, scale, weight, log_height});
   }
+  for (const auto& [to_white, to_predictors] : blocks) {
+    require(to_white && to_predictors && shapes.size() == 1, "blocks need two maps and one shape");
+    mixture.blocks.push_back({to_white, to_predictors});
+  }
   return mixture;
+}
+
+void require_fit(const Model& model, const Mixture& mixture) {
+  const std::size_t dim = model.prior->inputs;
+  for (const auto& shape : mixture.shapes) {
+    for (const auto& map : {shape.forward, shape.inverse}) {
+      require(map->inputs == dim && map->outputs == dim, "the proposal does not fit the model");
+    }
+  }
+  std::size_t end = 0;
+  for (const auto& [to_white, to_predictors] : mixture.blocks) {
+    require(end % kLine == 0 && to_white->inputs == to_predictors->inputs &&
+                to_white->outputs == dim && to_predictors->outputs == model.predictors(),
+            "the proposal's blocks do not fit the likelihood");
+    end += to_white->inputs;
+  }
+  require(end == 0 || end == dim, "the proposal's blocks do not cover the coordinates");
 }
 
 /// The numbers between chains in an array whose other axes are contiguous.
@@ -201,11 +225,7 @@ void advance_walkers(const Model& model, const Mixture& mixture, std::array<doub
   require(view(frames).size() == count * mixture.frames() * dim &&
               view(log_likelihood).size() == count && view(accepted).size() == count,
           "the walkers' arrays do not fit together");
-  for (const auto& shape : mixture.shapes) {
-    for (const auto& map : {shape.forward, shape.inverse}) {
-      require(map->inputs == dim && map->outputs == dim, "the mixture does not fit the model");
-    }
-  }
+  require_fit(model, mixture);
   const Trace trace = outputs ? make_trace(*outputs, *model.prior, count, steps) : Trace{};
   const Walkers walkers{count,
                         frames.mutable_data(),

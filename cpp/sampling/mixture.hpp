@@ -21,8 +21,15 @@ struct Mixture {
     double log_height;
   };
 
+  /// How white coordinates and predictors respond to some coordinates of the only shape's frame.
+  struct Block {
+    MapPointer to_white, to_predictors;
+  };
+
   std::vector<Shape> shapes;
   std::vector<Component> components;
+  /// Consecutive blocks, of whole lines but for the last; none to accept proposals whole.
+  std::vector<Block> blocks;
 
   std::size_t frames() const { return shapes.size() + 1; }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
+#include "sampling/sweep.hpp"
 #include "support/random.hpp"
 #include "support/threads.hpp"
 
@@ -36,7 +38,8 @@ class Group {
         shares_at_(parameters_at_ + padded(model.prior->outputs)),
         ratio_at_(shares_at_ + mixture.components.size()),
         likelihood_at_(ratio_at_ + 1),
-        pairs_per_step_((dim_ + 1) / 2 + 1),
+        spare_at_((dim_ + 1) / 2 * 2),
+        pairs_per_step_(spare_at_ / 2 + std::max<std::size_t>(1, mixture.blocks.size())),
         steps_per_block_(std::max<std::size_t>(1, kNoiseBlock / 2 / pairs_per_step_)),
         textbook_(mixture.shapes.empty() && mixture.components.size() == 1 &&
                   mixture.components[0].scale == 1),
@@ -49,7 +52,9 @@ class Group {
         frame_of_(capacity),
         chosen_(capacity),
         accepted_(capacity),
-        values_(capacity * mixture.frames()) {}
+        values_(capacity * mixture.frames()) {
+    if (!mixture.blocks.empty()) sweep_.emplace(model, mixture, move, capacity);
+  }
 
   void run(std::size_t first, std::size_t count, std::size_t steps, const Trace& trace) {
     first_ = first;
@@ -64,8 +69,10 @@ class Group {
         draw_noise(step, std::min(steps_per_block_, steps - done));
         in_block = 0;
       }
-      propose(step, noise_.first(count_).at(2 * pairs_per_step_ * in_block));
-      decide();
+      const Rows noise = noise_.first(count_).at(2 * pairs_per_step_ * in_block);
+      propose(step, noise);
+      const Rows spare = noise.at(noise.offset + spare_at_);
+      sweep_ ? decide_by_blocks(spare) : decide(spare);
       if (trace.draws && --until_draw == 0) {
         record(trace, draw++);
         until_draw = trace.thin;
@@ -93,6 +100,7 @@ class Group {
     }
     const Rows points = current_.first(count_);
     if (!textbook_) weigh(points);
+    if (sweep_) evaluate(points);
     if (needs_parameters && !model_.folded) model_.prior->apply(points, points.at(parameters_at_));
   }
 
@@ -122,10 +130,6 @@ class Group {
     }
     if (!textbook_) choose_components(step);
     EVIDENS_DISPATCH(blend)(blends_.data(), count_, dim_);
-    if (!textbook_) {
-      fill_other_frames();
-      weigh(proposed_.first(count_));
-    }
   }
 
   void choose_components(std::uint64_t step) {
@@ -178,23 +182,37 @@ class Group {
     }
   }
 
-  void decide() {
-    const Rows points = proposed_.first(count_);
+  void evaluate(const Rows& points) {
     model_.evaluate(points, points.at(parameters_at_), predictors_.first(count_), values_.data());
+  }
+
+  void decide(const Rows& spare) {
+    const Rows points = proposed_.first(count_);
+    if (!textbook_) {
+      fill_other_frames();
+      weigh(points);
+    }
+    evaluate(points);
     for (std::size_t chain = 0; chain < count_; ++chain) {
       double* const pair[] = {current_[chain], proposed_[chain]};
       const double before = pair[0][likelihood_at_], after = values_[chain];
       pair[1][likelihood_at_] = after;
       const double gain = move_.temperature * (after - before) +
                           move_.correction * (pair[1][ratio_at_] - pair[0][ratio_at_]);
-      // Half the squared length of two normals is exponential: minus the log of a uniform.
-      const double* spare = blends_[chain].noise + 2 * pairs_per_step_ - 2;
-      const double allowance = 0.5 * (spare[0] * spare[0] + spare[1] * spare[1]);
       // No branches: the outcome is a coin toss, which the processor cannot predict.
-      const bool accept = (after > -INFINITY) & !(gain < -allowance);
+      const bool accept = (after > -INFINITY) & !(gain < log_uniform(spare[chain]));
       current_[chain] = pair[accept];
       proposed_[chain] = pair[!accept];
       accepted_[chain] += accept;
+    }
+  }
+
+  void decide_by_blocks(const Rows& spare) {
+    const Rows points = current_.first(count_), proposed = proposed_.first(count_).at(padded(dim_));
+    sweep_->run(points, predictors_.first(count_), proposed, spare, accepted_.data());
+    evaluate(points);  // afresh, so that the next step depends only on the stored state
+    for (std::size_t chain = 0; chain < count_; ++chain) {
+      points[chain][likelihood_at_] = values_[chain];
     }
   }
 
@@ -218,7 +236,7 @@ class Group {
   const Move move_;
   const Walkers walkers_;
   const std::size_t dim_, parameters_at_, shares_at_, ratio_at_, likelihood_at_;
-  const std::size_t pairs_per_step_, steps_per_block_;
+  const std::size_t spare_at_, pairs_per_step_, steps_per_block_;
   const bool textbook_;
   std::size_t first_ = 0, count_ = 0;
   Records current_, proposed_, predictors_, noise_;
@@ -227,6 +245,7 @@ class Group {
   std::vector<double*> chosen_;
   std::vector<std::int64_t> accepted_;
   Aligned values_;
+  std::optional<Sweep> sweep_;
 };
 
 }  // namespace

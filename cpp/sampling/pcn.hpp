@@ -4,19 +4,9 @@
 
 #include "sampling/mixture.hpp"
 #include "sampling/model.hpp"
+#include "sampling/move.hpp"
 
 namespace evidens::sampling {
-
-/// The settings of a step.
-struct Move {
-  double beta;
-  /// The chance of an independent draw from the whole mixture, which can change modes.
-  double jump_rate;
-  /// The log acceptance ratio is the change in
-  /// temperature * log likelihood + correction * log(prior / mixture).
-  double temperature;
-  double correction;
-};
 
 /// The state of many chains, updated in place.
 struct Walkers {

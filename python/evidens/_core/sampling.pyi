@@ -27,6 +27,7 @@ class Mixture:
         self,
         shapes: Sequence[tuple[Map, Map]],
         components: Sequence[tuple[int, float, float, float]],
+        blocks: Sequence[tuple[Map, Map]],
         /,
     ) -> None: ...
 

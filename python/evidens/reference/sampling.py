@@ -17,9 +17,14 @@ def diagonal_map(shift: Floats, scale: Floats) -> Function:
     return lambda rows: shift + scale * rows
 
 
-def dense_map(shift: Floats, matrix: Floats) -> Function:
-    # Unlike BLAS, einsum rounds a row the same way whichever rows come with it.
-    return lambda rows: shift + np.einsum("ij,nj->ni", matrix, np.ascontiguousarray(rows))
+@dataclass
+class dense_map:
+    shift: Floats
+    matrix: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        # Unlike BLAS, einsum rounds a row the same way whichever rows come with it.
+        return self.shift + np.einsum("ij,nj->ni", self.matrix, np.ascontiguousarray(rows))
 
 
 def low_rank_map(inner: Function, outer: Function) -> Function:
@@ -82,8 +87,10 @@ class Model:
 
 
 class Mixture:
-    def __init__(self, shapes: Sequence[tuple[Function, Function]], components: Any) -> None:
-        self.shapes = shapes
+    def __init__(
+        self, shapes: Sequence[tuple[Function, Function]], components: Any, blocks: Any
+    ) -> None:
+        self.shapes, self.blocks = shapes, blocks
         self.frames, self.scales, self.weights, self.log_heights = map(
             np.array, zip(*components, strict=True)
         )
@@ -132,6 +139,14 @@ def _propose(
     return mixture.in_all_frames(points + size * mixture.scales[component, None] * noise, frame)
 
 
+def _one_block(mixture: Mixture, frames: Floats, whole: Floats, number: int) -> Floats:
+    """The current points, with one block of the shape's frame taken from the whole proposal."""
+    size = mixture.blocks[0][0].matrix.shape[1]
+    inside = np.arange(frames.shape[2]) // size == number
+    points = np.where(inside, whole[:, 1], frames[:, 1])
+    return mixture.in_all_frames(points, np.ones(len(points), int))
+
+
 def advance(
     model: Model,
     mixture: Mixture,
@@ -146,19 +161,22 @@ def advance(
 ) -> None:
     beta, jump_rate, temperature, correction = move
     dim = frames.shape[2]
-    pairs = (dim + 1) // 2 + 1
+    spare = (dim + 1) // 2 * 2
+    pairs = spare // 2 + max(1, len(mixture.blocks))
     for done in range(steps):
         noise = normal_pairs(stream_words(keys, (step + done) * pairs + np.arange(pairs)))
         word = stream_words(keys, [-1 - step - done])
-        proposed = _propose(mixture, frames, noise[:, :dim], word, beta, jump_rate)
-        values = model(proposed[:, 0])
-        with np.errstate(invalid="ignore"):
-            gain = temperature * (values - log_likelihood)
-        gain += correction * (mixture.weigh(proposed)[0] - mixture.weigh(frames)[0])
-        log_uniform = -np.square(noise[:, -2:]).sum(axis=1) / 2
-        accept = (values > -np.inf) & ~(gain < log_uniform)
-        frames[accept], log_likelihood[accept] = proposed[accept], values[accept]
-        accepted += accept
+        whole = _propose(mixture, frames, noise[:, :dim], word, beta, jump_rate)
+        for number in range(pairs - spare // 2):
+            proposed = _one_block(mixture, frames, whole, number) if mixture.blocks else whole
+            values = model(proposed[:, 0])
+            with np.errstate(invalid="ignore"):
+                gain = temperature * (values - log_likelihood)
+            gain += correction * (mixture.weigh(proposed)[0] - mixture.weigh(frames)[0])
+            log_uniform = -np.square(noise[:, spare + 2 * number :][:, :2]).sum(axis=1) / 2
+            accept = (values > -np.inf) & ~(gain < log_uniform)
+            frames[accept], log_likelihood[accept] = proposed[accept], values[accept]
+            accepted += accept
         if trace:
             draws, trace_values, thin, white, keep = trace
             if (done + 1) % thin == 0:

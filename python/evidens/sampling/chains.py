@@ -54,7 +54,7 @@ class Chains(Saveable):
     @property
     def acceptance_by_chain(self) -> Floats:
         """Each chain's share of accepted proposals since warm-up."""
-        return self._run.accepted / (self.draws.shape[1] * self.thin)
+        return self._run.accepted / (self.draws.shape[1] * self.thin * self._run.mixture.decisions)
 
     @property
     def acceptance_rate(self) -> float:

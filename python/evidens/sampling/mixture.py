@@ -15,6 +15,8 @@ from .maps import Affine, Backed, Dense, Diagonal, Stretch
 TAIL_SHARES = (0.05, 0.02, 0.007, 0.003)
 #: The prior's weight bounds posterior / mixture wherever the likelihood is bounded.
 PRIOR_SHARE = 0.02
+#: Blocks of coordinates are multiples of this long.
+BLOCK_UNIT = 8
 
 
 def log_prior(white: Floats) -> Floats:
@@ -78,6 +80,9 @@ class Mixture(Backed):
     With `heavy_tails`, each shape comes with copies whose extra variance grows fourfold, starting
     from the spread of a chi-squared in this dimension. Unlike a Student-t, that wastes no more
     proposals in a thousand dimensions than in one.
+
+    `sweep` is for a regression about one dense shape: the matrix from the shape's frame to the
+    predictors, and a number of coordinates. Proposals are then accepted in blocks of that many.
     """
 
     def __init__(
@@ -88,6 +93,7 @@ class Mixture(Backed):
         heavy_tails: bool = True,
         prior_share: float = PRIOR_SHARE,
         dim: int | None = None,
+        sweep: tuple[Floats, int] | None = None,
     ) -> None:
         self.shapes, self.heavy_tails, self.prior_share = tuple(shapes), heavy_tails, prior_share
         self.dim = dim or len(shapes[0].mean)
@@ -102,6 +108,10 @@ class Mixture(Backed):
         ]
         if prior_share > 0:
             self._components.append((0, 1.0, prior_share, math.log(prior_share)))
+        self._sweep = sweep
+        self.blocks = _cut(shapes[0].factor, *sweep) if sweep else []
+        #: Accept-or-reject decisions in one step.
+        self.decisions = max(1, len(self.blocks))
 
     @classmethod
     def prior(cls, dim: int) -> Self:
@@ -119,7 +129,8 @@ class Mixture(Backed):
 
     def _build(self, backend: Any) -> Any:
         maps = [(shape.forward.core, shape.inverse.core) for shape in self.shapes]
-        return backend.Mixture(maps, self._components)
+        blocks = [(white.core, predictors.core) for white, predictors in self.blocks]
+        return backend.Mixture(maps, self._components, blocks)
 
     def blend(self, other: "Mixture", share: float) -> "Mixture":
         """This mixture with `share` of its weight given to the shapes of `other`."""
@@ -151,7 +162,9 @@ class Mixture(Backed):
 
     def state(self) -> dict[str, Any]:
         """Entries for a saved file."""
+        state: dict[str, Any]
         state = {"weights": self._given, "tails": self.heavy_tails, "share": self.prior_share}
+        state["response"], state["block_size"] = self._sweep or (None, None)
         for k, shape in enumerate(self.shapes):
             state |= {f"mean_{k}": shape.mean, f"factor_{k}": shape.factor, f"axes_{k}": shape.axes}
         return {f"mixture_{name}": value for name, value in state.items()}
@@ -170,4 +183,13 @@ class Mixture(Backed):
             for k in range(len(weights))
         ]
         tails, share = state["mixture_tails"], state["mixture_share"]
-        return cls(shapes, weights, heavy_tails=tails, prior_share=share, dim=dim)
+        sweep = (size := state["mixture_block_size"]) and (array("response"), size)
+        return cls(shapes, weights, heavy_tails=tails, prior_share=share, dim=dim, sweep=sweep)
+
+
+def _cut(factor: Floats, response: Floats, size: int) -> list[tuple[Dense, ...]]:
+    """The linear maps of each `size` columns of the two matrices."""
+    return [
+        tuple(Dense(np.zeros(len(m)), m[:, begin : begin + size]) for m in (factor, response))
+        for begin in range(0, len(factor), size)
+    ]

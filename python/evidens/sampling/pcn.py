@@ -92,7 +92,7 @@ def sample_pcn(
             thin=thin,
             keep=keep,
             warmup=sampler.walkers.step,
-            proposal=first.name if sampler.mixture is first.mixture else "adaptive",
+            proposal=first.name if sampler.mixture.shapes == first.mixture.shapes else "adaptive",
             mixture=sampler.mixture,
             beta=sampler.beta,
             walkers=sampler.walkers,

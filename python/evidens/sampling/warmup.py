@@ -11,6 +11,7 @@ import numpy as np
 from .._support.autocorrelation import autocorrelation_time
 from .._support.progress import Progress
 from .._support.types import Floats
+from .blocks import in_blocks
 from .fitting import fit_mixture
 from .proposals import Proposal
 from .sampler import Sampler
@@ -39,17 +40,21 @@ def warm_up(
     progress.restart(steps, "warm-up")
     since_refit = 0
     for number, length in enumerate(windows, start=1):
-        may_refit = proposal.refit and number < len(windows)
+        may_change = number < len(windows) and not sampler.mixture.blocks
+        may_refit = may_change and proposal.refit
         acceptance, white = _run_window(sampler, length, tune, may_refit, progress)
         since_refit += length
         is_good = acceptance > GOOD_ACCEPTANCE and (sampler.beta == 1 or not tune)
-        if may_refit and not is_good and _refit(sampler, proposal, white, rng):
+        if may_change and tune and (cut := in_blocks(sampler, acceptance)):
+            sampler.use(cut)
+            sampler.beta, since_refit = 1.0, 0
+        elif may_refit and not is_good and _refit(sampler, proposal, white, rng):
             sampler.beta = min(1.0, 3 * sampler.beta) if tune else sampler.beta
             since_refit = 0
         elif steps is None and (is_good or not may_refit or number > 2):
             # Each accepted step forgets this share of the distance to the centre.
             forgetting = acceptance * (1 - math.sqrt(1 - sampler.beta**2))
-            if since_refit * forgetting > 20:
+            if since_refit * forgetting > 15:
                 return
 
 
@@ -80,7 +85,9 @@ def _run_window(
             recorded.append(np.empty((chains, steps // every, dim)))
             trace = Trace(recorded[-1], np.empty((chains, steps // every)), every, True, ())
         sampler.advance(steps, trace)
-        rates.append(float(sampler.walkers.accepted.sum()) / (chains * steps))
+        rates.append(
+            float(sampler.walkers.accepted.sum()) / (chains * steps * sampler.mixture.decisions)
+        )
         if tune:
             # Later blocks move beta less, which averages out the noise in their rates.
             gain = 1 / max(1, block - blocks // 2)

@@ -1,0 +1,34 @@
+"""When a regression's proposals are accepted block by block, and in how many blocks."""
+
+import math
+
+from .._support.blas import one_blas_thread
+from .maps import Dense
+from .mixture import BLOCK_UNIT, Mixture
+from .newton import Predictors
+from .sampler import Sampler
+
+MAX_RESPONSE_ENTRIES = 1 << 24
+MIN_DIM = 3 * BLOCK_UNIT
+#: Whole proposals that are accepted this often at beta = 1 are the faster choice.
+ENOUGH_ACCEPTANCE = 0.4
+
+
+def in_blocks(sampler: Sampler, acceptance: float) -> Mixture | None:
+    """The mixture's one shape cut into blocks, if beta and `acceptance` are low."""
+    target, mixture, beta = sampler.target, sampler.mixture, sampler.beta
+    if not target.log_concave or target.dim < MIN_DIM or len(mixture.shapes) != 1:
+        return None
+    shape = mixture.shapes[0]
+    if not isinstance(shape.forward, Dense):
+        return None
+    if beta == 1 and acceptance > ENOUGH_ACCEPTANCE:
+        return None
+    predictors = Predictors(target.model)
+    if predictors.rows * target.dim > MAX_RESPONSE_ENTRIES:
+        return None
+    with one_blas_thread():
+        response = predictors.linear(shape.factor.T).T
+    # The variance of the log weight is about 2 / beta^2; each block gets a third of a unit.
+    size = BLOCK_UNIT * math.ceil(target.dim * beta**2 / 6 / BLOCK_UNIT)
+    return Mixture([shape], heavy_tails=False, prior_share=0.0, sweep=(response, size))
