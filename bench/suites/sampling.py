@@ -77,6 +77,7 @@ def pima():
 
 
 def pines():
+    import jax
     import jax.numpy as jnp
 
     points = np.indices((30, 30)).reshape(2, -1).T
@@ -86,16 +87,19 @@ def pines():
     else:
         counts = np.random.default_rng(0).poisson(np.exp(prior.sample(1, rng=1)[0]) / 900)
         note = "counts simulated from the model"
-    factor = jnp.linalg.cholesky(1.91 * np.exp(-cdist(points, points) * 33 / 30))
+    precision = jnp.linalg.inv(1.91 * np.exp(-cdist(points, points) * 33 / 30))
 
-    def log_density(white):
-        field = prior.mean + factor @ white
-        return counts @ field - jnp.exp(field).sum() / 900 - white @ white / 2
+    def log_density(offsets):
+        # Written so that value and gradient share one product with the matrix.
+        pull = jax.lax.stop_gradient(precision @ offsets)
+        quadratic = (offsets - jax.lax.stop_gradient(offsets) / 2) @ pull
+        return counts @ offsets - jnp.exp(prior.mean + offsets).sum() / 900 - quadratic
 
-    white, seconds = nuts(log_density, 900, 150, 500)
+    offsets, seconds = nuts(log_density, 900, 300, 500)
     like = ev.likelihoods.Poisson(None, counts, offset=-np.log(900))
-    draws = prior.mean + white @ np.asarray(factor).T
-    return against_nuts("Pines, 900 unknowns", like, prior, draws, seconds, 2.0, note)
+    return against_nuts(
+        "Pines, 900 unknowns", like, prior, prior.mean + offsets, seconds, 2.0, note
+    )
 
 
 def cuqi_draws(blur, observed, noise, covariance):
@@ -112,7 +116,7 @@ def cuqi_draws(blur, observed, noise, covariance):
     )
     sampler = cuqi.experimental.mcmc.PCN(posterior, scale=0.005, initial_point=start).warmup(1000)
     began = time.perf_counter()
-    sampler.sample(10_000)
+    sampler.sample(4000)
     return sampler.get_samples().samples.T[None, 1000:], time.perf_counter() - began
 
 
@@ -129,9 +133,9 @@ def minipcn_draws(blur, observed, noise, prior):
 
     sampler = minipcn.Sampler(log_density, "tpcn", len(blur))
     began = time.perf_counter()
-    white, _ = sampler.sample(rng.normal(size=(512, len(blur))), 300, rng=rng, verbose=False)
+    white, _ = sampler.sample(rng.normal(size=(512, len(blur))), 200, rng=rng, verbose=False)
     seconds = time.perf_counter() - began
-    return np.swapaxes(white[150:], 0, 1) @ factor.T, seconds / 2
+    return np.swapaxes(white[100:], 0, 1) @ factor.T, seconds / 2
 
 
 def deconvolution():
@@ -152,7 +156,9 @@ def deconvolution():
             draws, seconds = peer(blur, observed, noise, covariance)
         # ESS credits unmixed chains however wrong they are; their error says what they are worth.
         errors = np.square(draws.mean(axis=1) - mean).mean(axis=0) / len(draws)
-        size = min(smallest_ess(draws[:64]) * max(len(draws) / 64, 1), float(min(variance / errors)))
+        size = min(
+            smallest_ess(draws[:64]) * max(len(draws) / 64, 1), float(min(variance / errors))
+        )
         note = "ESS capped by the error against the exact mean; peer's rate doubled for two cores"
         yield Row(
             "Deconvolution, 128 points", rate, name, 2 * size / seconds, "ESS/s", 1e3, True, note

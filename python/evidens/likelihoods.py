@@ -118,9 +118,10 @@ class Poisson(Regression):
         offset = per_entry(offset, "offset", len(counts))
         self._set_predictors(design, "design", offset, np.ones(len(counts)))
         self._constant = -float(gammaln(counts + 1).sum())
+        self._ceiling = math.log1p(counts.max()) + 6
 
     def _derivatives(self, predictors: Floats) -> tuple[Floats, Floats]:
-        rate = np.exp(np.minimum(predictors, 100))
+        rate = np.exp(predictors)
         return self._counts - rate, rate
 
 

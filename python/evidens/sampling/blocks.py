@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from .._support.blas import one_blas_thread
 from .maps import Dense
-from .mixture import BLOCK_UNIT, Mixture
-from .newton import Predictors
+from .mixture import BLOCK_UNIT, Gaussian, Mixture
+from .newton import MAX_DENSE_DIM, Predictors
 from .sampler import Sampler
 
 MAX_RESPONSE_ENTRIES = 1 << 24
@@ -17,17 +19,16 @@ ENOUGH_ACCEPTANCE = 0.4
 def in_blocks(sampler: Sampler, acceptance: float) -> Mixture | None:
     """The mixture's one shape cut into blocks, if beta and `acceptance` are low."""
     target, mixture, beta = sampler.target, sampler.mixture, sampler.beta
-    if not target.log_concave or target.dim < MIN_DIM or len(mixture.shapes) != 1:
+    if not target.log_concave or not MIN_DIM <= target.dim <= MAX_DENSE_DIM:
         return None
-    shape = mixture.shapes[0]
-    if not isinstance(shape.forward, Dense):
+    if len(mixture.shapes) != 1 or (beta == 1 and acceptance > ENOUGH_ACCEPTANCE):
         return None
-    if beta == 1 and acceptance > ENOUGH_ACCEPTANCE:
-        return None
-    predictors = Predictors(target.model)
+    shape, predictors = mixture.shapes[0], Predictors(target.model)
     if predictors.rows * target.dim > MAX_RESPONSE_ENTRIES:
         return None
     with one_blas_thread():
+        if not isinstance(shape.forward, Dense):
+            shape = Gaussian.from_root(shape.mean, shape.forward.linear(np.eye(target.dim)).T)
         response = predictors.linear(shape.factor.T).T
     # The variance of the log weight is about 2 / beta^2; each block gets a third of a unit.
     size = BLOCK_UNIT * math.ceil(target.dim * beta**2 / 6 / BLOCK_UNIT)

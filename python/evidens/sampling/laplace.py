@@ -13,12 +13,9 @@ MAX_DIFFERENCED_DIM = 160
 
 
 def laplace(
-    target: Target,
-    rng: np.random.Generator,
-    hints: Floats | None = None,
-    max_dim: int = MAX_DIFFERENCED_DIM,
+    target: Target, rng: np.random.Generator, hints: Floats | None = None
 ) -> Mixture | None:
-    """A Gaussian at each mode found. None past `max_dim` without derivatives, or with no start.
+    """A Gaussian at each mode found. None if there is no possible start, or too many dimensions.
 
     `hints` are white points to climb from, besides draws from the prior.
     """
@@ -28,4 +25,4 @@ def laplace(
         if regression._term == "square":  # a Gaussian posterior has no tails to guard against
             return Mixture([shape], heavy_tails=False, prior_share=0.0)
         return Mixture([shape])
-    return find_modes(target, rng, hints) if target.dim <= max_dim else None
+    return find_modes(target, rng, hints) if target.dim <= MAX_DIFFERENCED_DIM else None

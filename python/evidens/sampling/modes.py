@@ -6,6 +6,7 @@ float32 likelihoods and kinks do no harm.
 
 import itertools
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from .._support.blas import one_blas_thread
 from .._support.log_weights import normalised_weights
 from .._support.types import Floats
 from .mixture import Gaussian, Mixture, log_prior
-from .target import Target
 
 #: The difference step, in standard deviations.
 STEP = 0.5
@@ -22,7 +22,17 @@ STARTS = 24
 MAX_MODES = 16
 #: No new climb starts once the search has cost this many points plus this many Hessians.
 BUDGET_POINTS, BUDGET_HESSIANS = 30_000, 8
-_LENGTHS = np.array([4, 2, 1, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 512])
+#: Multiples of a step that a line search tries.
+LENGTHS = np.array([4, 2, 1, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 512])
+
+
+class Posterior(Protocol):
+    """What the search needs of a `Target`."""
+
+    dim: int
+    calls: int
+
+    def log_likelihood(self, white: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class Mode:
         return self.height - 0.5 * np.square(self.shape.inverse(white)).sum(axis=1)
 
 
-def find_modes(target: Target, rng: np.random.Generator, hints: Floats | None) -> Mixture | None:
+def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None) -> Mixture | None:
     """A Gaussian at each mode reached from `hints` and the prior; None if no start is possible.
 
     Starts alternate between draws at random and the best draws that known modes do not explain,
@@ -45,7 +55,7 @@ def find_modes(target: Target, rng: np.random.Generator, hints: Floats | None) -
     """
     hints = np.empty((0, target.dim)) if hints is None else np.unique(hints, axis=0)[:STARTS]
     points = np.vstack([hints, rng.standard_normal((SCREENED, target.dim))])
-    heights = _height(target, points)
+    heights = log_height(target, points)
     unused = np.isfinite(heights)
     explained = np.full(len(points), -np.inf)
     budget = target.calls + BUDGET_POINTS + BUDGET_HESSIANS * target.dim**2
@@ -70,7 +80,8 @@ def _weigh(modes: list[Mode]) -> Mixture:
     return Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
 
 
-def _height(target: Target, white: Floats) -> Floats:
+def log_height(target: Posterior, white: Floats) -> Floats:
+    """The log posterior density at each row, up to a constant."""
     return target.log_likelihood(white) + log_prior(white)
 
 
@@ -82,7 +93,19 @@ def _is_known(point: Floats, height: float, modes: list[Mode]) -> bool:
     )
 
 
-def _ascend(target: Target, point: Floats, height: float, known: list[Mode]) -> Mode | None:
+def _joins(target: Posterior, point: Floats, height: float, modes: list[Mode]) -> bool:
+    """Whether the point lies on a known mode's hill: at its top, or with no valley between."""
+    if not modes or _is_known(point, height, modes):
+        return bool(modes)
+    nearest = max(modes, key=lambda mode: mode.predict(point[None])[0])
+    if height > nearest.height + 1:
+        return False
+    shares = np.array([0.003, 0.02, 0.08, 0.2, 0.35, 0.5, 0.7, 0.9])
+    path = log_height(target, point + shares[:, None] * (nearest.shape.mean - point))
+    return bool(path.min() > min(height, nearest.height) - 0.1)
+
+
+def _ascend(target: Posterior, point: Floats, height: float, known: list[Mode]) -> Mode | None:
     """The mode above `point`, unless it is known. Cheap climbs alternate with new Hessians."""
     root = np.eye(target.dim)
     if known:
@@ -90,7 +113,7 @@ def _ascend(target: Target, point: Floats, height: float, known: list[Mode]) -> 
         point, height = _climb(target, point, height, root, known)
     fitted = np.eye(target.dim)
     for _ in range(12):
-        if _is_known(point, height, known):
+        if _joins(target, point, height, known):
             return None
         hessian = _hessian(target, point, height, root)
         if hessian is None:  # an impossible region is within reach
@@ -101,16 +124,16 @@ def _ascend(target: Target, point: Floats, height: float, known: list[Mode]) -> 
         point, height = _climb(target, point, height, root, known)
         if change < 1.5 and height - before < 0.1:
             break
-    if _is_known(point, height, known):
+    if _joins(target, point, height, known):
         return None
     return Mode(Gaussian.from_root(point, fitted), height)
 
 
-def _both_ways(target: Target, point: Floats, offsets: Floats) -> Floats:
-    return _height(target, np.vstack([point + offsets, point - offsets])).reshape(2, -1)
+def _both_ways(target: Posterior, point: Floats, offsets: Floats) -> Floats:
+    return log_height(target, np.vstack([point + offsets, point - offsets])).reshape(2, -1)
 
 
-def _hessian(target: Target, point: Floats, height: float, root: Floats) -> Floats | None:
+def _hessian(target: Posterior, point: Floats, height: float, root: Floats) -> Floats | None:
     """Minus the second derivatives along the columns of `root`, from dim (dim + 1) points."""
     axes = STEP * root.T
     bends = 2 * height - _both_ways(target, point, axes).sum(axis=0)
@@ -146,7 +169,7 @@ def _direction(inverse: Floats, gradient: Floats, root: Floats) -> tuple[Floats,
 
 
 def _climb(
-    target: Target, point: Floats, height: float, root: Floats, known: list[Mode]
+    target: Posterior, point: Floats, height: float, root: Floats, known: list[Mode]
 ) -> tuple[Floats, float]:
     """BFGS along the columns of `root`, until it stalls or reaches a known mode."""
     inverse = np.eye(len(point))
@@ -158,14 +181,14 @@ def _climb(
         gradient = (sides[0] - sides[1]) / (STEP / 2)
         inverse = _bfgs_update(inverse, step, previous - gradient)
         step, white = _direction(inverse, gradient, root)
-        trials = point + _LENGTHS[:, None] * white
-        heights = _height(target, trials)
+        trials = point + LENGTHS[:, None] * white
+        heights = log_height(target, trials)
         best = heights.argmax()
         if (gain := heights[best] - height) > 0:
             point, height = trials[best], heights[best]
         if gain < 0.01 or _is_known(point, height, known):
             break
-        previous, step = gradient, step * _LENGTHS[best]
+        previous, step = gradient, step * LENGTHS[best]
     return point, float(height)
 
 

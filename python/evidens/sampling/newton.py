@@ -70,6 +70,9 @@ def fit_regression(model: Model, likelihood: Regression, rng: np.random.Generato
     """
     fit = _Fit(Predictors(model), likelihood, rng)
     shape = fit.settle(None)
+    while fit.ceiling < min(fit.values.max(), 200):  # the prior holds the mode up there
+        fit.ceiling += 6
+        shape = fit.settle(shape)
     for _ in range(0 if likelihood._term == "square" else 2):
         if (variances := fit.predictors.variances(shape)) is None:
             break
@@ -83,12 +86,21 @@ class _Fit:
         self.predictors, self.likelihood, self.rng = predictors, likelihood, rng
         self.point, self.values = np.zeros(predictors.dim), predictors.shift
         self.spread: Floats | None = None
+        self.ceiling = likelihood._ceiling
 
     def derivatives(self, values: Floats) -> tuple[Floats, Floats]:
         if self.spread is None:
-            return self.likelihood._derivatives(values)
-        slope, curvature = self.likelihood._derivatives(values + _NODES * self.spread)
+            return self.below_ceiling(values)
+        slope, curvature = self.below_ceiling(values + _NODES * self.spread)
         return _WEIGHTS @ slope, _WEIGHTS @ curvature
+
+    def below_ceiling(self, values: Floats) -> tuple[Floats, Floats]:
+        """Derivatives, continued as a parabola where Newton's method would crawl or overflow."""
+        if self.ceiling == math.inf:
+            return self.likelihood._derivatives(values)
+        capped = np.minimum(values, self.ceiling)
+        slope, curvature = self.likelihood._derivatives(capped)
+        return slope - curvature * (values - capped), curvature
 
     def settle(self, shape: Gaussian | None) -> Gaussian:
         """Climb and refit in turn. The dearer a refit, the longer the climb between two."""

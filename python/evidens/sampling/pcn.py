@@ -80,11 +80,12 @@ def sample_pcn(
 
     with progress_bar(progress) as bar:
         given = None if initial is None else _given_starts(target, initial, chains)
-        first = first_fit(target, proposal, given and given[0], generator)
+        budget = np.inf if warmup is None else warmup * chains
+        first = first_fit(target, proposal, given and given[0], budget, generator)
         white, values = given or draw_starts(target, first.mixture, chains, generator)
         walkers = start(first.mixture, white, values, generator)
         sampler = Sampler(target, first.mixture, beta or 1.0, walkers)
-        warm_up(sampler, first, warmup, beta is None, generator, bar)
+        name = warm_up(sampler, first, warmup, beta is None, generator, bar)
         run = Run(
             np.empty((chains, 0, width)),
             np.empty((chains, 0)),
@@ -92,7 +93,7 @@ def sample_pcn(
             thin=thin,
             keep=keep,
             warmup=sampler.walkers.step,
-            proposal=first.name if sampler.mixture.shapes == first.mixture.shapes else "adaptive",
+            proposal=name,
             mixture=sampler.mixture,
             beta=sampler.beta,
             walkers=sampler.walkers,

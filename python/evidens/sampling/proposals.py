@@ -1,5 +1,6 @@
 """Each named proposal's first fit, and the points that chains start from."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,10 @@ from .annealing import MAX_ANNEALED_DIM, anneal
 from .laplace import MAX_DIFFERENCED_DIM, laplace
 from .mixture import Mixture, log_prior
 from .model import show
+from .reduced import reduced_laplace
 from .target import Target
 
 PROPOSALS = ("auto", "prior", "laplace", "adaptive")
-#: The limit when finite differences are asked for by name.
-MAX_NAMED_LAPLACE_DIM = 1024
 TRIAL_DRAWS = 256
 MAX_START_ATTEMPTS = 20_000
 
@@ -28,28 +28,26 @@ class Proposal(NamedTuple):
 
 
 def first_fit(
-    target: Target, name: str, initial: Floats | None, rng: np.random.Generator
+    target: Target, name: str, initial: Floats | None, budget: float, rng: np.random.Generator
 ) -> Proposal:
-    """The proposal that warm-up begins with."""
+    """The proposal that warm-up begins with. `budget` is the evaluations that warm-up will make."""
     prior = Mixture.prior(target.dim)
     if name == "prior":
         return Proposal(prior, name, refit=False)
+    fit = laplace(target, rng, initial)
+    if fit is None and target.dim > MAX_DIFFERENCED_DIM:
+        fit = reduced_laplace(target, rng, math.inf if name == "laplace" else budget)
     if name == "laplace":
-        if target.regression is None and target.dim > MAX_NAMED_LAPLACE_DIM:
-            raise ValueError(
-                f"proposal='laplace' needs {target.dim}^2 evaluations for each Hessian of this "
-                f"likelihood; the limit is {MAX_NAMED_LAPLACE_DIM} dimensions. Use 'adaptive', or "
-                "a built-in likelihood with a Gaussian prior."
-            )
-        fit = laplace(target, rng, initial, MAX_NAMED_LAPLACE_DIM)
         return Proposal(fit or prior, name if fit else "prior", refit=False)
-    fit = laplace(target, rng, initial, MAX_DIFFERENCED_DIM) if name == "auto" else None
-    can_anneal = target.dim <= MAX_ANNEALED_DIM
-    if fit and (target.log_concave or not can_anneal or _covers(target, fit, rng)):
+    if target.dim > MAX_ANNEALED_DIM:
         # In high dimension, warm-up has too few draws to improve on exact derivatives.
-        return Proposal(fit, "laplace", refit=can_anneal or target.regression is None)
-    if cooled := anneal(target, rng) if can_anneal else None:
-        fit = cooled.blend(fit, 0.2) if fit else cooled
+        refit = name == "adaptive" or target.regression is None
+        return Proposal(fit or prior, "laplace" if fit and name == "auto" else "adaptive", refit)
+    if fit and name == "auto" and (target.log_concave or _covers(target, fit, rng)):
+        return Proposal(fit, "laplace", refit=True)
+    if cooled := anneal(target, rng):
+        # The search for modes finds narrow ones that a cloud of this size can miss.
+        fit = cooled.blend(fit, 0.3) if fit else cooled
     return Proposal(fit or prior, "adaptive", refit=True)
 
 

@@ -19,6 +19,8 @@ class Regression(Likelihood):
     _counts: Floats | None = None
     _factor = 1.0
     _constant = 0.0
+    #: Predictors above this are far up an exponential wall.
+    _ceiling = np.inf
 
     def _set_predictors(self, design: Any, name: str, shift: Floats, scale: Floats) -> None:
         """Predictors are shift + scale * (design @ parameters); design None is the identity."""

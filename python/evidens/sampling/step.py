@@ -9,9 +9,10 @@ from .mixture import Mixture
 from .target import Target
 from .walkers import Move, Trace, Walkers
 
-#: With beta below 1, this share of steps still draws afresh from a fitted mixture.
-JUMP_RATE = 0.05
-TARGET_ACCEPTANCE = 0.27
+#: The least share of steps that draw afresh from a fitted mixture, and so can change modes.
+MIN_JUMP_RATE = 0.05
+#: Blocks gain from shorter steps, which free a coordinate that is stuck in a tail.
+TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE = 0.27, 0.6
 MIN_BETA = 1e-12
 
 
@@ -35,7 +36,9 @@ def advance(
     correction: float = 1.0,
 ) -> Walkers:
     """The walkers after `steps` steps about `mixture`: a pure function of the arguments."""
-    jump_rate = 1.0 if beta == 1 else JUMP_RATE if mixture.shapes else 0.0
+    jump_rate = 1.0 if beta == 1 else 0.0
+    if mixture.shapes and not mixture.blocks:
+        jump_rate = max(jump_rate, MIN_JUMP_RATE, beta**2 / 2)
     target.calls += steps * len(walkers.keys)
     settings = Move(beta, jump_rate, temperature, correction)
     return target.runner.advance(mixture, settings, walkers, steps, trace)
@@ -63,10 +66,10 @@ def move(
     )
 
 
-def next_beta(beta: float, acceptance: float) -> float:
+def next_beta(beta: float, acceptance: float, target: float = TARGET_ACCEPTANCE) -> float:
     """A step size nearer the target rate, taking acceptance to be 2 Phi(-c beta) for some c."""
     if acceptance <= 0:
         return max(beta / 5, MIN_BETA)
     quantile = NormalDist().inv_cdf
-    factor = quantile(TARGET_ACCEPTANCE / 2) / quantile(min(acceptance, 0.8) / 2)
+    factor = quantile(target / 2) / quantile(min(acceptance, 0.8) / 2)
     return min(max(beta * factor, MIN_BETA), 1.0)

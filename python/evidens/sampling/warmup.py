@@ -15,7 +15,7 @@ from .blocks import in_blocks
 from .fitting import fit_mixture
 from .proposals import Proposal
 from .sampler import Sampler
-from .step import next_beta
+from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
 from .walkers import Trace
 
 #: The windows of an automatic warm-up, which ends after any of them once the chains have settled.
@@ -34,11 +34,11 @@ def warm_up(
     tune: bool,
     rng: np.random.Generator,
     progress: Progress,
-) -> None:
-    """Run `steps` steps, or as many as seem needed. No refit follows the last window."""
+) -> str:
+    """Run `steps` steps, or as many as seem needed, and name the proposal that results."""
     windows = WINDOWS if steps is None else _windows(steps)
     progress.restart(steps, "warm-up")
-    since_refit = 0
+    since_refit, name = 0, proposal.name
     for number, length in enumerate(windows, start=1):
         may_change = number < len(windows) and not sampler.mixture.blocks
         may_refit = may_change and proposal.refit
@@ -50,12 +50,13 @@ def warm_up(
             sampler.beta, since_refit = 1.0, 0
         elif may_refit and not is_good and _refit(sampler, proposal, white, rng):
             sampler.beta = min(1.0, 3 * sampler.beta) if tune else sampler.beta
-            since_refit = 0
+            since_refit, name = 0, "adaptive"
         elif steps is None and (is_good or not may_refit or number > 2):
             # Each accepted step forgets this share of the distance to the centre.
             forgetting = acceptance * (1 - math.sqrt(1 - sampler.beta**2))
             if since_refit * forgetting > 15:
-                return
+                break
+    return name
 
 
 def _windows(steps: int) -> list[int]:
@@ -77,6 +78,7 @@ def _run_window(
     room = min(MAX_FITTED_POINTS, MAX_FITTED_VALUES // dim)
     thin = -(-length * chains // max(room, 4 * chains))
     edges = [length * block // blocks for block in range(blocks + 1)]
+    aim = TARGET_BLOCK_ACCEPTANCE if sampler.mixture.blocks else TARGET_ACCEPTANCE
     recorded, rates = [np.empty((chains, 0, dim))], []
     for block, (begin, end) in enumerate(itertools.pairwise(edges)):
         steps, trace = end - begin, None
@@ -91,7 +93,7 @@ def _run_window(
         if tune:
             # Later blocks move beta less, which averages out the noise in their rates.
             gain = 1 / max(1, block - blocks // 2)
-            sampler.beta *= (next_beta(sampler.beta, rates[-1]) / sampler.beta) ** gain
+            sampler.beta *= (next_beta(sampler.beta, rates[-1], aim) / sampler.beta) ** gain
         progress.update(steps)
     later = rates[blocks // 2 :]
     return sum(later) / len(later), np.concatenate(recorded, axis=1)
