@@ -68,3 +68,6 @@ if(EVIDENS_X86)
 endif()
 
 install(TARGETS _core DESTINATION evidens)
+
+# Packing a few scalar power sums into vectors through memory stalls more than it saves.
+set_source_files_properties(cpp/kde/sweep_polynomial.simd.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

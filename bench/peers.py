@@ -20,7 +20,9 @@ def exact_density(data, points, h: float, kernel: str, weights=None) -> np.ndarr
     def at(point):
         u = (point - data) / h
         gaussian = kernel == "gaussian"
-        terms = np.exp(-u * u / 2) / np.sqrt(2 * np.pi) if gaussian else np.maximum(1 - u * u, 0) * 0.75
+        terms = (
+            np.exp(-u * u / 2) / np.sqrt(2 * np.pi) if gaussian else np.maximum(1 - u * u, 0) * 0.75
+        )
         return np.average(terms, weights=weights) / h
 
     return np.array([at(point) for point in points])

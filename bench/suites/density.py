@@ -89,4 +89,6 @@ def criterion_scaling(rng: np.random.Generator, kernel: str) -> Row:
     for data in (small, large):  # the criterion estimates -R(f) plus a small error
         assert abs(ev.cv_score(data, 0.1, kernel=kernel) + 0.5 / np.sqrt(np.pi)) < 3e-3
     times = [best_time(lambda x=x: ev.cv_score(x, 0.1, kernel=kernel), 1) for x in (large, small)]
-    return Row(f"exact `cv_score`, 1e6 values, {kernel}", times[0], "1e5 values", times[1], target=1 / 13)
+    return Row(
+        f"exact `cv_score`, 1e6 values, {kernel}", times[0], "1e5 values", times[1], target=1 / 13
+    )

@@ -1,85 +1,14 @@
 #include "kde/binned_sums.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <stdexcept>
 #include <vector>
 
+#include "kde/layout.hpp"
 #include "kde/sweep.hpp"
 
 namespace evidens::kde {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kLargest = std::numeric_limits<double>::max();
-
-/// The neighbour of a finite `value`, above it or below; faster than std::nextafter.
-double next_double(double value, bool upward) {
-  if (value == 0) return (upward ? 1 : -1) * std::numeric_limits<double>::denorm_min();
-  const auto bits = std::bit_cast<std::uint64_t>(value);
-  return std::bit_cast<double>((value > 0) == upward ? bits + 1 : bits - 1);
-}
-
-/// Appends, for each point, the least value whose rounded difference from it is below `threshold`.
-void add_crossings(std::span<const double> points, double threshold, std::vector<double>& edges) {
-  const double half_step = (threshold - next_double(threshold, false)) / 2;
-  for (const double point : points) {
-    // The guess is within two units in the last place.
-    double edge = std::clamp((point - threshold) + half_step, -kLargest, kLargest);
-    for (int step = 0; step < 4 && point - next_double(edge, false) < threshold; ++step) {
-      edge = next_double(edge, false);
-    }
-    for (int step = 0; step < 4 && edge < kLargest && point - edge >= threshold; ++step) {
-      edge = next_double(edge, true);
-    }
-    edges.push_back(edge);
-  }
-}
-
-std::vector<double> polynomial_edges(const Shape& shape, double bandwidth,
-                                     std::span<const double> points) {
-  std::vector<double> edges, crossings, merged;
-  for (std::size_t index = 0; index < shape.breaks.size(); ++index) {
-    crossings.clear();
-    add_crossings(points, shape.threshold(index, bandwidth), crossings);
-    merged.resize(edges.size() + crossings.size());
-    std::merge(edges.begin(), edges.end(), crossings.begin(), crossings.end(), merged.begin());
-    edges.swap(merged);
-  }
-  // Keeping only increases also drops what unsorted points would put out of order.
-  double last = -kInfinity;
-  std::erase_if(edges, [&](double edge) { return !(edge > last) || (last = edge, false); });
-  return edges;
-}
-
-/// A run of lattice cells: the first one's lower edge and the last one's upper edge.
-struct Run {
-  double low, high;
-};
-
-/// The runs of Gaussian boxes that are within reach of a point and may hold data.
-std::vector<Run> gaussian_runs(const Observations& data, std::span<const double> points,
-                               double reach, double box) {
-  // Boxes are centred on multiples of their width, so the next edge is within 1.5 widths.
-  const auto edge_beyond = [&](double value, bool upward) {
-    const double position = value / box;
-    if (!(std::abs(position) < 0x1p50)) return upward ? next_double(value, true) : value;
-    return (upward ? std::ceil(position) + 0.5 : std::floor(position) - 0.5) * box;
-  };
-  std::vector<Run> runs;
-  for (const double point : points) {
-    const double low = std::max(point - reach, data.low), high = std::min(point + reach, data.high);
-    if (!(low <= high)) continue;
-    // Bridging short gaps keeps most grids to one run, which bins faster.
-    if (!runs.empty() && low - runs.back().high < reach) {
-      runs.back().high = high;
-    } else {
-      runs.push_back({low, high});
-    }
-  }
-  for (Run& run : runs) run = {edge_beyond(run.low, false), edge_beyond(run.high, true)};
-  return runs;
-}
 
 void check_cell_count(double cells) {
   if (!(cells < kMaxCells)) throw std::length_error("too many points for one pass over the data");
@@ -100,11 +29,25 @@ class Summation {
 
   void run() const {
     std::fill_n(sums_, shapes_.size() * points_.size(), 0.0);
-    if (longest_.gaussian()) return gaussian();
-    between(polynomial_edges(longest_, bandwidth_, points_), PowerSums::terms_for(longest_.terms));
+    if (points_.empty()) return;
+    longest_.gaussian() ? gaussian() : polynomial();
   }
 
  private:
+  void polynomial() const {
+    check_cell_count(4.0 * static_cast<double>(longest_.breaks.size() * points_.size()));
+    std::optional<UnevenCells> cells = grid_cells(data_, longest_, bandwidth_, points_);
+    if (!cells) {
+      const std::vector<double> edges = crossings(data_, longest_, bandwidth_, points_);
+      if (edges.size() < 2) return;
+      cells.emplace(edges, data_.values);
+    }
+    const PowerSums powers = bin_powers(data_.values, data_.weights, *cells, unit_,
+                                        PowerSums::terms_for(longest_.terms));
+    // Windows are decided by a cell's lower edge, which is sure to belong to it.
+    sweep({{cells->edges.data(), cells->count}, nullptr, &powers, cells->anchors.data() + 1});
+  }
+
   void gaussian() const {
     const double box = gaussian_box_width(longest_, bandwidth_);
     const auto runs = gaussian_runs(data_, points_, longest_.gaussian_reach() * unit_, box);
@@ -128,13 +71,7 @@ class Summation {
       const auto count = static_cast<std::size_t>(std::max((high - low) / width, 1.0));
       return evenly({low, width, count}, terms);
     }
-    std::vector<double> edges;
-    for (const Run& run : runs) {
-      for (double edge = run.low; edge <= run.high; edge += width) {
-        if (edges.empty() || edge > edges.back()) edges.push_back(edge);
-      }
-    }
-    between(edges, terms, 1.5 * width);
+    in_runs(runs, width, terms);
   }
 
   void evenly(const EvenCells& cells, std::size_t terms) const {
@@ -146,20 +83,22 @@ class Summation {
     sweep({anchors, nullptr, &powers, anchors.data()});
   }
 
-  /// Cells wider than `widest` are gaps between runs, and are left out.
-  void between(const std::vector<double>& edges, std::size_t terms,
-               double widest = kInfinity) const {
+  void in_runs(const std::vector<Run>& runs, double width, std::size_t terms) const {
+    std::vector<double> edges;
+    for (const Run& run : runs) {
+      for (double edge = run.low; edge <= run.high; edge += width) {
+        if (edges.empty() || edge > edges.back()) edges.push_back(edge);
+      }
+    }
     if (edges.size() < 2) return;
-    check_cell_count(static_cast<double>(edges.size()));
     const UnevenCells cells(edges, data_.values);
     PowerSums powers = bin_powers(data_.values, data_.weights, cells, unit_, terms);
     for (std::size_t i = 0; i < cells.count; ++i) {
-      if (edges[i + 1] - edges[i] > widest)
-        std::fill_n(powers.slots() + (i + 1) * terms, terms, 0.0);
+      const bool is_gap = edges[i + 1] - edges[i] > 1.5 * width;
+      if (is_gap) std::fill_n(powers.slots() + (i + 1) * terms, terms, 0.0);
     }
-    // A polynomial's windows are decided by the lower edge, which is sure to belong to its cell.
     const double* anchors = cells.anchors.data() + 1;
-    sweep({{longest_.gaussian() ? anchors : edges.data(), cells.count}, nullptr, &powers, anchors});
+    sweep({{anchors, cells.count}, nullptr, &powers, anchors});
   }
 
   /// For bandwidths so near the spacing of float64 that no lattice of cells exists there.

@@ -31,23 +31,25 @@ template <class Bin>
 PowerSums bin_in_rounds(const Column& values, const Column& weights, std::size_t cells, double unit,
                         std::size_t terms, Bin bin) {
   const std::size_t size = values.size, table = cells * terms;
-  const int threads = static_cast<int>(
-      std::min<std::size_t>(threads_for(1.5 * size), std::max<std::size_t>(size / (table + 1), 1)));
+  const int threads = static_cast<int>(std::min<std::size_t>(
+      threads_for(1.25 * size), std::max<std::size_t>(size / (table + 1), 1)));
   const std::size_t round = threads * std::clamp<std::size_t>(8 * table, 1 << 18, 1 << 20);
   PowerSums total(cells, terms);
   if (threads == 1 && size <= round) {
     bin(BinningTask{values, weights, 0, size, unit, total});
     return total;
   }
-  std::vector<PowerSums> parts(threads, total);
   const std::size_t rounds = (size + round - 1) / round;
+  // Each thread allocates its own sums, which puts them in its cache.
+  std::vector<std::optional<PowerSums>> parts(threads);
   for (std::size_t done = 0; done < rounds; ++done) {
     const std::size_t start = size / rounds * done;
     const std::size_t count = done + 1 < rounds ? size / rounds : size - start;
     parallel_ranges(count, threads, [&](std::size_t begin, std::size_t end, int part) {
-      bin(BinningTask{values, weights, start + begin, start + end, unit, parts[part]});
+      if (!parts[part]) parts[part].emplace(cells, terms);
+      bin(BinningTask{values, weights, start + begin, start + end, unit, *parts[part]});
     });
-    for (PowerSums& part : parts) total.absorb(part);
+    for (auto& part : parts) total.absorb(*part);
   }
   return total;
 }
@@ -61,8 +63,9 @@ void PowerSums::absorb(PowerSums& other) {
   }
 }
 
-UnevenCells::UnevenCells(std::span<const double> sorted_edges, const Column& values)
-    : count(sorted_edges.size() - 1), anchors(count + 2) {
+UnevenCells::UnevenCells(std::span<const double> sorted_edges, const Column& values,
+                         std::optional<EdgePattern> their_pattern)
+    : count(sorted_edges.size() - 1), anchors(count + 2), pattern(their_pattern) {
   edges.reserve(sorted_edges.size() + kProbe);
   edges.assign(sorted_edges.begin(), sorted_edges.end());
   edges.resize(edges.size() + kProbe, std::numeric_limits<double>::quiet_NaN());
@@ -73,6 +76,7 @@ UnevenCells::UnevenCells(std::span<const double> sorted_edges, const Column& val
     const double middle = edges[i] / 2 + edges[i + 1] / 2;
     anchors[i + 1] = middle < edges[i + 1] ? middle : edges[i];
   }
+  if (pattern) pattern->fill(anchors.data() + 1, count);
 
   const auto [low, high] = bulk_within(edges[0], edges[count], values);
   const std::size_t buckets = count + 3;
@@ -83,8 +87,9 @@ UnevenCells::UnevenCells(std::span<const double> sorted_edges, const Column& val
   edges_before.assign(buckets + 1, 0);
   for (const double edge : sorted_edges) {
     const double position = (edge - origin) * buckets_per_unit;
-    const double bucket = position >= 0 ? std::min(std::floor(position) + 1, last_bucket) : 0;
-    ++edges_before[static_cast<std::size_t>(bucket) + 1];
+    const std::size_t bucket =
+        position >= 0 ? static_cast<std::uint32_t>(std::min(position, last_bucket - 1)) + 1 : 0;
+    ++edges_before[bucket + 1];
   }
   for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
     edges_before[bucket + 1] += edges_before[bucket];

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,12 +12,15 @@
 namespace evidens::kde {
 
 /// Sums of w t^k for k < terms in each of some cells, where t is an observation's offset from its
-/// cell's anchor. Slot 0 and the last slot take what falls below and above the cells.
+/// cell's anchor. Slot 0 and slot cells + 1 take what falls below and above the cells, and a few
+/// spare slots follow.
 class PowerSums {
  public:
+  static constexpr std::size_t kSpareSlots = 8;
+
   /// `terms` is 4, 8, 16 or 24.
   PowerSums(std::size_t cells, std::size_t terms)
-      : cells_(cells), terms_(terms), lines_(((cells + 2) * terms + 7) / 8) {}
+      : cells_(cells), terms_(terms), lines_(((cells + 2 + kSpareSlots) * terms + 7) / 8) {}
 
   static std::size_t terms_for(std::size_t needed) {
     return needed <= 4 ? 4 : (needed + 7) / 8 * 8;
@@ -49,15 +54,36 @@ struct EvenCells {
   std::size_t count;
 };
 
+/// Edges that repeat with a period, as those of an even grid do: edge i is near
+/// origin + period * (i / count + phases[i % count]), with 0 = phases[0] <= phases[1] <= ... <= 1.
+struct EdgePattern {
+  static constexpr std::size_t kMaxPhases = 3;
+
+  double origin, period, tolerance;
+  std::size_t count;
+  std::array<double, kMaxPhases> phases;
+
+  /// Writes the pattern's first `size` edges.
+  void fill(double* edges, std::size_t size) const {
+    for (std::size_t phase = 0; phase < count; ++phase) {
+      for (std::size_t i = phase, turn = 0; i < size; i += count, ++turn) {
+        edges[i] = origin + period * (static_cast<double>(turn) + phases[phase]);
+      }
+    }
+  }
+};
+
 /// Cells between increasing edges. An observation belongs to the last edge that it is not below,
 /// exactly. A table of even buckets over the bulk of the data finds it in O(1), and bisection does
-/// where the edges are crowded.
+/// where the edges are crowded. With a pattern, arithmetic alone finds it unless it is near an
+/// edge.
 struct UnevenCells {
   /// Edges compared at once; the edges are padded with this many NaNs.
   static constexpr std::size_t kProbe = 8;
 
   /// `values` only guides the table.
-  UnevenCells(std::span<const double> edges, const Column& values);
+  UnevenCells(std::span<const double> edges, const Column& values,
+              std::optional<EdgePattern> pattern = {});
 
   std::size_t count;
   std::vector<double> edges;
@@ -66,6 +92,8 @@ struct UnevenCells {
   double origin, buckets_per_unit, last_bucket;
   /// For each bucket, and one past the last, the number of edges in earlier buckets.
   std::vector<std::uint32_t> edges_before;
+  /// If set, the edges are within `pattern->tolerance` periods of it, and the anchors lie on it.
+  std::optional<EdgePattern> pattern;
 };
 
 /// Bins unsorted observations, with t = (value - anchor) / unit. `weights` may be absent.

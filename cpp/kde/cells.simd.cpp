@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "support/simd.hpp"
 
@@ -10,42 +11,72 @@ namespace {
 
 constexpr std::size_t kBlock = 128;
 
+/// Adding this to a whole number leaves that number in the low bits, with no conversion.
+constexpr double kSlotBias = 0x1p52;
+
 /// Where each observation of a block goes.
 struct Placement {
-  alignas(64) std::int32_t slots[kBlock];
+  /// Plus kSlotBias.
+  alignas(64) double slots[kBlock];
   alignas(64) double offsets[kBlock];
 };
 
-/// floor(position) + 1, held within [0, last]; NaN gives 0.
-Batch clamped_slot(Batch position, double last) {
-  const Batch slot = xsimd::min(xsimd::floor(position) + 1.0, Batch(last));
-  return xsimd::select(position >= 0.0, slot, Batch(0.0));
+/// A biased slot, held within [0, last]. What NaN gives depends on the CPU.
+Batch clamped(Batch biased, double last) {
+  return xsimd::min(xsimd::max(biased, Batch(kSlotBias)), Batch(kSlotBias + last));
 }
 
-void to_integers(const double* whole, std::size_t count, std::int32_t* integers) {
-  for (std::size_t i = 0; i < count; ++i) integers[i] = static_cast<std::int32_t>(whole[i]);
+/// The slot itself; at most `last`, even if the value was NaN.
+std::size_t unbiased(double biased, std::uint32_t last) {
+  return std::min(static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(biased)), last);
 }
 
-/// One vector addition per four powers.
+/// Transposes a square of two or four vectors. xsimd 13 has no such operation.
+template <class Row, std::size_t kWidth>
+void transpose(Row (&rows)[kWidth]) {
+#ifdef __AVX__
+  const __m256d low[] = {_mm256_unpacklo_pd(rows[0], rows[1]),
+                         _mm256_unpacklo_pd(rows[2], rows[3])};
+  const __m256d high[] = {_mm256_unpackhi_pd(rows[0], rows[1]),
+                          _mm256_unpackhi_pd(rows[2], rows[3])};
+  rows[0] = _mm256_permute2f128_pd(low[0], low[1], 0x20);
+  rows[1] = _mm256_permute2f128_pd(high[0], high[1], 0x20);
+  rows[2] = _mm256_permute2f128_pd(low[0], low[1], 0x31);
+  rows[3] = _mm256_permute2f128_pd(high[0], high[1], 0x31);
+#else
+  static_assert(kWidth == 2);
+  rows[1] = xsimd::zip_hi(std::exchange(rows[0], xsimd::zip_lo(rows[0], rows[1])), rows[1]);
+#endif
+}
+
+/// Forms four powers of a few observations across the lanes, transposes them, and adds each
+/// observation to its cell with one vector addition per four powers.
 template <std::size_t kTerms, bool kWeighted>
 void accumulate(const Placement& placement, const double* weights, std::size_t count,
-                double* slots) {
-  using Four [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(32)]] = double;
-  const auto add = [&](std::size_t i) {
-    const double t = placement.offsets[i];
-    const Four first = Four{t, t, t, t};
-    const Four second = first * first;
-    Four powers = (first * Four{0, 1, 0, 1} + Four{1, 0, 1, 0}) *
-                  (second * Four{0, 0, 1, 1} + Four{1, 1, 0, 0});
-    if constexpr (kWeighted) powers *= weights[i];
-    Four* cell = reinterpret_cast<Four*>(slots + placement.slots[i] * kTerms);
-    for (std::size_t k = 0; k < kTerms / 4; ++k) {
-      cell[k] += powers;
-      powers *= second * second;
+                PowerSums& sums) {
+  double* const slots = sums.slots();
+  const auto last = static_cast<std::uint32_t>(sums.cells() + 1 + PowerSums::kSpareSlots);
+  constexpr std::size_t kWidth = std::min<std::size_t>(kLanes, 4);
+  using Row =
+      std::conditional_t<kWidth == kLanes, Batch, xsimd::make_sized_batch_t<double, kWidth>>;
+  for (std::size_t i = 0; i < count; i += kWidth) {
+    const Row t = Row::load_aligned(placement.offsets + i);
+    Row rows[kWidth], stride = t * t;
+    rows[0] = kWeighted ? Row::load_unaligned(weights + i) : Row(1.0);
+    rows[1] = rows[0] * t;
+    for (std::size_t k = 2; k < kWidth; ++k) rows[k] = rows[k - 2] * stride;
+    transpose(rows);
+    alignas(32) double strides[kWidth];
+    (kWidth == 4 ? stride * stride : stride).store_aligned(strides);
+    double* cells[kWidth];
+    for (std::size_t j = 0; j < kWidth; ++j)
+      cells[j] = slots + unbiased(placement.slots[i + j], last) * kTerms;
+    for (std::size_t j = 0; j < kWidth; ++j) {
+      for (std::size_t k = 0; k < kTerms; k += kWidth, rows[j] *= strides[j]) {
+        (Row::load_aligned(cells[j] + k) + rows[j]).store_aligned(cells[j] + k);
+      }
     }
-  };
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < count; ++i) add(i);
+  }
 }
 
 template <bool kWeighted>
@@ -56,23 +87,70 @@ auto accumulator(std::size_t terms) {
                        : accumulate<24, kWeighted>;
 }
 
+/// Additions to one cell wait for each other, which would make sorted or tied data five times
+/// slower. So a cell that takes much of a block is spread over the spare slots meanwhile.
+class CrowdedCell {
+ public:
+  explicit CrowdedCell(PowerSums& sums) : sums_(sums) {
+    for (std::size_t i = 0; i < kSpares; ++i)
+      spares_[i] = kSlotBias + static_cast<double>(sums.cells() + 2 + i);
+  }
+  ~CrowdedCell() { move_to(0); }
+
+  void spread(double* slots, std::size_t count) {
+    const double middle = slots[count / 2];
+    if (middle != slot_ && middle == slots[count * 3 / 8] && middle == slots[count * 5 / 8]) {
+      move_to(middle);
+    }
+    const double crowded = slot_;
+    if (middle != crowded && slots[0] != crowded && slots[count - 1] != crowded) return;
+    for (std::size_t i = 0; i < count; i += kLanes) {
+      const Batch slot = load(slots + i);
+      store(slots + i, xsimd::select(slot == crowded, load(spares_ + i % kSpares), slot));
+    }
+  }
+
+ private:
+  static constexpr std::size_t kSpares = PowerSums::kSpareSlots;
+
+  void move_to(double slot) {
+    const std::size_t terms = sums_.terms(), last = sums_.cells() + 1;
+    double* to = sums_.slots() + unbiased(slot_, static_cast<std::uint32_t>(last)) * terms;
+    for (std::size_t spare = 1; spare <= kSpares; ++spare) {
+      double* from = sums_.slots() + (last + spare) * terms;
+      for (std::size_t k = 0; k < terms; ++k) to[k] += std::exchange(from[k], 0);
+    }
+    slot_ = slot;
+  }
+
+  PowerSums& sums_;
+  double spares_[kSpares];
+  /// Biased; 0 for none.
+  double slot_ = 0;
+};
+
 /// Runs place(values, count, placement) on each block, padded to whole vectors, and adds it.
 template <class Place>
 void bin_blocks(const BinningTask& task, Place place) {
   const std::size_t terms = task.sums.terms();
   const auto add = task.weights ? accumulator<true>(terms) : accumulator<false>(terms);
-  double value_buffer[kBlock] = {}, weight_buffer[kBlock];
+  double value_buffer[kBlock] = {}, weight_buffer[kBlock] = {};
   Placement placement;
+  CrowdedCell crowded(task.sums);
   for (std::size_t at = task.begin; at < task.end; at += kBlock) {
     const std::size_t count = std::min(kBlock, task.end - at);
-    const double* values = task.values.read(at, count, value_buffer);
-    if (count % kLanes != 0 && values != value_buffer) {
-      std::copy_n(values, count, value_buffer);
-      values = value_buffer;
-    }
-    place(values, (count + kLanes - 1) / kLanes * kLanes, placement);
-    const double* weights = task.weights ? task.weights.read(at, count, weight_buffer) : nullptr;
-    add(placement, weights, count, task.sums.slots());
+    const std::size_t padded = (count + kLanes - 1) / kLanes * kLanes;
+    const auto read = [&](const Column& column, double* buffer) -> const double* {
+      const double* numbers = column.read(at, count, buffer);
+      column.prefetch(at + 4 * kBlock, kBlock);
+      if (count == padded || numbers == buffer) return numbers;
+      std::copy_n(numbers, count, buffer);
+      return buffer;
+    };
+    place(read(task.values, value_buffer), padded, placement);
+    std::fill(placement.slots + count, placement.slots + padded, kSlotBias);
+    crowded.spread(placement.slots, padded);
+    add(placement, task.weights ? read(task.weights, weight_buffer) : nullptr, padded, task.sums);
   }
 }
 
@@ -87,6 +165,67 @@ void bin_blocks(const BinningTask& task, Place place) {
   return first + (edges[first] <= value);
 }
 
+/// Places each value exactly, through the table of buckets.
+void place_by_search(const UnevenCells& cells, double per_unit, const double* values,
+                     std::size_t count, Placement& placement) {
+  constexpr std::size_t kCompared = std::max<std::size_t>(kLanes, 4);
+  static_assert(kCompared <= UnevenCells::kProbe);
+  const double *edges = cells.edges.data(), *anchors = cells.anchors.data();
+  const std::uint32_t* edges_before = cells.edges_before.data();
+  double positions[kBlock], anchor[kBlock];
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    const Batch position = (load(values + i) - cells.origin) * cells.buckets_per_unit;
+    store(positions + i, clamped(xsimd::floor(position) + (kSlotBias + 1), cells.last_bucket));
+  }
+  const auto last_bucket = static_cast<std::uint32_t>(cells.last_bucket);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t bucket = unbiased(positions[i], last_bucket);
+    const std::uint32_t first = edges_before[bucket];
+    const Batch value(values[i]);
+    std::uint32_t passed = 0;
+    for (std::size_t lane = 0; lane < kCompared; lane += kLanes) {
+      passed += std::popcount((load(edges + first + lane) <= value).mask());
+    }
+    std::uint32_t slot = first + passed;
+    if (passed == kCompared) [[unlikely]] {
+      slot = bisect(edges, slot, edges_before[bucket + 1], values[i]);
+    }
+    placement.slots[i] = std::bit_cast<double>(std::bit_cast<std::uint64_t>(kSlotBias) + slot);
+    anchor[i] = anchors[slot];
+  }
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    store(placement.offsets + i, (load(values + i) - load(anchor + i)) * per_unit);
+  }
+}
+
+/// Places the values by arithmetic; false if one is too near an edge to be sure.
+template <std::size_t kPhases>
+bool place_by_pattern(const UnevenCells& cells, double per_unit, const double* values,
+                      std::size_t count, Placement& placement) {
+  const EdgePattern pattern = *cells.pattern;
+  const double per_period = 1 / pattern.period, scale = pattern.period * per_unit;
+  const auto last = static_cast<double>(cells.count + 1);
+  // Counting from just before each edge puts a value near one at the very start of its cell.
+  const double lead = pattern.tolerance;
+  Batch nearest(1.0);
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    const Batch position =
+        xsimd::fma(load(values + i) - pattern.origin, Batch(per_period), Batch(lead));
+    const Batch turn = xsimd::floor(position), within = position - turn;
+    Batch slot = xsimd::fma(turn, Batch(kPhases), Batch(kSlotBias + 1)), offset = within;
+    for (std::size_t phase = 1; phase < kPhases; ++phase) {
+      const Batch passed(within >= pattern.phases[phase]);
+      slot += passed;
+      offset =
+          xsimd::fnma(passed, Batch(pattern.phases[phase] - pattern.phases[phase - 1]), offset);
+    }
+    nearest = xsimd::min(nearest, offset);
+    store(placement.slots + i, clamped(slot, last));
+    store(placement.offsets + i, xsimd::fma(offset, Batch(scale), Batch(-lead * scale)));
+  }
+  return xsimd::all(nearest > 2 * lead);
+}
+
 }  // namespace
 
 template <>
@@ -94,49 +233,28 @@ void bin_even<kIsa>(const BinningTask& task, const EvenCells& cells) {
   const double origin = cells.origin, per_width = 1 / cells.width, scale = cells.width / task.unit;
   const auto last = static_cast<double>(cells.count + 1);
   bin_blocks(task, [=](const double* values, std::size_t count, Placement& placement) {
-    double slots[kBlock];
     for (std::size_t i = 0; i < count; i += kLanes) {
       const Batch position = (load(values + i) - origin) * per_width;
-      const Batch slot = clamped_slot(position, last);
-      store(slots + i, slot);
-      store(placement.offsets + i, xsimd::fma(position - slot, Batch(scale), Batch(scale / 2)));
+      const Batch cell = xsimd::floor(position);
+      store(placement.slots + i, clamped(cell + (kSlotBias + 1), last));
+      store(placement.offsets + i, xsimd::fms(position - cell, Batch(scale), Batch(scale / 2)));
     }
-    to_integers(slots, count, placement.slots);
   });
 }
 
 template <>
 void bin_uneven<kIsa>(const BinningTask& task, const UnevenCells& cells) {
-  constexpr std::size_t kCompared = std::max<std::size_t>(kLanes, 4);
-  static_assert(kCompared <= UnevenCells::kProbe);
-  const double *edges = cells.edges.data(), *anchors = cells.anchors.data();
-  const std::uint32_t* edges_before = cells.edges_before.data();
-  const double origin = cells.origin, per_bucket = cells.buckets_per_unit;
-  const double last = cells.last_bucket, per_unit = 1 / task.unit;
-  bin_blocks(task, [=](const double* values, std::size_t count, Placement& placement) {
-    double whole[kBlock], anchor[kBlock];
-    for (std::size_t i = 0; i < count; i += kLanes) {
-      store(whole + i, clamped_slot((load(values + i) - origin) * per_bucket, last));
-    }
-    std::int32_t buckets[kBlock];
-    to_integers(whole, count, buckets);
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint32_t first = edges_before[buckets[i]];
-      const Batch value(values[i]);
-      std::uint32_t passed = 0;
-      for (std::size_t lane = 0; lane < kCompared; lane += kLanes) {
-        passed += std::popcount((load(edges + first + lane) <= value).mask());
-      }
-      std::uint32_t slot = first + passed;
-      if (passed == kCompared) [[unlikely]] {
-        slot = bisect(edges, slot, edges_before[buckets[i] + 1], values[i]);
-      }
-      placement.slots[i] = static_cast<std::int32_t>(slot);
-      anchor[i] = anchors[slot];
-    }
-    for (std::size_t i = 0; i < count; i += kLanes) {
-      store(placement.offsets + i, (load(values + i) - load(anchor + i)) * per_unit);
-    }
+  const double per_unit = 1 / task.unit;
+  const auto guess = !cells.pattern              ? nullptr
+                     : cells.pattern->count == 2 ? place_by_pattern<2>
+                                                 : place_by_pattern<3>;
+  bool guessing = guess != nullptr;
+  std::size_t blocks = 0;
+  bin_blocks(task, [&](const double* values, std::size_t count, Placement& placement) {
+    // Rounded data may sit on the edges in every block, so after a miss guesses are rarer.
+    if (guessing || (guess && ++blocks % 8 == 0))
+      guessing = guess(cells, per_unit, values, count, placement);
+    if (!guessing) place_by_search(cells, per_unit, values, count, placement);
   });
 }
 

@@ -24,11 +24,23 @@ struct Frame {
   }
 };
 
-/// Adds `sign` times the powers of values [begin, end); `weights` may be null. Long runs are summed
+template <std::size_t kTerms>
+void operator+=(Powers<kTerms>& sums, const Powers<kTerms>& more) {
+  for (std::size_t k = 0; k < kTerms; ++k) sums[k] += more[k];
+}
+
+template <std::size_t kTerms>
+Powers<kTerms> powers_of(double t, double weight) {
+  Powers<kTerms> powers{weight, weight * t};
+  for (std::size_t k = 2; k < kTerms; ++k) powers[k] = powers[k - 2] * (t * t);
+  return powers;
+}
+
+/// Adds the powers of values [begin, end); `weights` may be null. Long runs are summed
 /// in blocks, so rounding does not build up over millions of ties.
 template <std::size_t kTerms>
 void add_powers(const double* values, const double* weights, std::size_t begin, std::size_t end,
-                const Frame& frame, double sign, Powers<kTerms>& sums) {
+                const Frame& frame, Powers<kTerms>& sums) {
   while (end - begin >= 4 * kLanes) {
     const std::size_t stop = begin + std::min<std::size_t>((end - begin) / kLanes, 1024) * kLanes;
     std::array<Batch, kTerms> lanes;
@@ -41,21 +53,17 @@ void add_powers(const double* values, const double* weights, std::size_t begin, 
         lanes[k + 1] = xsimd::fma(even, t, lanes[k + 1]);
       }
     }
-    for (std::size_t k = 0; k < kTerms; ++k) sums[k] += sign * xsimd::reduce_add(lanes[k]);
+    for (std::size_t k = 0; k < kTerms; ++k) sums[k] += xsimd::reduce_add(lanes[k]);
   }
-  for (; begin < end; ++begin) {
-    const double t = frame(values[begin]), square = t * t;
-    double even = weights ? sign * weights[begin] : sign;
-    for (std::size_t k = 0; k < kTerms; k += 2, even *= square) {
-      sums[k] += even;
-      sums[k + 1] += even * t;
-    }
-  }
+  Powers<kTerms> rest{};
+  for (; begin < end; ++begin)
+    rest += powers_of<kTerms>(frame(values[begin]), weights ? weights[begin] : 1);
+  sums += rest;
 }
 
 /// Turns the sums of t^k into those of (t + shift)^k, by Pascal's triangle.
 template <std::size_t kTerms>
-void shift_powers(Powers<kTerms>& sums, double shift) {
+[[gnu::always_inline]] inline void shift_powers(Powers<kTerms>& sums, double shift) {
 #pragma GCC unroll 24
   for (std::size_t row = 1; row < kTerms; ++row) {
 #pragma GCC unroll 24

@@ -3,7 +3,9 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <numbers>
 #include <span>
+#include <type_traits>
 
 namespace evidens::kde {
 
@@ -51,7 +53,28 @@ struct Shape {
 
   /// The first `count` derivatives at v of a Gaussian shape, the zeroth included. `density` is
   /// phi(v), which the caller may have scaled against underflow if there is no step.
-  void gaussian_derivatives(double v, double density, std::size_t count, double* out) const;
+  /// Vectors of v serve shapes with no step.
+  template <class Number>
+  void gaussian_derivatives(Number v, Number density, std::size_t count, Number* out) const {
+    // phi^(k) = (-1)^k He_k phi obeys phi^(k+1) = -v phi^(k) - k phi^(k-1).
+    Number derivatives[2 * kMaxTerms + 16];
+    Number below(0.0), current = density;
+    for (std::size_t k = 0; k < count + terms - 1 || k < count; ++k) {
+      derivatives[k] = current;
+      if (k < count) out[k] = table[0] * current;
+      current = -v * current - static_cast<double>(k) * below;
+      below = derivatives[k];
+    }
+    for (std::size_t r = 1; r < terms; ++r) {
+      const double coefficient = r % 2 ? -table[r] : table[r];
+      for (std::size_t k = 0; k < count; ++k) out[k] += coefficient * derivatives[k + r];
+    }
+    if constexpr (std::is_same_v<Number, double>) {
+      if (step == 0) return;
+      out[0] += step * 0.5 * std::erfc(-v / std::numbers::sqrt2);
+      for (std::size_t k = 1; k < count; ++k) out[k] += step * derivatives[k - 1];
+    }
+  }
 
   double operator()(double v) const;
 };

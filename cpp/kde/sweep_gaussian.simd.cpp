@@ -12,7 +12,7 @@ constexpr std::size_t kOrder = 16;
 /// Boxes within reach on one side: (8.5 + 23 / 4) bandwidths at a quarter of a bandwidth each.
 constexpr std::size_t kMaxNeighbours = 60;
 constexpr std::size_t kRing = 128;
-static_assert(kRing > 2 * kMaxNeighbours + 1);
+static_assert(kRing >= 2 * kMaxNeighbours + kLanes);
 
 struct Box {
   double centre;
@@ -32,12 +32,21 @@ class GaussianSweep {
     // Cramér's inequality bounds the terms left out of both series by exp(-v^2 / 4) times this.
     const double step = width_ * per_unit_;
     const double truncation = std::pow(step / 2, kOrder) / 4e6 + 1e-14;
-    for (std::size_t i = 0; i <= 2 * static_cast<std::size_t>(neighbours_); ++i) {
-      const double v = (static_cast<double>(i) - neighbours_) * step;
-      const double nearest = std::max(std::abs(v) - step, 0.0);
-      task.shape.gaussian_derivatives(v, kNormalPeak * std::exp(-v * v / 2), 2 * kOrder - 1,
-                                      derivatives_[i]);
-      error_per_weight_[i] = task.errors ? truncation * std::exp(-nearest * nearest / 4) : 0;
+    const auto middle = static_cast<std::size_t>(neighbours_);
+    for (std::size_t i = 0; i <= 2 * middle; i += kLanes) {
+      double offsets[kLanes];
+      for (std::size_t lane = 0; lane < kLanes; ++lane)
+        offsets[lane] = static_cast<double>(i + lane);
+      const Batch v = (load(offsets) - neighbours_) * step;
+      Batch derivatives[2 * kOrder - 1];
+      task.shape.gaussian_derivatives(v, kNormalPeak * xsimd::exp(-0.5 * v * v), 2 * kOrder - 1,
+                                      derivatives);
+      for (std::size_t k = 0; k < 2 * kOrder - 1; ++k) {
+        store(offsets, derivatives[k]);
+        for (std::size_t lane = 0; lane < kLanes; ++lane) derivatives_[i + lane][k] = offsets[lane];
+      }
+      const Batch nearest = xsimd::max(xsimd::abs(v) - step, Batch(0.0));
+      store(error_per_weight_ + i, truncation * xsimd::exp(-0.25 * nearest * nearest));
     }
   }
 
@@ -76,7 +85,7 @@ class GaussianSweep {
       Box& box = ring_[last_ % kRing];
       box = {centre_of(positions[next_]), {}};
       const std::size_t end = box_end(positions, next_, box.centre);
-      add_sources(task_.sources, next_, end, Frame{box.centre, per_unit_, 0}, 1, box.series);
+      add_sources(task_.sources, next_, end, Frame{box.centre, per_unit_, 0}, box.series);
       next_ = end;
       for (std::size_t k = 0; k < kOrder; ++k) box.series[k] *= kTaylorFactors<kOrder>[k];
       if (box.series[0] != 0 || box.series[1] != 0 || box.series[2] != 0) ++last_;
@@ -84,8 +93,11 @@ class GaussianSweep {
   }
 
   void evaluate(double centre, std::size_t begin, std::size_t end) const {
+    if (task_.errors && first_ == last_) std::fill(task_.errors + begin, task_.errors + end, 0.0);
+    if (first_ == last_) return std::fill(task_.sums + begin, task_.sums + end, 0.0);
     // Even and odd terms go to separate sums, to keep the multipliers busy.
-    std::array<Batch, kOrder / kLanes> even, odd;
+    constexpr std::size_t kParts = kOrder / kLanes;
+    std::array<Batch, kParts> even, odd;
     even.fill(Batch(0.0));
     odd.fill(Batch(0.0));
     double error = 0;
@@ -95,11 +107,19 @@ class GaussianSweep {
       if (!(std::abs(offset) <= neighbours_)) continue;
       const auto row = static_cast<std::size_t>(offset + neighbours_);
       error += box.series[0] * error_per_weight_[row];
-      for (std::size_t k = 0; k < kOrder; k += 2) {
-        for (std::size_t part = 0; part < even.size(); ++part) {
-          const double* from = derivatives_[row] + k + part * kLanes;
-          even[part] = xsimd::fma(Batch(box.series[k]), load(from), even[part]);
-          odd[part] = xsimd::fma(Batch(box.series[k + 1]), load(from + 1), odd[part]);
+      // The matrix is Hankel, so each vector of derivatives serves several of its entries.
+#pragma GCC unroll 8
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        auto& sums = lane % 2 ? odd : even;
+#pragma GCC unroll 16
+        for (std::size_t diagonal = 0; diagonal + 1 < 2 * kParts; ++diagonal) {
+          const Batch derivatives = load(derivatives_[row] + lane + diagonal * kLanes);
+#pragma GCC unroll 8
+          for (std::size_t part = 0; part < kParts; ++part) {
+            if (part > diagonal || diagonal - part >= kParts) continue;
+            const Batch term(box.series[lane + (diagonal - part) * kLanes]);
+            sums[part] = xsimd::fma(term, derivatives, sums[part]);
+          }
         }
       }
     }
@@ -116,7 +136,6 @@ class GaussianSweep {
       return sum;
     };
     if (task_.errors) std::fill(task_.errors + begin, task_.errors + end, error);
-    if (first_ == last_) return std::fill(task_.sums + begin, task_.sums + end, 0.0);
     for (; begin + kLanes <= end; begin += kLanes) {
       store(task_.sums + begin, polynomial(load(&task_.points[begin])));
     }
@@ -126,8 +145,8 @@ class GaussianSweep {
   const SweepTask& task_;
   const double per_unit_, width_, per_width_, neighbours_;
   /// The shape's derivatives at each offset between box centres.
-  alignas(64) double derivatives_[2 * kMaxNeighbours + 1][2 * kOrder];
-  double error_per_weight_[2 * kMaxNeighbours + 1];
+  alignas(64) double derivatives_[kRing][2 * kOrder];
+  double error_per_weight_[kRing];
   Box ring_[kRing];
   std::size_t first_ = 0, last_ = 0;
   /// The first source that is in no box yet.

@@ -187,7 +187,7 @@ void build_nodes<kIsa>(Tree& tree, std::size_t level, std::size_t begin, std::si
     node.radius = std::max({high - node.centre, node.centre - low, kLeastRadius});
     const Frame frame{node.centre, 1 / node.radius, 0};
     if (level == 0) {
-      add_powers(tree.values.data(), tree.weights, range.begin, range.end, frame, 1, node.powers);
+      add_powers(tree.values.data(), tree.weights, range.begin, range.end, frame, node.powers);
       continue;
     }
     const std::vector<Tree::Node>& children = tree.levels[level - 1];
@@ -197,7 +197,7 @@ void build_nodes<kIsa>(Tree& tree, std::size_t level, std::size_t begin, std::si
       double factor = 1;
       for (double& power : powers) power *= std::exchange(factor, factor * ratio);
       shift_powers(powers, frame(children[i].centre));
-      for (std::size_t k = 0; k < kTerms; ++k) node.powers[k] += powers[k];
+      node.powers += powers;
     }
   }
 }

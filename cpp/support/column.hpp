@@ -27,6 +27,13 @@ struct Column {
   /// Values [begin, begin + count): in place if they are contiguous doubles, else in `buffer`.
   const double* read(std::size_t begin, std::size_t count, double* buffer) const;
 
+  /// Starts loading a block that will be read soon, which may lie past the end.
+  void prefetch(std::size_t begin, std::size_t count) const {
+    if (begin + count > size || stride <= 0 || stride > 64) return;
+    const char* from = data + begin * stride;
+    for (std::size_t byte = 0; byte < count * stride; byte += 64) __builtin_prefetch(from + byte);
+  }
+
   double operator[](std::size_t index) const {
     double value;
     return *read(index, 1, &value);

@@ -2,6 +2,8 @@
 
 import importlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,10 +13,28 @@ from .errors import warn
 BACKENDS = ("compiled", "reference")
 
 
+@contextmanager
+def _brief_spinning() -> Iterator[None]:
+    """Have libgomp, if it loads now, spin for about 0.2 ms before its idle threads sleep.
+
+    Its default of several milliseconds is paid at every parallel loop whenever two of its threads
+    share a core, as they do on a busy machine. The user's own setting stands.
+    """
+    if "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ:
+        yield
+        return
+    os.environ["GOMP_SPINCOUNT"] = "10000"
+    try:
+        yield
+    finally:
+        del os.environ["GOMP_SPINCOUNT"]
+
+
 def _load_core() -> Any:
     """The extension, set up from the environment; None if it cannot be imported."""
     try:
-        core = importlib.import_module("evidens._core")
+        with _brief_spinning():
+            core = importlib.import_module("evidens._core")
         # Without the extension, the folder of type stubs imports as an empty namespace package.
         if not hasattr(core, "use_isa"):
             raise ImportError("it has not been built")
