@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+from typing import Any
+
+from .._support.types import Floats, Numbers
+
+class Tree:
+    def __init__(
+        self,
+        rows: Numbers,
+        weights: Numbers | None,
+        factor: Floats,
+        form: str,
+        power: int,
+        series: Sequence[float],
+        ordered: bool,
+        /,
+    ) -> None: ...
+    def log_sums(
+        self, points: Floats, skip: Numbers | None, tolerance: float, floor: float, /
+    ) -> Floats: ...
+
+def spread(
+    lattice: tuple[Any, ...], rows: Numbers, weights: Numbers | None, /
+) -> tuple[Floats, Numbers]: ...
+def gather(lattice: tuple[Any, ...], nodes: Floats, points: Numbers, /) -> Floats: ...
+def convolve(nodes: Floats, taps: Floats, /) -> Floats: ...

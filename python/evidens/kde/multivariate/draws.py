@@ -1,0 +1,85 @@
+"""Random draws from an estimator, and evenly spread ones to integrate with."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..._support.arrays import read_only
+from ..._support.types import Floats, Numbers
+from .boundaries import Box
+from .radial import Radial
+from .rows import Rows
+from .sums import Estimator
+
+_NUMBERS_AT_ONCE = 2**21
+
+
+def even_draws(
+    estimator: Estimator, rows: Rows, kernel: Radial, box: Box | None, scales: Floats
+) -> tuple[Floats, Floats]:
+    """Quasi-random points, and weights that sum to the estimator's mass."""
+    offsets = _even_offsets(kernel)
+    count = len(offsets)
+    order = None if box is None else _boundary_order(rows, box, 1.5 * kernel.reach * scales)
+    index = rows.at_shares((np.arange(count) + 0.4142135623730951) / count, order)
+    points, weights = estimator.scatter(index, offsets)
+    return points, np.full(count, 1 / count) if weights is None else weights / count
+
+
+def random_draws(
+    estimator: Estimator,
+    rows: Rows,
+    kernel: Radial,
+    size: int,
+    generator: "np.random.Generator",
+    ceiling: float,
+) -> Floats:
+    """Independent draws. Weighted ones pass by rejection, under a guess at the greatest weight."""
+    d = rows.dimensions
+    draws, filled = np.empty((size, d)), 0
+    while filled < size:
+        count = min(int((size - filled) * ceiling), max(_NUMBERS_AT_ONCE // d, 1))
+        if kernel.gaussian:
+            offsets = generator.standard_normal((count, d))
+        else:
+            offsets = kernel.offsets(generator.uniform(2.0**-53, 1, (count, d + 1)))
+        points, weights = estimator.scatter(rows.at_shares(generator.random(count)), offsets)
+        if weights is not None:
+            if weights.max() > ceiling:
+                # Thinning what has passed so far gives what the higher ceiling would have.
+                higher = 1.2 * float(weights.max())
+                filled, ceiling = generator.binomial(filled, ceiling / higher), higher
+            points = points[generator.random(count) * ceiling < weights][: size - filled]
+        draws[filled : filled + len(points)] = points
+        filled += len(points)
+    return draws
+
+
+@lru_cache(maxsize=8)
+def _even_offsets(kernel: Radial) -> Floats:
+    """From the Kronecker sequence whose steps are the square roots of the primes."""
+    d = kernel.dimensions
+    count = 2**14 if kernel.gaussian else 2**15
+    sieve = np.ones(12 * d + 12, dtype=bool)
+    for divisor in range(2, int(len(sieve) ** 0.5) + 1):
+        sieve[divisor * divisor :: divisor] = False
+    steps = np.sqrt(np.flatnonzero(sieve)[2 : d + 3])
+    places = np.arange(1.0, min(count, 2 * _NUMBERS_AT_ONCE // d) + 1)[:, None] * steps % 1
+    return read_only(kernel.offsets(places))
+
+
+def _boundary_order(rows: Rows, box: Box, reach: Floats) -> Numbers:
+    """The rows near a bound by which bound and how near, then the rest.
+
+    Neighbours in this order have like weights, which makes evenly spaced picks a close sum.
+    """
+    nearest, keys = np.ones(len(rows)), np.full(len(rows), np.inf)
+    for axis in box.axes:
+        for side, bound in enumerate((box.low[axis], box.high[axis])):
+            if np.isfinite(bound):
+                depths = np.abs(rows.values[:, axis] - bound) / reach[axis]
+                closer = depths < nearest
+                np.copyto(nearest, depths, where=closer)
+                np.copyto(keys, depths + (2 * axis + side), where=closer)
+    near = np.flatnonzero(nearest < 1)
+    return np.concatenate([near[np.argsort(keys[near])], np.flatnonzero(nearest == 1)])

@@ -1,0 +1,119 @@
+"""The estimator that a set of options describes, built from plain sums."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..._support.types import Floats, Numbers
+from ..options import Options
+from .boundaries import Box, Folded
+from .factors import log_volume
+from .linear_boundary import LinearCorrected
+from .radial import radial
+from .rows import Rows
+from .sums import Estimator, KernelSum
+
+#: The ratio between neighbouring levels of local bandwidth.
+_LEVEL_RATIO = 2**0.5
+_LOG_WIDTH_LIMITS = (-math.log(8), math.log(3.99))
+
+
+def build(rows: Rows, factor: Floats, options: Options) -> Estimator:
+    estimator = _bounded(rows, factor, options)
+    if not (options.adaptive or options.bias_correction):
+        return estimator
+    d, shares = rows.dimensions, rows.shares()
+    # A row's own kernel is a floor under the density there, which rough sums may miss.
+    log_own = radial(options.kernel, d).profile.log_height - log_volume(factor)
+    log_own += np.log(1 / len(rows) if rows.weights is None else shares)
+    log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own)
+    make: Callable[[Rows, Floats, Options], Estimator] = _bounded
+    if options.adaptive:
+        # Abramson's square-root law in two dimensions: kernels then cover equal shares of the rows.
+        log_widths = ((shares @ log_pilot - log_pilot) / d).clip(*_LOG_WIDTH_LIMITS)
+        make = partial(Adaptive, log_widths=log_widths)
+        estimator = make(rows, factor, options)
+        if not options.bias_correction:
+            return estimator
+        log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own - d * log_widths)
+    inverted, log_scale = rows.reweighted(-log_pilot)
+    return BiasCorrected(estimator, make(inverted, factor, options), log_scale)
+
+
+def _bounded(rows: Rows, factor: Floats, options: Options) -> Estimator:
+    kernel = radial(options.kernel, rows.dimensions)
+    plain = KernelSum(rows, factor, kernel.profile)
+    if (box := Box.of(options)) is None:
+        return plain
+    return (
+        LinearCorrected(plain, kernel, box) if options.boundary == "linear" else Folded(plain, box)
+    )
+
+
+class BiasCorrected:
+    """f(x) sum_i w_i K(x - x_i) / f(x_i), after Jones, Linton and Nielsen (1995)."""
+
+    normalised = False
+
+    def __init__(self, pilot: Estimator, ratio: Estimator, log_scale: float) -> None:
+        self._pilot, self._ratio, self._log_scale = pilot, ratio, log_scale
+
+    def log_density(
+        self, points: Numbers, rough: bool = False, skip: Numbers | None = None
+    ) -> Floats:
+        logs = self._pilot.log_density(points, rough, skip) + self._log_scale
+        return logs + self._ratio.log_density(points, rough, skip)
+
+    def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats]:
+        points, weights = self._pilot.scatter(index, offsets)
+        ratios = np.exp(self._ratio.log_density(points, True) + self._log_scale)
+        return points, ratios if weights is None else ratios * weights
+
+
+class Adaptive:
+    """Local bandwidths, as a mixture of a few fixed sums.
+
+    Each row is shared between the two levels about its width, so that its variance is exact.
+    """
+
+    def __init__(self, rows: Rows, factor: Floats, options: Options, log_widths: Floats) -> None:
+        places = log_widths / math.log(_LEVEL_RATIO)
+        self._levels = np.floor(places).astype(np.intp)
+        self._upper = (_LEVEL_RATIO ** (2 * (places - self._levels)) - 1) / (_LEVEL_RATIO**2 - 1)
+        self._parts: list[tuple[int, Numbers, float, Estimator]] = []
+        shares = rows.shares()
+        for level in range(self._levels.min(), self._levels.max() + 2):
+            index = np.flatnonzero((self._levels == level) | (self._levels == level - 1))
+            upper = self._upper[index]
+            weights = shares[index] * np.where(self._levels[index] == level, 1 - upper, upper)
+            if weights.any():
+                part = Rows.of(rows.values.take(index, axis=0), weights)
+                estimator = _bounded(part, factor * _LEVEL_RATIO**level, options)
+                self._parts.append((level, index, math.log(part.total), estimator))
+        self.normalised = all(estimator.normalised for *_, estimator in self._parts)
+
+    def log_density(
+        self, points: Numbers, rough: bool = False, skip: Numbers | None = None
+    ) -> Floats:
+        logs = np.full(len(points), -np.inf)
+        for level, index, log_share, estimator in self._parts:
+            terms = estimator.log_density(points, rough)
+            if skip is not None:
+                own = np.flatnonzero(np.isin(self._levels[skip], (level - 1, level)))
+                terms[own] = estimator.log_density(
+                    points[own], rough, index.searchsorted(skip[own])
+                )
+            np.logaddexp(logs, terms + log_share, out=logs)
+        return logs
+
+    def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
+        # An offset's later digits are a uniform draw that does not bear on its size.
+        levels = self._levels[index] + (offsets[:, 0] * 2**20 % 1 < self._upper[index])
+        points, weights = np.empty_like(offsets), np.ones(len(index))
+        for level, members, _, estimator in self._parts:
+            own = np.flatnonzero(levels == level)
+            points[own], part = estimator.scatter(members.searchsorted(index[own]), offsets[own])
+            weights[own] = 1 if part is None else part
+        return points, None if self.normalised else weights

@@ -1,0 +1,160 @@
+"""A fitted density in several dimensions."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._support.arrays import as_floats, column_names, read_only
+from ..._support.types import Floats
+from ..curve import Curve
+from ..options import Options
+from ..sample import Sample
+from . import draws, estimators, factors, grids, slices
+from .boundaries import Box
+from .modes import highest_point
+from .radial import radial
+from .rows import Rows
+from .selection import Selection, select
+from .sums import KernelSum
+
+
+def density(sample: Sample, options: Options, points: Any) -> Curve:
+    """The density on a grid."""
+    grids.read_requests(points, sample.dimensions)  # so that a mistake costs no selection
+    return Fit(sample, options).grid(points)
+
+
+class Fit:
+    """What `evidens.KDE` does for d > 1. Threads may share it.
+
+    Attributes:
+        options: The options with the bandwidth settled, from which an identical fit can be made.
+    """
+
+    def __init__(self, sample: Sample, options: Options) -> None:
+        d = sample.dimensions
+        self._sample, self._rows = sample, Rows.of_sample(sample)
+        self._kernel, self._box = radial(options.kernel, d), Box.of(options)
+        self.selection: Selection | None = None
+        if options.bandwidth_matrix is not None:
+            self._factor = factors.from_matrix(options.bandwidth_matrix, d)
+            matrix = np.array(options.bandwidth_matrix, dtype=np.float64)
+        elif isinstance(options.bandwidth, str):
+            self.selection = select(sample, options)
+            self._factor, matrix = self.selection.factor, self.selection.bandwidth_matrix.copy()
+        else:
+            self._factor = factors.from_scales(options.bandwidth, d)
+            matrix = factors.to_matrix(self._factor)
+            options = replace(options, bandwidth=self._factor.diagonal().copy())
+        self.bandwidth_matrix = read_only(matrix)
+        self.bandwidth = read_only(factors.axis_scales(self._factor))
+        if options.bandwidth_matrix is not None or factors.fits_matrix(self._factor):
+            options = replace(options, bandwidth="auto", bandwidth_matrix=matrix)
+        self.options = options
+        self._estimator = estimators.build(self._rows, self._factor, options)
+
+    def pdf(self, x: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def logpdf(self, x: Any) -> Any:
+        points = self._read_points(x)
+        return self._log_density(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])[
+            ()
+        ]
+
+    def loo_logpdf(self) -> Floats:
+        rows = self._rows
+        if len(rows) < 2:
+            raise ValueError("leaving one out needs at least two observations with weight")
+        logs = self._estimator.log_density(rows.values, skip=np.arange(len(rows)))
+        return logs - rows.log_rest() - self._log_mass
+
+    def grid(self, points: Any = None) -> Curve:
+        requests = grids.read_requests(points, self._rows.dimensions)
+        axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self.options)
+        parts = [self._rough_density(mesh) for mesh in grids.meshes(axes)]
+        values = (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(*map(len, axes))
+        names = self._sample.names
+        return Curve(axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names)
+
+    def sample(self, size: int, generator: "np.random.Generator") -> Floats:
+        weights = None if self._estimator.normalised else self._even_draws[1]
+        ceiling = 1.0 if weights is None else max(1.1 * len(weights) * weights.max(), 1)
+        return draws.random_draws(
+            self._estimator, self._rows, self._kernel, size, generator, ceiling
+        )
+
+    def mode(self) -> Floats:
+        root = self._factor * self._kernel.deviation
+        return highest_point(self._estimator, self._rows, root, self._box)
+
+    def levels(self, masses: Floats) -> Floats:
+        """The heights above which the density holds each of `masses`."""
+        points, weights = self._even_draws
+        logs = self._log_density(points, rough=True)
+        order = np.argsort(-logs)
+        held = np.cumsum(weights[order])
+        return np.exp(logs[order[np.searchsorted(held, np.asarray(masses) * held[-1])]])
+
+    def mean(self) -> Floats:
+        if self._box is None and not self.options.bias_correction:
+            return self._rows.shares() @ self._rows.values
+        return np.average(self._even_draws[0], axis=0, weights=self._even_draws[1])
+
+    def covariance(self) -> Floats:
+        if not isinstance(self._estimator, KernelSum):
+            return np.cov(self._even_draws[0].T, aweights=self._even_draws[1], ddof=0)
+        between = np.cov(self._rows.values.T, aweights=self._rows.weights, ddof=0)
+        return between + self._kernel.deviation**2 * self.bandwidth_matrix
+
+    def marginal(self, axes: Any) -> tuple[Sample, Options]:
+        return slices.marginal(self._sample, self.options, self._factor, axes)
+
+    def conditional(self, given: Any) -> tuple[Sample, Options]:
+        return slices.conditional(self._sample, self.options, self._factor, given)
+
+    @cached_property
+    def _even_draws(self) -> tuple[Floats, Floats]:
+        return draws.even_draws(
+            self._estimator, self._rows, self._kernel, self._box, self.bandwidth
+        )
+
+    @cached_property
+    def _log_mass(self) -> float:
+        return 0.0 if self._estimator.normalised else float(np.log(self._even_draws[1].sum()))
+
+    def _read_points(self, x: Any) -> Floats:
+        points, d = as_floats(x, "x"), self._rows.dimensions
+        if points.shape[-1:] != (d,):
+            hint = "; if it is (d, m), pass x.T" * (points.ndim == 2 and len(points) == d)
+            raise ValueError(
+                f"x must have shape ({d},) or (..., {d}), one row a point; got {points.shape}{hint}"
+            )
+        names, given = self._sample.names, column_names(x) if points.ndim == 2 else None
+        if names and given and given != names and sorted(given) == sorted(set(names)):
+            return points[:, [given.index(name) for name in names]]
+        return points
+
+    def _log_density(self, points: Floats, rough: bool = False) -> Floats:
+        if np.isfinite(points).all():
+            inside = None if self._box is None else self._box.contains(points)
+        elif np.isnan(points).any():
+            raise ValueError("x contains NaN or missing values; remove or fill them")
+        else:
+            finite = np.asarray(np.isfinite(points).all(axis=1))
+            inside = finite if self._box is None else finite & self._box.contains(points)
+        if inside is None or inside.all():
+            return self._estimator.log_density(points, rough) - self._log_mass
+        logs = np.full(len(points), -np.inf)
+        logs[inside] = self._estimator.log_density(points[inside], rough) - self._log_mass
+        return logs
+
+    def _rough_density(self, points: Floats) -> Floats:
+        if isinstance(plain := self._estimator, KernelSum) and abs(plain.log_height) < 700:
+            sums = plain.rough_sums(points)
+            return np.multiply(sums, np.exp(plain.log_height), out=sums)
+        with np.errstate(over="ignore"):
+            return np.exp(self._log_density(points, rough=True))

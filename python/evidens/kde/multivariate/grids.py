@@ -1,0 +1,149 @@
+"""The axes of a grid in two or three dimensions."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._support.arrays import finite_floats
+from ..._support.checks import check_count
+from ..._support.types import Floats
+from ..options import Options
+from .factors import axis_scales, slice_scales
+from .radial import Radial
+from .rows import Rows
+
+MAX_GRID_POINTS = 2**27
+#: The fewest points along an axis of a default grid, and the most along each. The caps differ so
+#: that a ridge too thin to resolve crosses the grid's lines at every phase, and keeps its mass.
+_FEWEST = {2: 128, 3: 48}
+_MOST = {2: (1024, 1001), 3: (128, 117, 109)}
+#: Shares of the rows that a default axis may leave off each end, evenly spaced and then unevenly.
+_EVEN_TRIMS = (0.0005, 0.0025)
+_UNEVEN_TRIMS = (0.0025, 0.005, 0.01, 0.02, 0.04)
+_POINTS_AT_ONCE = 2**20
+
+
+def grid_axes(
+    requests: list[Any], rows: Rows, factor: Floats, kernel: Radial, options: Options
+) -> tuple[Floats, ...]:
+    """The axes for what `read_requests` returned."""
+    if not any(request is None or isinstance(request, int) for request in requests):
+        return tuple(requests)
+    scales = np.column_stack([axis_scales(factor), slice_scales(factor)])
+    if options.adaptive:
+        scales *= [2.5, 0.5]  # for the widest and the narrowest kernels
+    axes = []
+    for axis, request in enumerate(requests):
+        if not isinstance(request, np.ndarray):
+            bounds = options.bounds[axis] if options.bounds else (-math.inf, math.inf)
+            request = _Axis(rows, axis, kernel, scales[axis], bounds).points(request)
+        axes.append(request)
+    return tuple(axes)
+
+
+def meshes(axes: tuple[Floats, ...]) -> Iterator[Floats]:
+    """The grid's points in row-major order, in tables of bounded size."""
+    first, *others = axes
+    step = max(_POINTS_AT_ONCE // math.prod(map(len, others)), 1)
+    for start in range(0, len(first), step):
+        lines = np.ix_(first[start : start + step], *others)
+        table = np.empty((len(axes), *(line.size for line in lines)))
+        for column, line in zip(table, lines, strict=True):
+            column[...] = line
+        yield table.reshape(len(axes), -1).T
+
+
+def read_requests(points: Any, dimensions: int) -> list[Any]:
+    """A user's `points`, as None, a count or an array for each axis."""
+    if dimensions > 3:
+        raise ValueError(
+            f"grids have 2 or 3 dimensions and this data has {dimensions}; use KDE(data).pdf(x) at "
+            "your own points, or KDE(data).marginal(axes).grid()"
+        )
+    if points is None:
+        return [None] * dimensions
+    if isinstance(points, int | float | np.number):
+        points = (points,) * dimensions
+    if not isinstance(points, tuple | list) or len(points) != dimensions:
+        raise ValueError(
+            f"points must be a count, or a tuple of {dimensions} axes or counts; for the density "
+            "at scattered points, use KDE(data).pdf(points)"
+        )
+    requests = [
+        check_count(entry, "points", minimum=2)
+        if np.isscalar(entry)
+        else finite_floats(entry, "each axis in points", ndim=1).copy()
+        for entry in points
+    ]
+    size = math.prod(entry if isinstance(entry, int) else len(entry) for entry in requests)
+    check_count(size, "the number of grid points", maximum=MAX_GRID_POINTS)
+    return requests
+
+
+class _Axis:
+    """Chooses points along one axis that cover the bulk of the rows and resolve the kernel."""
+
+    def __init__(
+        self, rows: Rows, axis: int, kernel: Radial, scales: Floats, bounds: tuple[float, float]
+    ) -> None:
+        self._rows, self._axis, self._gaussian, self._bounds = rows, axis, kernel.gaussian, bounds
+        self._pad = scales[0] * (4 if kernel.gaussian else kernel.reach)
+        # The trapezoid rule needs more points on a kernel with corners.
+        step = scales[1] * kernel.deviation * (1 if kernel.gaussian else 0.6)
+        self._ends = rows.low[axis], rows.high[axis]
+        low, high = self._padded(*self._ends)
+        # The density need not level off at a bound, so the trapezoid rule needs more points.
+        self._step = step / 2 if low == bounds[0] or high == bounds[1] else step
+        self._most = _MOST[rows.dimensions][axis]
+
+    def points(self, count: int | None) -> Floats:
+        low, high = self._padded(*self._ends)
+        if (high - low) / self._step >= self._most:
+            rows = self._rows
+            column = Rows.of(rows.values[:, self._axis, None], rows.weights).thinned(2**16)
+            for trim in _EVEN_TRIMS:
+                low, high = self._padded(*column.quantiles([trim, 1 - trim])[:, 0])
+                if (high - low) / self._step < self._most:
+                    break
+            else:
+                if count is None and (uneven := self._uneven(column)) is not None:
+                    return uneven
+                low, high = self._padded(*self._bulk(column))
+        if count is None:
+            wanted = min((high - low) / self._step + 2, self._most)
+            count = max(int(wanted), _FEWEST[self._rows.dimensions])
+        points = np.linspace(low, high, count)
+        if not (points[1:] > points[:-1]).all():
+            raise ValueError(
+                f"float64 cannot resolve the bandwidth near {low:.6g} on axis {self._axis}; "
+                "subtract an origin from the data, or use a larger bandwidth"
+            )
+        return points
+
+    def _padded(self, low: Any, high: Any, pads: float = 1) -> tuple[Any, Any]:
+        pad, (least, most) = pads * self._pad, self._bounds
+        return np.maximum(low - pad, least), np.minimum(high + pad, most)
+
+    def _bulk(self, column: Rows) -> tuple[float, float]:
+        """The range to cover when none can be resolved: long tails are cut short."""
+        least, lower, upper, most = column.quantiles([0.0025, 0.05, 0.95, 0.9975])[:, 0]
+        return max(least, lower - (upper - lower)), min(most, upper + (upper - lower))
+
+    def _uneven(self, column: Rows) -> Floats | None:
+        """Even stretches about the rows, with one long step across each gap."""
+        values = np.sort(column.values[:, 0].astype(np.float64))
+        for trim in _UNEVEN_TRIMS:
+            low, high = column.quantiles([trim, 1 - trim])[:, 0]
+            kept = values[(values >= low) & (values <= high)]
+            # A long step multiplies the density at its ends, which must therefore be minute.
+            sigmas = math.sqrt(2 * math.log(100 + 100 * (high - low) / self._step))
+            starts, ends = self._padded(kept, kept, sigmas / 4 if self._gaussian else 1.01)
+            gaps = np.flatnonzero(starts[1:] > ends[:-1])
+            starts, ends = starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]
+            counts = np.ceil((ends - starts) / (1.5 * self._step)) + 1
+            if counts.sum() <= self._most:
+                stretches = map(np.linspace, starts, ends, counts.astype(int))
+                return np.unique(np.concatenate(list(stretches)))
+        return None

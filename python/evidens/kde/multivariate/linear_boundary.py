@@ -1,0 +1,143 @@
+"""A boundary correction that is right to first order and never negative.
+
+Near a bound the plain sum f is divided by the kernel's mass a inside the box, and multiplied by
+exp(t), where (f / a)(1 + t) is the local linear estimate (Jones and Foster 1996).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._support.types import Floats, Numbers
+from .boundaries import Box
+from .factors import axis_scales
+from .radial import Radial
+from .sums import KernelSum
+
+#: t is below 2 at one bound. This caps it where several meet.
+_MAX_EXPONENT = 4.0
+_NUMBERS_AT_ONCE = 2**20
+
+
+class LinearCorrected:
+    """The corrected sum. Bounds that no row comes near are left alone."""
+
+    def __init__(self, plain: KernelSum, kernel: Radial, box: Box) -> None:
+        self._plain, self._kernel, self._box = plain, kernel, box
+        rows, scales = plain.rows, axis_scales(plain.factor)
+        reach = (1.5 if kernel.gaussian else 2) * kernel.reach * scales
+        self._low = np.where(rows.low - box.low < reach, box.low, -np.inf)
+        self._high = np.where(box.high - rows.high < reach, box.high, np.inf)
+        self._axes = Box(self._low, self._high, False).axes
+        self._deviations = scales * kernel.deviation
+        directions = (plain.factor / scales[:, None])[self._axes]
+        self._correlation = directions @ directions.T
+        self._depth_sums: dict[tuple[int, float], tuple[KernelSum, float]] = {}
+        self.normalised = not self._axes
+
+    def log_density(
+        self, points: Numbers, rough: bool = False, skip: Numbers | None = None
+    ) -> Floats:
+        logs = self._plain.log_density(points, rough, skip)
+        return logs + self._log_correction(points, logs, rough, skip)
+
+    def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
+        if self._kernel.gaussian:
+            points, weights = self._scatter_inside(index, offsets)
+        else:
+            points = self._plain.scatter(index, offsets)[0]
+            weights = self._box.contains(points).astype(np.float64)
+        points = points.clip(self._box.low, self._box.high)
+        if self.normalised:
+            return points, None
+        logs = self._plain.log_density(points, True)
+        return points, weights * np.exp(self._log_correction(points, logs, True, None))
+
+    def _scatter_inside(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats]:
+        """Squeezes each normal in turn into what the bounds allow, weighted by that range's mass.
+
+        No draw is wasted, and the weights vary smoothly (the GHK simulator).
+        """
+        from scipy.special import ndtr, ndtri
+
+        factor, centres = self._plain.factor, self._plain.rows.values.take(index, axis=0)
+        offsets, weights = offsets.copy(), np.ones(len(index))
+        for axis in self._axes:
+            middle = centres[:, axis] + offsets[:, :axis] @ factor[axis, :axis]
+            below = ndtr((self._low[axis] - middle) / factor[axis, axis])
+            mass = ndtr((self._high[axis] - middle) / factor[axis, axis]) - below
+            offsets[:, axis] = ndtri(below + mass * ndtr(offsets[:, axis])).clip(-9, 9)
+            weights *= mass
+        return centres + offsets @ factor.T, weights
+
+    def _log_correction(
+        self, points: Numbers, logs: Floats, rough: bool, skip: Numbers | None
+    ) -> Floats:
+        """t - log a, given the plain sum's logarithms."""
+        near = np.zeros(len(points), dtype=bool)
+        for axis in self._axes:
+            x, reach = points[:, axis], self._kernel.reach / self._kernel.deviation
+            near |= np.minimum(x - self._low[axis], self._high[axis] - x) < (
+                reach * self._deviations[axis]
+            )
+        correction, every = np.zeros(len(points)), np.flatnonzero(near & (logs > -np.inf))
+        step = max(_NUMBERS_AT_ONCE // max(len(self._axes), 1) ** 2, 1)
+        for start in range(0, len(every), step):
+            part = every[start : start + step]
+            skipped = None if skip is None else skip[part]
+            correction[part] = self._correct(points.take(part, axis=0), logs[part], rough, skipped)
+        return correction
+
+    def _correct(self, points: Numbers, logs: Floats, rough: bool, skip: Numbers | None) -> Floats:
+        axes, deviations = self._axes, self._deviations[self._axes, None]
+        coordinates = points.T[axes]
+        below = (self._low[axes, None] - coordinates) / deviations
+        above = (self._high[axes, None] - coordinates) / deviations
+        log_mass, means, slopes = self._truncate(below, above)
+        exponent = np.zeros(len(points))
+        for k, axis in enumerate(axes):
+            # The rows' mean offset from the point follows from their mean depth inside a bound.
+            lower = -below[k] < above[k]
+            for side, end, bound in ((1, below[k], self._low), (-1, above[k], self._high)):
+                at = np.flatnonzero((lower == (side > 0)) & (np.abs(slopes[k]) > 1e-9))
+                if len(at) and np.isfinite(bound[axis]):
+                    sums, log_scale = self._depth_sum(axis, bound[axis])
+                    weighted = sums.log_density(
+                        points[at], rough, None if skip is None else skip[at]
+                    )
+                    depth = np.exp(np.minimum(weighted + log_scale - logs[at], 700))
+                    exponent[at] -= slopes[k, at] * (end[at] + side * depth - means[k, at])
+        return np.minimum(exponent, _MAX_EXPONENT) - log_mass
+
+    def _truncate(self, below: Floats, above: Floats) -> tuple[Floats, Floats, Floats]:
+        """The log mass, mean m and V^-1 m of the kernel cut to a box, with V its covariance.
+
+        Cuts one axis at a time, keeping two moments. That is exact near one bound, and for a
+        Gaussian with uncorrelated axes; in other corners it is close.
+        """
+        log_mass, means, slopes = np.zeros(below.shape[1]), *np.zeros((2, *below.shape))
+        covariance = np.repeat(self._correlation[..., None], below.shape[1], axis=2)
+        for k in range(len(below)):
+            column, before = covariance[k].copy(), means[k].copy()
+            scale = np.sqrt(column[k])
+            mass, mean, variance = self._kernel.truncated(
+                (below[k] - before) / scale, (above[k] - before) / scale
+            )
+            log_mass += np.log(mass)
+            means += column * (mean / scale)
+            covariance -= column * column[:, None] * ((1 - variance) / column[k])
+            slopes[k] = (means[k] / variance - before) / column[k]
+        return log_mass, means, slopes
+
+    def _depth_sum(self, axis: int, bound: float) -> tuple[KernelSum, float]:
+        """The sum with each weight multiplied by the row's depth, and the log of its scale."""
+        if (axis, bound) not in self._depth_sums:
+            plain, rows = self._plain, self._plain.rows
+            depths = np.abs(rows.values[:, axis] - bound) / self._deviations[axis] + 1e-100
+            weights = depths if rows.weights is None else depths * rows.weights
+            deep = replace(rows, weights=weights, total=float(weights.sum()))
+            self._depth_sums[axis, bound] = (
+                KernelSum(deep, plain.factor, plain.profile),
+                float(np.log(deep.total / rows.total)),
+            )
+        return self._depth_sums[axis, bound]

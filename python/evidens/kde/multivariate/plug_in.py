@@ -1,0 +1,103 @@
+"""Gaussian bandwidths that minimise an estimate of the asymptotic error."""
+
+import math
+
+import numpy as np
+
+from ..._support.types import Floats
+from . import factors
+from .boundaries import Box
+from .curvature import curvature
+from .rows import Rows
+
+#: Past this, pairs close enough to show curvature are too rare to learn from.
+_MAX_DIMENSIONS = 32
+#: No density needs much more smoothing than the normal one with its covariance.
+_OVERSMOOTHING = 1.15
+#: On normal data the last pilot of R's ks 1.14 is about this much wider than theory's.
+_PILOT_WIDENING = 1.1
+
+
+def normal_scale(size: float, dimensions: int) -> float:
+    """The best bandwidth for standard normal data."""
+    return (4 / (size * (dimensions + 2))) ** (1 / (dimensions + 4))
+
+
+def two_stage(rows: Rows, spread: Floats, box: Box | None) -> Floats:
+    """The two-stage plug-in rule on sphered data (Wand and Jones 1994; Duong and Hazelton 2003)."""
+    d, size = rows.dimensions, rows.kish_size()
+    if d > _MAX_DIMENSIONS:
+        return spread * normal_scale(size, d)
+    wide = _normal_pilot(size, d, 6)
+    images = _images(rows, box, spread * wide)
+    # Each pilot makes the pairs i = j cancel the leading bias of its estimate.
+    alone = d * (d + 2) * (d + 4) / size
+    sixth = max(curvature(rows, images, spread * wide).sixth(), 0) + alone
+    pilot = wide * (2 * d * (d + 2) / (size * sixth)) ** (1 / (d + 6))
+    root = spread * (pilot * _PILOT_WIDENING)
+    pairs, unit, shape = curvature(rows, images, root), np.eye(d), np.eye(d)
+    for _ in range(50):
+        matrix = shape @ shape.T
+        fourth = pairs.fourth(matrix) + (unit * matrix.trace() + 2 * matrix) / size
+        # At the optimum this is the identity: bias and variance then balance in every direction.
+        balance = shape.T @ fourth @ shape * (size * 2 ** (d / 2) * abs(np.linalg.det(shape)))
+        ratios, directions = np.linalg.eigh(balance)
+        logs = np.log(np.maximum(ratios, 1e-2))
+        shape = shape @ directions * np.exp(-_newton_step(logs))
+        if np.abs(logs).max() < 2e-3:
+            break
+    return factors.at_most(root @ shape, spread * (2 * normal_scale(size, d)))
+
+
+def self_consistent(rows: Rows, spread: Floats, box: Box | None) -> Floats:
+    """A plug-in rule whose pilot has the shape of the answer, so it follows clusters and ridges.
+
+    Seen through the right pilot, the rows' curvature is in every direction what a normal sample
+    shows through its own. The pilot is adjusted until that holds, within sampling noise.
+    """
+    d, size = rows.dimensions, rows.kish_size()
+    scale, pilot_scale = normal_scale(size, d), _normal_pilot(size, d, 4)
+    if d > _MAX_DIMENSIONS:
+        return spread * scale
+    pilot, ceiling = spread * pilot_scale, spread * (pilot_scale * _OVERSMOOTHING)
+    images = _images(rows, box, pilot)
+    # Curvatures are counted in units of what the pairs i = j would add.
+    wanted = size * (pilot_scale**2 / (pilot_scale**2 + 2)) ** (d / 2 + 2)
+    variance = 2 ** (-d / 2) * (d + 4) * (d + 6) / (8 * d * (d + 2))
+    for _ in range(60):
+        pairs = curvature(rows, images, pilot)
+        found, directions = np.linalg.eigh(pairs.fourth(np.eye(d)) * (size / (d + 2)))
+        noise = math.sqrt(variance * max(pairs.closeness, 0) + 4 * found.mean() ** 2 / size)
+        cushion = min(wanted, 1) + noise
+        level, uneven = max(found.mean(), 0) + cushion, found - found.mean()
+        uneven *= max(1 - 2 * d * noise**2 / (np.abs(uneven).max() ** 2 + 1e-300), 0)
+        logs = np.log(np.maximum(1 + uneven / level, 0.1))
+        logs += math.log(level / (wanted + cushion)) - logs.mean()
+        before, pilot = (
+            pilot,
+            factors.at_most(pilot @ directions * np.exp(-_newton_step(logs)), ceiling),
+        )
+        if np.abs(factors.inverse(before) @ pilot - np.eye(d)).max() < 0.015:
+            break
+    return pilot * (scale / pilot_scale)
+
+
+def _newton_step(logs: Floats) -> Floats:
+    """The change of log bandwidths that would cancel these log ratios of bias to variance."""
+    return logs.mean() / (len(logs) + 4) + (logs - logs.mean()) / 3
+
+
+def _normal_pilot(size: float, dimensions: int, order: int) -> float:
+    """The best pilot for derivatives of this order, for standard normal data."""
+    return math.sqrt(2) * (2 / (size * (dimensions + order))) ** (1 / (dimensions + order + 2))
+
+
+def _images(rows: Rows, box: Box | None, pilot: Floats) -> Rows | None:
+    """The rows mirrored or wrapped across nearby bounds, lest an edge be taken for detail."""
+    if box is None or len(box.axes) > 3:
+        return None
+    batches = list(box.images(rows.values, rows, pilot, np.full(len(rows), 16.0)))
+    if not batches:
+        return None
+    values, sources = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    return Rows.of(values, None if rows.weights is None else rows.weights[sources])

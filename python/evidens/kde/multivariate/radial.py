@@ -1,0 +1,185 @@
+"""Kernels that depend only on the distance r, and their constants in d dimensions."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._support.types import Floats
+from ..kernels import Kernel
+
+_POWERS = {"uniform": 0, "box": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
+_TABLE_CELLS = 4096
+
+
+class Profile(NamedTuple):
+    """exp(log_height) k(r / radius), where the backends define k by its form."""
+
+    form: str
+    log_height: float
+    radius: float = 1.0
+    power: int = 0
+    series: tuple[float, ...] = ()
+
+    @property
+    def gaussian(self) -> bool:
+        return self.form == "gaussian"
+
+
+@dataclass(frozen=True)
+class Radial:
+    """The named kernel's shape, turned about the origin and scaled to unit mass."""
+
+    name: str
+    dimensions: int
+
+    @property
+    def gaussian(self) -> bool:
+        return self.name == "gaussian"
+
+    @cached_property
+    def profile(self) -> Profile:
+        d, radius = self.dimensions, 0.5 if self.name == "box" else 1.0
+        if self.gaussian:
+            return Profile("gaussian", -d / 2 * math.log(2 * math.pi))
+        log_height = -_log_sphere(d) - self._log_moment(d) - d * math.log(radius)
+        form = "power" if self.name in _POWERS else "cone"
+        return Profile(form, log_height, radius, _POWERS.get(self.name, 0))
+
+    @cached_property
+    def deviation(self) -> float:
+        """The standard deviation along one axis."""
+        if self.gaussian:
+            return 1.0
+        d = self.dimensions
+        mean_square = math.exp(self._log_moment(d + 2) - self._log_moment(d))
+        return self.profile.radius * math.sqrt(mean_square / d)
+
+    @property
+    def reach(self) -> float:
+        """The distance beyond which under 1e-9 of the mass lies along one axis."""
+        return 6.0 if self.gaussian else self.profile.radius
+
+    @cached_property
+    def log_roughness(self) -> float:
+        """The log of the integral of K^2."""
+        d, (_, log_height, radius, *_) = self.dimensions, self.profile
+        if self.gaussian:
+            return -d / 2 * math.log(4 * math.pi)
+        return 2 * log_height + _log_sphere(d) + self._log_moment(d, 2) + d * math.log(radius)
+
+    @cached_property
+    def gaussian_equivalent(self) -> float:
+        """The bandwidth at which this kernel smooths as much as a Gaussian of bandwidth 1."""
+        excess = self.log_roughness - Radial("gaussian", self.dimensions).log_roughness
+        return math.exp((excess - 4 * math.log(self.deviation)) / (self.dimensions + 4))
+
+    def offsets(self, uniforms: Floats) -> Floats:
+        """Draws from the kernel, made from rows of d + 1 numbers in (0, 1)."""
+        from scipy.special import betaincinv, ndtri
+
+        d = self.dimensions
+        normals = ndtri(uniforms[:, :d])
+        if self.gaussian:
+            return normals
+        if self.name in _POWERS:
+            radii = np.sqrt(betaincinv(d / 2, self.profile.power + 1, uniforms[:, d]))
+        else:
+            radii = betaincinv(d, 2, uniforms[:, d])
+        return normals * (self.profile.radius * radii / np.linalg.norm(normals, axis=1))[:, None]
+
+    def truncated(self, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
+        """Mass, mean and variance of one coordinate between two ends, in standard deviations."""
+        end, table = self._partial_moments
+
+        def up_to(ends: Floats) -> Floats:
+            places = np.clip((ends / end + 1) * (_TABLE_CELLS / 2), 0, _TABLE_CELLS - 1e-9)
+            cells = places.astype(np.intp)
+            left = table.take(cells, axis=1)
+            return left + (places - cells) * (table.take(cells + 1, axis=1) - left)
+
+        mass, first, second = up_to(high) - up_to(low)
+        mass = np.maximum(mass, 1e-12)
+        # The floor matters only for bounds much closer together than the kernel is wide.
+        return mass, first / mass, np.maximum(second / mass - (first / mass) ** 2, 1e-3)
+
+    @cached_property
+    def self_convolution(self) -> Profile:
+        """K * K. For a compact kernel it is smooth in sqrt(2 - r), and is fitted as a series."""
+        if self.gaussian:
+            return Profile("gaussian", self.log_roughness, math.sqrt(2))
+        degree = 32 + 6 * math.isqrt(self.dimensions) + 160 * (self.name == "triangular")
+        places = np.polynomial.chebyshev.chebpts1(degree + 1)
+        overlaps = np.array([self._overlap(2 - (x + 1) ** 2 / 2) for x in places])
+        series = np.polynomial.chebyshev.chebfit(places, overlaps / self._overlap(0.0), degree)
+        return Profile("series", self.log_roughness, 2 * self.profile.radius, 0, tuple(series))
+
+    def _shape(self, squares: Floats) -> Floats:
+        squares = np.minimum(squares, 1)
+        return (1 - squares) ** self.profile.power if self.name in _POWERS else 1 - np.sqrt(squares)
+
+    def _log_moment(self, order: float, exponent: int = 1) -> float:
+        """The log of the integral of k(r)^exponent r^(order - 1) over [0, 1]."""
+        if self.name in _POWERS:
+            return _log_beta(order / 2, exponent * _POWERS[self.name] + 1) - math.log(2)
+        return _log_beta(order, exponent + 1)
+
+    def _across(self, along: Floats, apart: float | None = None) -> Floats:
+        """The shape's integral over the plane at each place on an axis, up to a constant; with
+        `apart`, that of its product with a copy centred there."""
+        shares, weights = _quadrature()
+        widths = np.sqrt(np.maximum(1 - along**2, 0))
+        squares = (widths[:, None] * shares) ** 2
+        values = self._shape(along[:, None] ** 2 + squares)
+        if apart is not None:
+            values = values * self._shape((along[:, None] - apart) ** 2 + squares)
+        d = self.dimensions
+        return widths ** (d - 1) * (values @ (weights * shares ** (d - 2)))
+
+    def _overlap(self, apart: float) -> float:
+        """Half of the lens where two supports meet, cut where the second kernel has its tip."""
+        shares, weights = _quadrature()
+        tip, middle = math.acos(min(apart, 1)), math.acos(apart / 2)
+        total = 0.0
+        for first, last in ((0, tip), (tip, middle)):
+            angles = first + (last - first) * shares
+            slices = self._across(np.cos(angles), apart) * np.sin(angles)
+            total += (last - first) * float(slices @ weights)
+        return total
+
+    @cached_property
+    def _partial_moments(self) -> tuple[float, Floats]:
+        """The table's end, and one coordinate's moments 0 to 2 up to evenly spaced places."""
+        middles = (2 * np.arange(_TABLE_CELLS) + 1) / _TABLE_CELLS - 1
+        end = self.reach / self.deviation
+        masses = np.exp(-((end * middles) ** 2) / 2) if self.gaussian else self._across(middles)
+        terms = masses / masses.sum() * (end * middles) ** np.arange(3)[:, None]
+        return end, np.pad(terms.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
+@lru_cache(maxsize=64)
+def radial(kernel: Kernel, dimensions: int) -> Radial:
+    if kernel.signed:
+        raise ValueError(
+            f"kernel has order {kernel.order}, and signed kernels are one-dimensional; in "
+            f"{dimensions} dimensions use order 2, with bias_correction=True for a smaller bias"
+        )
+    return Radial(kernel.name, dimensions)
+
+
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+def _log_sphere(dimensions: int) -> float:
+    """The log of the unit sphere's surface."""
+    return math.log(2) + dimensions / 2 * math.log(math.pi) - math.lgamma(dimensions / 2)
+
+
+@lru_cache(maxsize=1)
+def _quadrature() -> tuple[Floats, Floats]:
+    """Gauss-Legendre nodes and weights on [0, 1]."""
+    nodes, weights = np.polynomial.legendre.leggauss(64)
+    return (nodes + 1) / 2, weights / 2

@@ -1,0 +1,98 @@
+"""Weighted rows, and small stand-ins for many of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..._support.types import Floats, Numbers
+from ..sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What the sums need of a sample."""
+
+    values: Numbers
+    #: None if equal.
+    weights: Numbers | None
+    total: float
+    #: The corners of a box that holds the values.
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, values: Numbers, weights: Numbers | None = None) -> Self:
+        total = len(values) if weights is None else weights.sum(dtype=np.float64)
+        low, high = np.array([(column.min(), column.max()) for column in values.T], dtype=float).T
+        return cls(values, weights, float(total), low, high)
+
+    @classmethod
+    def of_sample(cls, sample: Sample) -> Self:
+        return cls(sample.values, sample.weights, sample.total_weight, sample.low, sample.high)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def dimensions(self) -> int:
+        return self.values.shape[1]
+
+    def shares(self) -> Floats:
+        if self.weights is None:
+            return np.full(len(self), 1 / len(self))
+        return np.divide(self.weights, self.total, dtype=np.float64)
+
+    def kish_size(self) -> float:
+        return float(len(self) if self.weights is None else 1 / np.square(self.shares()).sum())
+
+    def log_rest(self) -> Floats:
+        """log(1 - share) for each row, also where one row has nearly all the weight."""
+        shares = self.shares()
+        rest, top = 1 - shares, shares.argmax()
+        rest[top] = shares[:top].sum() + shares[top + 1 :].sum()
+        return np.log(rest)
+
+    def take(self, index: Numbers | slice) -> Self:
+        return self.of(self.values[index], None if self.weights is None else self.weights[index])
+
+    def reweighted(self, log_factors: Floats) -> tuple[Self, float]:
+        """The rows with their shares multiplied, and the log of the new shares' sum."""
+        logs = log_factors if self.weights is None else log_factors + np.log(self.shares())
+        top = float(logs.max())
+        weights = np.exp(logs - top)
+        total = float(weights.sum())
+        log_sum = top + np.log(total / len(self) if self.weights is None else total)
+        return type(self)(self.values, weights, total, self.low, self.high), float(log_sum)
+
+    def at_shares(self, places: Floats, order: Numbers | None = None) -> Numbers:
+        """The rows found at `places` in [0, 1) when their shares are laid end to end."""
+        if self.weights is None:
+            index = (places * len(self)).astype(np.intp)
+        else:
+            ends = np.cumsum(self.weights if order is None else self.weights[order], dtype=float)
+            index = np.searchsorted(ends, places * ends[-1], side="right")
+        index = np.minimum(index, len(self) - 1)
+        return index if order is None else order[index]
+
+    def thinned(self, count: int) -> Self:
+        """At most `count` rows with nearly the same distribution; always the same ones."""
+        if len(self) <= count:
+            return self
+        # One from each of `count` equal stretches, at a place that follows no pattern in the rows.
+        steps = np.arange(count)
+        places = steps + (steps * 0.6180339887498949 % 1 * steps) % 1
+        if self.weights is None:
+            starts = np.arange(count + 1) * len(self) // count
+            index = starts[:-1] + ((places - steps) * np.diff(starts)).astype(np.intp)
+            return self.of(self.values.take(index, axis=0))
+        index, counts = np.unique(self.at_shares(places / count), return_counts=True)
+        return self.of(self.values.take(index, axis=0), counts.astype(np.float64))
+
+    def quantiles(self, levels: list[float]) -> Floats:
+        """(level, axis): the least values with at least that share at or below them."""
+        if self.weights is None:
+            index = np.ceil(np.multiply(levels, len(self))).astype(np.intp) - 1
+            return np.sort(self.values.T, axis=1)[:, np.maximum(index, 0)].T.astype(np.float64)
+        columns = [x[self.at_shares(np.array(levels), np.argsort(x))] for x in self.values.T]
+        return np.array(columns, dtype=np.float64).T

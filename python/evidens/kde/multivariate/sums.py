@@ -1,0 +1,136 @@
+"""The textbook sum of kernels, by whichever method is cheapest for the points asked."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..._support.backend import backend_name, primitives
+from ..._support.types import Floats, Numbers
+from . import lattices
+from .factors import log_volume
+from .radial import Profile
+from .rows import Rows
+
+#: With fewer points than this, sorting the rows costs more than a Gaussian walk saves.
+_POINTS_WORTH_SORTING = 64
+#: Below this share of the peak, a lattice's error is too large for a logarithm.
+_LATTICE_FLOOR = 1e-4
+
+
+class Estimator(Protocol):
+    """A density, up to the constant that `scatter` lets one integrate."""
+
+    #: Whether that constant is 1.
+    normalised: bool
+
+    def log_density(
+        self, points: Numbers, rough: bool = False, skip: Numbers | None = None
+    ) -> Floats:
+        """At finite points; if `rough`, to 1e-4 of the peak. Point j leaves out row skip[j]."""
+
+    def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
+        """Turns rows drawn by weight and draws from the kernel into draws from the density, with
+        importance weights unless those are all 1."""
+
+
+class KernelSum:
+    """sum_i w_i K_H(x - x_i). What it builds is kept, but no result depends on earlier calls."""
+
+    normalised = True
+
+    def __init__(self, rows: Rows, factor: Floats, profile: Profile) -> None:
+        self.rows, self.factor, self.profile = rows, factor, profile
+        self.log_height = profile.log_height - log_volume(factor)
+        self._stretched = factor * profile.radius
+        self._built: dict[Any, Any] = {}
+
+    def log_density(
+        self, points: Numbers, rough: bool = False, skip: Numbers | None = None
+    ) -> Floats:
+        grade = self._cheapest_grade(len(points), rough and skip is None)
+        if grade is None:
+            return self._walk(points, rough, skip) + self.log_height
+        sums = self._read_lattice(grade, points, rough)
+        if skip is not None:
+            own = (points - self.rows.values[skip]) @ self._bulk.whitening.T
+            sums -= self.rows.shares()[skip] * np.exp(-np.einsum("ij,ij->i", own, own) / 2)
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.maximum(sums, 0))
+        if grade in lattices.EXACT:
+            floor = _LATTICE_FLOOR * self._lattice(grade)[0].nodes.max()
+            if len(faint := np.flatnonzero(sums <= floor)):
+                logs[faint] = self._walk(
+                    points[faint], rough, None if skip is None else skip[faint]
+                )
+        return logs + self.log_height
+
+    def rough_sums(self, points: Numbers) -> Floats:
+        """The rough density over exp(log_height), without the detour through logarithms."""
+        if (grade := self._cheapest_grade(len(points), True)) is None:
+            return np.exp(self._walk(points, True, None))
+        sums = self._read_lattice(grade, points, True)
+        return np.maximum(sums, 0, out=sums)
+
+    def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
+        return self.rows.values.take(index, axis=0) + offsets @ self.factor.T, None
+
+    def _once(self, key: Any, build: Callable[[], Any]) -> Any:
+        key = backend_name.get(), key
+        return self._built[key] if key in self._built else self._built.setdefault(key, build())
+
+    def _walk(self, points: Numbers, rough: bool, skip: Numbers | None) -> Floats:
+        rows, profile = self.rows, self.profile
+        ordered = len(points) >= _POINTS_WORTH_SORTING or not profile.gaussian
+        kernel = self._stretched, profile.form, profile.power, profile.series
+        tree = self._once(
+            ordered,
+            lambda: primitives("multivariate").Tree(rows.values, rows.weights, *kernel, ordered),
+        )
+        # The peak is at least the heaviest row's share, and so at least 1 / n.
+        return tree.log_sums(points, skip, *((1e-5, 1e-6 / len(rows)) if rough else (1e-12, 0.0)))
+
+    @cached_property
+    def _bulk(self) -> lattices.Bulk:
+        return lattices.Bulk.of(self.rows, self._stretched)
+
+    def _cheapest_grade(self, points: int, rough: bool) -> lattices.Grade | None:
+        """None if the tree is cheaper than any lattice."""
+        size = len(self.rows)
+        if not self.profile.gaussian or self.rows.dimensions > 3 or size * points < 4e5:
+            return None
+        grades = lattices.ROUGH if rough else lattices.EXACT
+        near = (
+            self._bulk.share_within(grades[0].reach + 1) if points >= _POINTS_WORTH_SORTING else 1
+        )
+        best, least = None, 15 * size + points * (100 + 0.7 * near * size)
+        for grade in grades:
+            lattice = self._bulk.lattice(grade)
+            if lattice and (cost := lattices.nanoseconds(lattice, grade, size + points)) < least:
+                best, least = grade, cost
+        return best
+
+    def _lattice(self, grade: lattices.Grade) -> tuple[lattices.Smoothed, "KernelSum | None"]:
+        """The rows on a lattice, and the sum over those that it leaves out."""
+
+        def build() -> tuple[lattices.Smoothed, KernelSum | None]:
+            lattice = self._bulk.lattice(grade)
+            assert lattice is not None
+            smoothed = lattices.Smoothed(self.rows, lattice, grade)
+            strays = self.rows.take(smoothed.strays) if len(smoothed.strays) else None
+            if strays is None or strays.total == 0:
+                return smoothed, None
+            return smoothed, KernelSum(strays, self.factor, self.profile)
+
+        return self._once(grade, build)
+
+    def _read_lattice(self, grade: lattices.Grade, points: Numbers, rough: bool) -> Floats:
+        smoothed, strays = self._lattice(grade)
+        sums = smoothed.at(points)
+        if strays is not None and rough:
+            sums += strays.rough_sums(points) * (strays.rows.total / self.rows.total)
+        elif strays is not None:
+            rest = np.exp(strays.log_density(points) - self.log_height)
+            sums += rest * (strays.rows.total / self.rows.total)
+        return sums

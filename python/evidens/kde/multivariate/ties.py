@@ -1,0 +1,71 @@
+"""Rows without ties, for the selectors alone: the density keeps every row.
+
+Ties make every criterion favour a vanishing bandwidth. Repeated rows are merged into one heavier
+row. Values that are rounded, or piled on one number, are spread over the step they stand for.
+"""
+
+import math
+
+import numpy as np
+
+from ..._support.types import Floats, Numbers
+from .rows import Rows
+
+
+def untie(rows: Rows) -> tuple[Rows, Floats]:
+    """The rows to select on, and each axis's rounding step (0 if it has none)."""
+    steps = np.zeros(rows.dimensions)
+    if not _has_ties(rows):
+        return rows, steps
+    values = np.add(rows.values, 0.0, dtype=np.float64, order="C")  # a copy, with -0 made 0
+    first, groups, counts = _equal_rows(values)
+    distinct, weights = values[first], np.bincount(groups, rows.weights)
+    steps = np.array([_rounding_step(column) for column in distinct.T])
+    # If every axis is rounded, equal rows arise by chance; only a common multiple is repetition.
+    copies = counts // counts.min() if steps.all() else np.ceil(counts / (10 * counts.mean()))
+    index = np.repeat(np.arange(len(first)), copies.astype(np.intp))
+    values = distinct[index]
+    steps = np.maximum(steps, [_pile_step(column) for column in values.T])
+    if steps.any():
+        values += steps * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+    return Rows.of(values, (weights / copies)[index]), steps
+
+
+def _has_ties(rows: Rows) -> bool:
+    """Among enough rows to show about 30 pairs if each row is repeated once."""
+    size = len(rows)
+    count = max(2048, 8 * math.isqrt(size))
+    picks = np.random.default_rng(0).choice(size, count, False) if size > count else slice(None)
+    columns = np.sort(rows.values[picks].T, axis=1)
+    return bool((columns[:, 1:] == columns[:, :-1]).mean(axis=1).max() > 1e-3)
+
+
+def _equal_rows(values: Floats) -> tuple[Numbers, Numbers, Numbers]:
+    """The first of each set of equal rows, each row's set, and the sets' sizes; by a hash."""
+    keys = np.zeros(len(values), dtype=np.uint64)
+    for bits in values.view(np.uint64).T:
+        keys = (keys ^ bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> 29
+    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    first = np.empty(len(counts), dtype=np.intp)
+    first[groups[::-1]] = np.arange(len(keys))[::-1]
+    # In the data's order, which unlike the hashes' does not depend on its units.
+    order = np.argsort(first)
+    return first[order], np.argsort(order)[groups], counts[order]
+
+
+def _rounding_step(column: Floats) -> float:
+    gaps = np.diff(np.sort(column))
+    apart = gaps[gaps > 0]
+    return float(np.median(apart)) if 0 < len(apart) < 0.9 * len(gaps) else 0.0
+
+
+def _pile_step(column: Floats) -> float:
+    """For a value far more common than its neighbours, a bandwidth that suits the others."""
+    values, counts = np.unique(column, return_counts=True)
+    top = int(counts.argmax())
+    neighbours = np.r_[0, counts, 0][[top, top + 2]].max()
+    if len(values) < 2 or counts[top] < max(0.05 * len(column), 5 * neighbours):
+        return 0.0
+    low, high = np.quantile(column[column != values[top]], [0.25, 0.75])
+    return float((high - low) * len(column) ** (-1 / 6) / 2)

@@ -1,0 +1,201 @@
+"""Densities at points and on grids, against the textbook sum."""
+
+import math
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import integrate, special
+
+import evidens as ev
+from evidens.kde.multivariate import lattices
+from evidens.kde.multivariate.rows import Rows
+
+COMPACT = ["epanechnikov", "uniform", "box", "triangular", "biweight", "triweight"]
+
+
+def gaussian_logpdf(points, data, matrix, weights=None):
+    factor = np.linalg.cholesky(matrix)
+    u = (points[:, None] - data) @ np.linalg.inv(factor).T
+    shares = np.full(len(data), 1 / len(data)) if weights is None else weights / weights.sum()
+    constant = np.log(factor.diagonal()).sum() + len(matrix) / 2 * math.log(2 * math.pi)
+    return special.logsumexp(np.log(shares) - (u * u).sum(axis=2) / 2, axis=1) - constant
+
+
+def tilted(dimensions, h):
+    return h * h * (0.4 * np.eye(dimensions) + 0.6)
+
+
+def mesh(axes):
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+
+def on_reference(call):
+    with ev.config(backend="reference"):
+        return call()
+
+
+def test_matches_ks_on_the_geyser(backend, outside_values, read_table):
+    known = outside_values["kde_2d"]["faithful"]["density"]
+    table = read_table("faithful.csv")
+    kde = ev.KDE(np.c_[table["eruptions"], table["waiting"]], bandwidth_matrix=known["H"])
+    np.testing.assert_allclose(kde.pdf(known["points"]), known["values"], rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("size", "d", "count"), [(1, 2, 3), (7, 2, 1), (1301, 2, 75), (530, 5, 67)]
+)
+def test_gaussian_is_exact_near_and_far(isa, rng, size, d, count):
+    data, weights = rng.normal(size=(size, d)), rng.exponential(size=size) ** 4
+    points = rng.normal(size=(count, d)) * rng.choice([1, 20, 1e4], (count, 1))
+    kde = ev.KDE(data, bandwidth_matrix=tilted(d, 0.3), weights=weights)
+    expected = gaussian_logpdf(points, data, tilted(d, 0.3), weights)
+    np.testing.assert_allclose(kde.logpdf(points), expected, rtol=1e-11, atol=1e-11)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", *COMPACT])
+@pytest.mark.parametrize("d", [2, 4])
+def test_compiled_equals_reference(isa, rng, kernel, d):
+    data, points = rng.normal(size=(700, d)), rng.normal(size=(101, d))
+    kde = ev.KDE(data, bandwidth_matrix=tilted(d, 2.5), weights=rng.random(700), kernel=kernel)
+    np.testing.assert_allclose(
+        kde.logpdf(points), on_reference(lambda: kde.logpdf(points)), 0, 1e-9
+    )
+    np.testing.assert_allclose(kde.loo_logpdf(), on_reference(kde.loo_logpdf), 0, 1e-9)
+
+
+@pytest.mark.parametrize("kernel", COMPACT)
+@pytest.mark.parametrize("d", [2, 3, 6])
+def test_compact_kernels_are_radial_with_unit_mass(kernel, d):
+    kde, line = ev.KDE(np.zeros((1, d)), bandwidth=2.0, kernel=kernel), ev.kernel(kernel)
+    direction, sphere = np.ones(d) / math.sqrt(d), 2 * math.pi ** (d / 2) / math.gamma(d / 2)
+    mass = integrate.quad(
+        lambda r: sphere * r ** (d - 1) * kde.pdf(r * direction), 0, 2, points=[1]
+    )
+    assert mass[0] == pytest.approx(1, abs=1e-9)
+    assert kde.pdf(0.6 * direction) / kde.pdf(0 * direction) == pytest.approx(line(0.3) / line(0))
+
+
+def test_uniform_kernel_includes_its_edge(isa):
+    data = mesh([np.arange(40.0), np.arange(40.0)]).reshape(-1, 2)
+    counts = ev.KDE(data, bandwidth=3, kernel="uniform").pdf(data[810:830]) * 1600 * 9 * math.pi
+    np.testing.assert_allclose(counts, 29)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+def test_distant_clusters_lose_no_digits(isa, rng, kernel):
+    data = rng.normal(size=(900, 2)) + rng.choice([0, 1e12], (900, 1))
+    kde, points = ev.KDE(data, bandwidth=[0.3, 0.7], kernel=kernel), data[:90] + 0.1
+    np.testing.assert_allclose(
+        kde.logpdf(points), on_reference(lambda: kde.logpdf(points)), 0, 1e-10
+    )
+
+
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("grade", [*lattices.ROUGH, *lattices.EXACT])
+def test_lattices_keep_their_accuracy_for_a_lone_row(isa, rng, d, grade):
+    rows, points = Rows.of(np.zeros((1, d))), rng.normal(size=(600, d)) * rng.random((600, 1)) * 4
+    lattice = lattices.Bulk.of(rows, np.eye(d)).lattice(grade)
+    for shift in (0, 0.25, 0.5):
+        smoothed = lattices.Smoothed(rows, lattice._replace(offset=lattice.offset + shift), grade)
+        error = np.abs(smoothed.at(points) - np.exp(-(points**2).sum(axis=1) / 2)).max()
+        assert error < (1e-12 if grade in lattices.EXACT else 5e-5)
+
+
+@pytest.mark.parametrize("tails", [30, 1])
+def test_many_points_and_leave_one_out_stay_exact(rng, tails):
+    data, weights = rng.standard_t(tails, (12_000, 2)), rng.random(12_000)
+    kde = ev.KDE(data, bandwidth_matrix=tilted(2, 0.5), weights=weights)
+    picks = np.r_[np.argsort(np.abs(data).sum(axis=1))[-600::30], :20]
+    expected = gaussian_logpdf(data[picks] + 0.5, data, tilted(2, 0.5), weights)
+    np.testing.assert_allclose(kde.logpdf(data + 0.5)[picks], expected, 1e-9, 1e-9)
+    left_out = [
+        gaussian_logpdf(data[[i]], np.delete(data, i, 0), tilted(2, 0.5), np.delete(weights, i))[0]
+        for i in picks
+    ]
+    np.testing.assert_allclose(kde.loo_logpdf()[picks], left_out, 1e-9, 1e-9)
+
+
+SHAPES = {
+    "normal": lambda z: z,
+    "rounded": np.round,
+    "outlier": lambda z: np.vstack([z, np.full(z.shape[1], 1e12)]),
+    "distant modes": lambda z: z + 1e4 * (np.arange(len(z)) % 2)[:, None],
+    "heavy tails": lambda z: np.sinh(2 * z),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("d", "kernel"),
+    [(2, "gaussian"), (3, "gaussian"), *((2, k) for k in COMPACT), (3, "epanechnikov")],
+)
+def test_grids_are_within_their_accuracy(rng, shape, d, kernel):
+    data = SHAPES[shape](rng.normal(size=(3000, d)))
+    options = {
+        "bandwidth_matrix": tilted(d, 0.5),
+        "kernel": kernel,
+        "weights": rng.random(len(data)),
+    }
+    axes = tuple(np.linspace(-3, 3.1, (70 if d == 2 else 17) + axis) for axis in range(d))
+    curve, exact = ev.density(data, axes, **options), ev.KDE(data, **options).pdf(mesh(axes))
+    assert curve.values.min() >= 0
+    assert np.abs(curve.values - exact).max() < 1e-4 * exact.max()
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+def test_grids_agree_between_backends_and_containers(isa, rng, kernel):
+    data = np.round(rng.normal(size=(500, 2)) * 50)
+    options = {"bandwidth": [30, 40], "kernel": kernel}
+    expected = on_reference(lambda: ev.density(data, (61, 50), **options)).values
+    assert expected.shape == (61, 50)
+    for same in (
+        data.astype("f4"),
+        data.astype("i2"),
+        np.asfortranarray(data),
+        data[::-1].tolist(),
+    ):
+        values = ev.density(same, (61, 50), **options).values
+        np.testing.assert_allclose(values, expected, 0, 1e-4 * expected.max())
+
+
+def test_a_fit_can_be_shared_and_pickled(rng):
+    data, points = rng.normal(size=(3000, 2)), rng.normal(size=(500, 2))
+    kde = ev.KDE(data)
+    expected = pickle.loads(pickle.dumps(kde)).logpdf(points)
+    data[:] = 0
+    with ThreadPoolExecutor(4) as pool:
+        for logs in pool.map(kde.logpdf, [points] * 8):
+            np.testing.assert_array_equal(logs, expected)
+
+
+def test_points_keep_their_shape(backend, rng):
+    kde = ev.KDE(rng.normal(size=(20, 3)), bandwidth=1)
+    assert isinstance(kde.pdf([0, 0, 0]), float)
+    assert kde.pdf(np.zeros((4, 5, 3))).shape == (4, 5)
+    assert kde.pdf(np.zeros((0, 3))).shape == (0,)
+    assert kde.logpdf([[np.inf, 0, 0], [1e300, -1e308, 0]]).tolist() == [-np.inf] * 2
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda z: ev.KDE(z.T), "transpose"),
+        (lambda z: ev.KDE(z).pdf(z.T), r"x\.T"),
+        (lambda z: ev.KDE(z).pdf([0, np.nan]), "NaN"),
+        (lambda z: ev.KDE(z, bandwidth=[1, 2, 3]), "one per axis"),
+        (lambda z: ev.KDE(z, bandwidth=[1, 0]), "positive"),
+        (lambda z: ev.KDE(z, bandwidth=np.eye(2)), "bandwidth_matrix"),
+        (lambda z: ev.KDE(z, bandwidth="sj"), "normal_reference"),
+        (lambda z: ev.KDE(z, bandwidth_matrix=[[1, 2], [2, 1]]), "positive definite"),
+        (lambda z: ev.KDE(z, bandwidth_matrix=[[1, 0.5], [0, 1]]), "symmetric"),
+        (lambda z: ev.KDE(z, kernel=ev.kernel("gaussian", 4)), "signed"),
+        (lambda z: ev.density(z, z), "tuple of 2 axes"),
+        (lambda z: ev.density(z, 10**6), "limit"),
+        (lambda z: ev.density(z.reshape(-1, 4)), r"KDE\(data\)\.pdf"),
+    ],
+)
+def test_mistakes_are_named(rng, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(rng.normal(size=(100, 2)))
