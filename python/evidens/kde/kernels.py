@@ -115,7 +115,9 @@ def kernel(name: str = "gaussian", order: int = 2) -> Kernel:
 
 def as_kernel(value: Any) -> Kernel:
     """A kernel from a name or a kernel."""
-    return value if isinstance(value, Kernel) else kernel(value)
+    return (
+        value if isinstance(value, Kernel) else _build(check_choice(value, "kernel", _PROFILES), 2)
+    )
 
 
 @cache

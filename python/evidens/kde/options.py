@@ -88,7 +88,9 @@ def read_options(keywords: DensityOptions, dimensions: int) -> Options:
 def check_inside(sample: Sample, options: Options) -> None:
     """Refuse data outside the bounds."""
     for axis, (low, high) in enumerate(options.bounds or ()):
-        least, most = np.ravel(sample.low)[axis], np.ravel(sample.high)[axis]
+        least, most = sample.low, sample.high
+        if sample.dimensions > 1:
+            least, most = least[axis], most[axis]
         if least < low or most > high:
             where = f" on axis {axis}" * (sample.dimensions > 1)
             raise ValueError(

@@ -36,7 +36,7 @@ def shape_values(shape: Any, u: Floats, scaled_by: Any = 0.0) -> Floats:
 
 def is_increasing(points: Floats) -> bool:
     """Whether the points are finite and in order."""
-    return bool(np.isfinite(points).all() and (points[:-1] <= points[1:]).all())
+    return bool(np.isfinite(points).all() and (points.flat[:-1] <= points.flat[1:]).all())
 
 
 def cell_powers(

@@ -69,6 +69,9 @@ class Bounds:
         return np.concatenate([points, *folded])
 
 
+OPEN = Bounds()
+
+
 @dataclass(frozen=True, eq=False)
 class Folded:
     """The mass that spills over a bound, mirrored back or wrapped round."""
@@ -120,13 +123,6 @@ class Linear:
     smooth: Smooth
     bounds: Bounds
 
-    def zones(self) -> list[Bounds]:
-        """The intervals about the bounds outside which this is the plain sum."""
-        low, high, reach = self.bounds.low, self.bounds.high, self.smooth.reach
-        if high - low <= 2 * reach:
-            return [Bounds(low - reach, high + reach)]
-        return [Bounds(end - reach, end + reach) for end in (low, high) if math.isfinite(end)]
-
     def series(self, points: Floats, order: int = 0) -> Floats:
         return self.series_and_gain(points, order)[0]
 
@@ -164,20 +160,21 @@ class Linear:
 
     def _near_a_bound(self, points: Floats, usable: Numbers) -> Numbers:
         distance = np.minimum(points - self.bounds.low, self.bounds.high - points)
-        return np.flatnonzero(usable & (distance >= 0) & (distance < self.smooth.reach))
+        return (usable & (distance >= 0) & (distance < self.smooth.reach)).nonzero()[0]
 
     def _log_factor(self, points: Floats, mean: Floats, clip: bool) -> Floats:
         shape, h = self.smooth.kernel.shape, self.smooth.h
         if clip:  # a mean of u beyond the kernel's reach is rounding noise
-            mean[0] = np.clip(mean[0], -shape.reach, shape.reach)
+            mean[0] = np.minimum(np.maximum(mean[0], -shape.reach), shape.reach)
         shapes = _partial_moments(shape, len(mean) - 1)
-        upper, lower = (
-            np.array([shape_values(s, (points - end) / h) for s in shapes])
-            if math.isfinite(end)
-            else np.array([[s.step * (end < 0)] for s in shapes], dtype=np.float64)
-            for end in (self.bounds.low, self.bounds.high)
-        )
-        a0, a1, a2 = (upper - lower).reshape(3, len(mean), -1)
+        low, high = self.bounds.low, self.bounds.high
+        if points.min() - low < self.smooth.reach:
+            moments = np.array([shape_values(s, (points - low) / h) for s in shapes])
+        else:
+            moments = np.array([[float(s.step)] for s in shapes])
+        if high - points.max() < self.smooth.reach:
+            moments = moments - [shape_values(s, (points - high) / h) for s in shapes]
+        a0, a1, a2 = moments.reshape(3, len(mean), -1)
         spread = a2 - quotient(product(a1, a1), a0)
         log_factor = quotient(a2 - product(a1, mean), spread) - logarithm(a0)
         log_factor[0] -= 1

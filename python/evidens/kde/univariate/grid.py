@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.arrays import as_floats
+from ..._support.backend import primitives
 from ..._support.checks import check_count
 from ..._support.types import Floats
 from .condense import condense
@@ -28,7 +29,7 @@ UNDERFLOW_DISTANCE = 40
 def read_points(x: Any, name: str) -> Floats:
     """Points of any shape, which may be infinite but not NaN."""
     points = as_floats(x, name)
-    if points.size and math.isnan(points.min()):
+    if not primitives("kde").is_increasing(points) and math.isnan(points.min()):
         raise ValueError(f"{name} contains NaN or missing values; leave those points out")
     return points
 
@@ -41,7 +42,7 @@ def curve_values(model: Model, points: Any) -> tuple[Floats, Floats]:
         count = check_count(points, "points", minimum=2, maximum=MAX_POINTS)
         grid = _even_points(*_span(model), count)
     else:
-        grid = np.array(read_points(points, "points"))
+        grid = read_points(points, "points").copy()
         if grid.ndim == 2 and grid.shape[1] == 1:
             grid = grid[:, 0]
         if grid.ndim != 1:

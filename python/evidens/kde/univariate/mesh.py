@@ -1,11 +1,12 @@
 """Points and quadrature rules that cover the places where a kernel sum is not zero."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from ..._support.types import Floats
+from ..._support.types import Floats, Numbers
 from .boundaries import Bounds
 from .condense import condense
 from .smooth import Smooth
@@ -47,7 +48,7 @@ def panel_edges(parts: Sequence[Smooth], bounds: Bounds, within: Bounds | None =
     They cover the bounds, or only `within` if that is given.
     """
     within = within or bounds
-    edges = [np.array([end for end in (bounds.low, bounds.high) if np.isfinite(end)])]
+    edges = [np.array([end for end in (bounds.low, bounds.high) if math.isfinite(end)])]
     for part in parts:
         sums, reach = part.sums, part.reach
         step = reach / 16 if part.kernel.compact else part.h
@@ -64,11 +65,41 @@ def panel_edges(parts: Sequence[Smooth], bounds: Bounds, within: Bounds | None =
     return merged[(merged >= within.low) & (merged <= within.high)]
 
 
-def _kinks(part: Smooth, bounds: Bounds) -> Floats:
+def boundary_rule(part: Smooth, bounds: Bounds, nodes: int) -> tuple[Floats, Floats]:
+    """Quadrature nodes and weights, over x / h, for the stretch within reach of either bound."""
+    reach, ends = part.reach, [end for end in (bounds.low, bounds.high) if math.isfinite(end)]
+    if bounds.high - bounds.low <= 2 * reach:
+        zones = [Bounds(bounds.low - reach, bounds.high + reach)]
+    elif part.kernel.compact and _few_values(part) is not None:
+        zones = [Bounds(end - reach, end + reach) for end in ends]
+    else:  # the usual case, which needs no look at the data
+        offsets, weights = _even_rule(32 if part.kernel.compact else 16, nodes)
+        points = np.concatenate([end + reach * offsets for end in ends])
+        return points, np.concatenate([weights * (reach / part.h)] * len(ends))
+    rules = [quadrature(panel_edges([part], bounds, zone), nodes, part.h) for zone in zones]
+    points, weights = (np.concatenate(column, axis=None) for column in zip(*rules, strict=True))
+    return points, weights
+
+
+@cache
+def _even_rule(panels: int, nodes: int) -> tuple[Floats, Floats]:
+    points, weights = quadrature(np.linspace(-1, 1, panels + 1), nodes, 1)
+    return points.ravel(), weights.ravel()
+
+
+def _few_values(part: Smooth) -> Numbers | None:
+    """The values, if so few are distinct that each one's kinks matter."""
     values = part.sums.values
-    if len(values) > FEW_VALUES and len(np.unique(values[:: len(values) // 512])) < 400:
-        values = np.unique(values)  # heavy ties make few, large kinks
-    centres = np.append(values if len(values) <= FEW_VALUES else [], [bounds.low, bounds.high])
+    if len(values) > FEW_VALUES:
+        probes = np.sort(values[:: len(values) // 512])
+        if np.count_nonzero(probes[1:] == probes[:-1]) > len(probes) / 4:
+            values = np.unique(values)
+    return values if len(values) <= FEW_VALUES else None
+
+
+def _kinks(part: Smooth, bounds: Bounds) -> Floats:
+    values = _few_values(part)
+    centres = np.append([] if values is None else values, [bounds.low, bounds.high])
     kinks = (centres[:, None] + part.kernel.shape.packed.breaks * part.h).ravel()
     return bounds.with_images(kinks[np.isfinite(kinks)], part.reach)
 

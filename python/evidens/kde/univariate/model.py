@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from ..options import Options
 from . import refined
-from .boundaries import Bounds, Linear
+from .boundaries import OPEN, Bounds, Linear
 from .condense import condense
-from .mesh import panel_edges, quadrature
+from .mesh import boundary_rule, panel_edges, quadrature
 from .refined import Corrected, Ladder, Mixture
 from .smooth import Estimate, Smooth
 from .sums import Sums
@@ -28,7 +29,7 @@ class Model:
         self, sums: Sums, total: float, options: Options, h: float, *, every_row: bool = False
     ) -> None:
         self.kernel, self.h = options.kernel, h
-        self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else Bounds()
+        self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else OPEN
         self.smooth = Smooth(sums, options.kernel, h, total)
         #: The plain sums that the estimate is made of; it is zero where they all are.
         self.parts = [self.smooth]
@@ -81,8 +82,11 @@ class Model:
 
     def _inside(self, points: Floats) -> Numbers | None:
         """A mask of the finite points within the bounds; None if that is all of them."""
+        if not len(points):
+            return None
         low, high = max(self.bounds.low, -_LARGEST), min(self.bounds.high, _LARGEST)
-        if not len(points) or (points.min() >= low and points.max() <= high):
+        ((least, most, _, _),) = primitives("support").scan(points, 1)
+        if low <= least and most <= high:
             return None
         return (points >= low) & (points <= high)
 
@@ -126,9 +130,7 @@ class Model:
         """The series and the estimate's mass, from one pass over the data."""
         estimate, count = self.estimate, 4 if self.kernel.compact else 6
         if isinstance(estimate, Linear):  # it differs from the plain sum only near the bounds
-            zones = [panel_edges(self.parts, self.bounds, zone) for zone in estimate.zones()]
-            rules = [quadrature(edges, count, self.h) for edges in zones]
-            nodes, weights = (np.concatenate(part, axis=None) for part in zip(*rules, strict=True))
+            nodes, weights = boundary_rule(self.smooth, self.bounds, count)
             series, integrand = estimate.series_and_gain(np.concatenate([points, nodes]), order)
             base = 1.0
         else:

@@ -24,7 +24,7 @@ class Estimate(Protocol):
         """The log density, accurate in far tails; `skipped` as for `Sums.scaled`."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Smooth:
     """sum_i w_i K((x - x_i) / h) / total."""
 
@@ -40,9 +40,9 @@ class Smooth:
 
     def series(self, points: Floats, order: int = 0) -> Floats:
         series = self.sums.at(taylor_shapes(self.kernel.shape, order), self.h, points)
-        series /= self.total
+        series *= 1 / self.total
         if not self.kernel.signed:
-            np.maximum(series[0], 0, out=series[0])
+            np.abs(density := series[0], out=density)  # rounding can leave a zero just negative
         return series
 
     def log(self, points: Floats, skipped: Numbers | None = None) -> Floats:

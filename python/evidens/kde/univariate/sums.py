@@ -68,7 +68,7 @@ class Sums:
         if self.reused and len(points) <= FEW_POINTS and size > 2048 and _fit_the_tree(shapes):
             return np.array([self.tail(shape, h, points) for shape in shapes])
         points, order = _in_order(points)
-        if self.is_sorted or size < 2 * len(points):
+        if self.is_sorted or size < self._cells_needed(shapes[0], h, len(points)):
             rows = [core.sorted_sums(*self.sorted, s.packed, h, points, False)[0] for s in shapes]
             sums = np.array(rows) if len(rows) > 1 else rows[0][None]
         else:
@@ -105,6 +105,12 @@ class Sums:
                 )
         sums = _restored(sums, order)
         return sums[:-1], sums[-1]
+
+    def _cells_needed(self, shape: Shape, h: float, points: int) -> float:
+        """About how many cells binning would take; fewer observations are quicker to sort."""
+        if len(shape.packed.breaks):
+            return points
+        return 4 * min((self.high - self.low) / h, 17 * points)
 
     def _sweep(
         self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Any, sums: Floats
