@@ -127,6 +127,21 @@ def compare(work, like, dim, chains, thin, peers, target):
         yield Row(f"{work}, {chains} chains", speed, name, theirs, "steps/s", goal, True)
 
 
+def thread_gain(like, dim):
+    def seconds(threads):
+        with ev.config(threads=threads):
+            return best_time(lambda: ev.sample_pcn(like, prior, thin=10, rng=0))
+
+    prior = ev.GaussianPrior(np.zeros(dim))
+    return Row(
+        "sample_pcn, logistic 500 x 10, two threads",
+        seconds(2),
+        "one thread",
+        seconds(1),
+        target=1.7,
+    )
+
+
 def rows():
     rng, linear = np.random.default_rng(0), numba_sampler(linear_log_likelihood)
     for size, dim, steps in ((8, 8, 1_600_000), (32, 128, 160_000), (64, 1024, 16_000)):
@@ -143,3 +158,6 @@ def rows():
     peers = {"Numba": partial(loop, np.empty((0, 128)), np.empty(0), streams(16), 100)}
     like = ev.likelihoods.Compiled(coupled)
     yield from compare("pCN steps, Compiled, 128 dimensions", like, 128, 16, 100, peers, 2.0)
+    yield thread_gain(
+        ev.likelihoods.Logistic(rng.normal(size=(500, 10)), rng.random(500) < 0.5), 10
+    )

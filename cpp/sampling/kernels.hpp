@@ -33,6 +33,15 @@ enum class Term {
   count_minus_rate,  ///< count x - exp(x)
 };
 
+/// constant + factor * (the sum of `term` over `size` entries); by default a squared length.
+struct Sum {
+  std::size_t size;
+  Term term = Term::square;
+  const double* counts = nullptr;
+  double factor = 1;
+  double constant = 0;
+};
+
 /// out = shift + matrix in. Each entry is summed in column order, whatever the tiling.
 template <Isa>
 void multiply(const Panels& matrix, const Rows& in, const Rows& out);
@@ -46,8 +55,8 @@ void rescale(const double* shift, const double* scale, std::size_t size, const R
 template <Isa>
 void blend(const Blend* blends, std::size_t count, std::size_t size);
 
-/// For each row, the sum of `term` over its `size` entries, each good to about 1e-14.
+/// The sum for each row. Each term is good to about 1e-14.
 template <Isa>
-void sum_terms(Term term, const double* counts, std::size_t size, const Rows& in, double* sums);
+void sum_terms(const Sum& sum, const Rows& in, double* sums);
 
 }  // namespace evidens::sampling

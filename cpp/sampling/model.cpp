@@ -12,23 +12,18 @@ class Regression : public Likelihood {
  public:
   Regression(Term term, std::size_t size, Values counts, double factor, double constant)
       : Likelihood(size, (term == Term::square ? 0.2 : 1.5) * size),
-        term_(term),
-        counts_(counts.begin(), counts.end()),
-        factor_(factor),
-        constant_(constant) {
-    counts_.resize(padded(counts.size()));
+        counts_(padded(counts.size())),
+        sum_{size, term, counts_.data(), factor, constant} {
+    std::ranges::copy(counts, counts_.begin());
   }
 
   void evaluate(const Rows& in, double* values) const override {
-    EVIDENS_DISPATCH(sum_terms)(term_, counts_.data(), inputs, in, values);
-    for (std::size_t row = 0; row < in.count; ++row)
-      values[row] = constant_ + factor_ * values[row];
+    EVIDENS_DISPATCH(sum_terms)(sum_, in, values);
   }
 
  private:
-  Term term_;
   Aligned counts_;
-  double factor_, constant_;
+  Sum sum_;
 };
 
 class FunctionPointer : public Likelihood {
@@ -38,6 +33,7 @@ class FunctionPointer : public Likelihood {
 
   void evaluate(const Rows& in, double* values) const override {
     for (std::size_t row = 0; row < in.count; ++row) {
+      if (row > 0) checkpoint();
       values[row] = function_(in[row], static_cast<std::int64_t>(inputs), data_);
     }
   }

@@ -174,7 +174,7 @@ class Group {
   void weigh(const Rows& points) {
     const auto sum = EVIDENS_DISPATCH(sum_terms);
     for (std::size_t frame = 0; frame < mixture_.frames(); ++frame) {
-      sum(Term::square, nullptr, dim_, points.at(frame * padded(dim_)), &values_[frame * count_]);
+      sum({dim_}, points.at(frame * padded(dim_)), &values_[frame * count_]);
     }
     for (std::size_t chain = 0; chain < count_; ++chain) {
       points[chain][ratio_at_] =

@@ -29,7 +29,7 @@ void Sweep::add(const Rows& from, double sign, const Rows& change, const Rows& t
 
 void Sweep::score(const Rows& points, double* scores) {
   model_.likelihood->evaluate(points.at(predictors_at_), scores);
-  EVIDENS_DISPATCH(sum_terms)(Term::square, nullptr, dim_, points, squares_.data());
+  EVIDENS_DISPATCH(sum_terms)({dim_}, points, squares_.data());
   for (std::size_t row = 0; row < points.count; ++row) {
     scores[row] = move_.temperature * scores[row] - move_.correction * squares_[row] / 2;
   }
@@ -54,8 +54,8 @@ void Sweep::run(const Rows& current, const Rows& predictors, const Rows& propose
     to_predictors->apply(steps.at(begin), trials.at(predictors_at_));
     add(points, 1, trials, trials, width);
     score(trials, trial_scores_.data());
-    sum(Term::square, nullptr, size, standard.at(standard.offset + begin), squares_.data());
-    sum(Term::square, nullptr, size, proposed.at(proposed.offset + begin), trial_squares_.data());
+    sum({size}, standard.at(standard.offset + begin), squares_.data());
+    sum({size}, proposed.at(proposed.offset + begin), trial_squares_.data());
     for (std::size_t row = 0; row < count; ++row) {
       const double gain = trial_scores_[row] - scores_[row] +
                           move_.correction * (trial_squares_[row] - squares_[row]) / 2;

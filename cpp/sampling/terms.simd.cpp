@@ -83,18 +83,21 @@ Batch log_normal_cdf(Batch x) {
 }  // namespace
 
 template <>
-void sum_terms<kIsa>(Term term, const double* counts, std::size_t size, const Rows& in,
-                     double* sums) {
-  const auto each_row = [&](auto sum) {
-    for (std::size_t row = 0; row < in.count; ++row) sums[row] = sum(in[row], size);
+void sum_terms<kIsa>(const Sum& sum, const Rows& in, double* sums) {
+  const std::size_t size = sum.size;
+  const double* const counts = sum.counts;
+  const auto each_row = [&, factor = sum.factor, constant = sum.constant](auto total) {
+    for (std::size_t row = 0; row < in.count; ++row) {
+      sums[row] = constant + factor * total(in[row], size);
+    }
   };
   const auto each_term = [&](double neutral, auto function) {
     each_row(
         [&](const double* row, std::size_t) { return sum_over(row, size, neutral, function); });
   };
-  switch (term) {
+  switch (sum.term) {
     case Term::square:
-      return each_row(sum_squares);
+      return each_row([](const double* row, std::size_t count) { return sum_squares(row, count); });
     case Term::log_logistic:
       return each_row(sum_log_logistic);
     case Term::log1p_square:

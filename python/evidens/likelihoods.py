@@ -50,7 +50,7 @@ class LinearGaussian(Regression):
         if isinstance(design := self._design, Dense) and design.outputs > 2 * design.inputs + 8:
             # A rotation keeps the residual's length and leaves only dim + 1 rows.
             with one_blas_thread():
-                triangle = np.linalg.qr(np.c_[design.matrix, design.shift], mode="r")
+                triangle = np.asarray(np.linalg.qr(np.c_[design.matrix, design.shift], mode="r"))
             self._design = Dense(triangle[:, -1].copy(), triangle[:, :-1])
 
     def _derivatives(self, predictors: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The result: diagnostics, marginals, extending, files and ArviZ."""
 
+import json
 import pickle
 import warnings
 
@@ -25,7 +26,9 @@ def bowl(points):
 
 def through_a_file(chains, tmp_path):
     chains.save(tmp_path / "chains.npz")
-    return ev.load(tmp_path / "chains.npz")
+    with np.load(tmp_path / "chains.npz") as file:
+        state = dict(file)
+    return ev.Chains._from_state(json.loads(state.pop("evidens").item())["fields"] | state)
 
 
 @pytest.fixture(params=["textbook", "dense", "low rank", "blocks", "scipy", "fft"])

@@ -49,6 +49,11 @@ def test_scattered_and_repeated_points_have_their_covariance(rng):
     check_covariance(ev.GaussianProcessPrior(points), "matern32", points, 1.0)
 
 
+def test_many_scattered_points_have_their_covariance(rng):
+    points = rng.uniform(0, 30, (2100, 2))
+    check_covariance(ev.GaussianProcessPrior(points, "matern12"), "matern12", points, 1.0)
+
+
 def test_a_tuple_of_axes_is_their_grid():
     prior = ev.GaussianProcessPrior(([0, 1], [5, 6, 7]))
     assert prior.points.tolist() == [[0, 5], [0, 6], [0, 7], [1, 5], [1, 6], [1, 7]]

@@ -66,7 +66,7 @@ def pointer_likelihood(address: int, size: int, data: int) -> Function:
 
 def python_likelihood(function: Function, size: int, batch: int) -> Function:
     return lambda rows: np.concatenate(
-        [function(rows[i : i + batch].copy()) for i in range(0, len(rows), batch)] or [[]]
+        [function(rows[i : i + batch].copy()) for i in range(0, len(rows), batch)] or [np.empty(0)]
     )
 
 

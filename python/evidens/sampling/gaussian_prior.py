@@ -97,7 +97,7 @@ def _factor_covariance(cov: Floats, dim: int) -> Floats:
 def factor_correlation(correlation: Floats) -> Floats | None:
     """The Cholesky factor, or one with fewer columns if singular; None if indefinite."""
     try:
-        return np.linalg.cholesky(correlation)
+        return _cholesky(correlation)
     except np.linalg.LinAlgError:
         dim = len(correlation)
         factor = pivoted_cholesky(correlation.__getitem__, dim, dim, tolerance=1e-11)
@@ -107,6 +107,21 @@ def factor_correlation(correlation: Floats) -> Floats | None:
     values, vectors = np.linalg.eigh(correlation)
     kept = values > max(-values[0], 0)
     return vectors[:, kept] * np.sqrt(values[kept]) if values[0] > -1e-6 * values[-1] else None
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    """The lower factor, a panel of columns at a time so that Ctrl-C is heard in between."""
+    from scipy.linalg import solve_triangular
+
+    if len(matrix) <= 2048:
+        return np.asarray(np.linalg.cholesky(matrix), float)
+    factor, width = np.zeros_like(matrix), 256
+    for begin in range(0, len(matrix), width):
+        end, done = begin + width, factor[begin:, :begin]
+        panel = matrix[begin:, begin:end] - done @ done[:width].T
+        corner = factor[begin:end, begin:end] = np.linalg.cholesky(panel[:width])
+        factor[end:, begin:end] = solve_triangular(corner, panel[width:].T, lower=True).T
+    return factor
 
 
 @one_blas_thread()
@@ -136,6 +151,7 @@ def least_white(transform: Affine, points: Floats, std: Floats) -> Floats:
     centred = points - transform.shift
     if isinstance(transform, Diagonal):
         return centred / transform.scale
+    white: Any
     if isinstance(transform, Dense):
         white = np.linalg.lstsq(transform.matrix / std[:, None], (centred / std).T)[0].T
     else:

@@ -76,7 +76,10 @@ class GaussianProcessPrior(NormalPrior):
         if grid and (transform := embed(grid, correlation, self.mean, std)):
             return transform
         if size <= MAX_DENSE_POINTS:
-            factor = factor_correlation(correlation(cdist(scaled, scaled)))
+            matrix = cdist(scaled, scaled)
+            for begin in range(0, size, 256):  # in place, since temporaries would be as large
+                matrix[begin : begin + 256] = correlation(matrix[begin : begin + 256])
+            factor = factor_correlation(matrix)
         else:
             factor = pivoted_cholesky(
                 lambda index: correlation(cdist(scaled[[index]], scaled)[0]),

@@ -91,7 +91,7 @@ def _describe(distribution: Any, index: int) -> tuple[Any, ...] | None:
     """The name and arguments of a frozen distribution; None unless it is one of SciPy's own."""
     from scipy import stats
 
-    family = getattr(distribution, "dist", None)
+    family: Any = getattr(distribution, "dist", None)
     if not isinstance(family, stats.rv_continuous):
         raise TypeError(
             f"prior[{index}] must be a frozen continuous distribution of one variable, such as "

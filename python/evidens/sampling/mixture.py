@@ -60,13 +60,13 @@ class Gaussian:
     @one_blas_thread()
     def from_covariance(cls, mean: Floats, covariance: Floats) -> Self:
         """Raises LinAlgError unless the covariance is positive definite."""
-        return cls(mean, np.linalg.cholesky(covariance))
+        return cls(mean, np.asarray(np.linalg.cholesky(covariance), float))
 
     @classmethod
     @one_blas_thread()
     def from_root(cls, mean: Floats, root: Floats) -> Self:
         """The Gaussian with covariance root @ root.T, without squaring its condition number."""
-        upper = np.linalg.qr(root.T, mode="r")
+        upper = np.asarray(np.linalg.qr(root.T, mode="r"))
         return cls(mean, upper.T * np.sign(upper.diagonal()))
 
     def logpdf(self, white: Floats) -> Floats:

@@ -142,11 +142,11 @@ class _Fit:
         low, high, length = 0.0, math.inf, 0.0
         for _ in range(60):
             slopes, curvatures = self.derivatives(self.values + length * change)
-            slope = slopes @ change - along - length * square
+            slope = float(slopes @ change - along - length * square)
             if abs(slope) < 0.05 * first_slope:
                 return length
             low, high = (length, high) if slope > 0 else (low, length)
-            length += slope / (curvatures @ change**2 + square)
+            length += slope / float(curvatures @ change**2 + square)
             if slope < -first_slope or not low < length < high:  # far up an exponential wall
                 length = (3 * low + high) / 4
         return low
