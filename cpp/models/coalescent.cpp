@@ -1,0 +1,142 @@
+#include "models/coalescent.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "support/random.hpp"
+#include "support/threads.hpp"
+
+namespace evidens::models {
+namespace {
+
+// Each task has its own random stream, so these sizes are part of what a seed means.
+constexpr std::size_t kProposalsPerTask = 8192;
+constexpr std::size_t kTimesPerTask = 2048;
+
+/// The accept-or-reject test. It needs two uniforms, one for the length and one for the decision.
+/// Their leading bits alone, through small tables, rule out nearly every rejected proposal without
+/// a logarithm or a branch; the exact test runs on the rest.
+class RejectionTest {
+ public:
+  RejectionTest(std::size_t sample_size, double sites)
+      : epochs_(static_cast<double>(sample_size - 1)), sites_(sites) {
+    for (std::size_t bin = 1; bin < kBins; ++bin) {
+      lengths_[bin] = static_cast<double>(bin) / kBins;
+      // The deviance of a rate is at least (rate - sites)^2 / (2 max(rate, sites)).
+      const double allowed = -std::log(lengths_[bin]);
+      least_rate_[bin] = sites - std::sqrt(2 * sites * allowed);
+      greatest_rate_[bin] = sites + allowed + std::sqrt(allowed * (allowed + 2 * sites));
+    }
+    EVIDENS_DISPATCH(half_length_quantiles)(&lengths_[1], kBins - 1, epochs_);
+    lengths_[kBins] = greatest_rate_[0] = INFINITY;
+  }
+
+  /// Appends the accepted ones among at most kBlock proposals.
+  void run(std::span<const double> proposals, RandomStream& random, Accepted& accepted) const {
+    double thetas[kBlock], lengths[kBlock], chances[kBlock];
+    std::uint64_t words[kBlock];
+    std::size_t count = 0;
+    for (const double theta : proposals) {
+      const std::uint64_t word = random.bits();
+      const std::size_t length_bin = word >> 56, decision_bin = (word >> 48) % kBins;
+      thetas[count] = theta;
+      words[count] = word;
+      count += (theta * lengths_[length_bin + 1] >= least_rate_[decision_bin]) &
+               (theta * lengths_[length_bin] <= greatest_rate_[decision_bin]);
+    }
+    for (std::size_t i = 0; i < count; ++i) lengths[i] = uniform(words[i] >> 56, random.bits());
+    EVIDENS_DISPATCH(half_length_quantiles)(lengths, count, epochs_);
+    for (std::size_t i = 0; i < count; ++i) chances[i] = thetas[i] * lengths[i];
+    EVIDENS_DISPATCH(poisson_over_peak)(chances, count, sites_);
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      thetas[kept] = thetas[i];
+      lengths[kept] = lengths[i];
+      kept += uniform((words[i] >> 48) % kBins, words[i]) < chances[i];
+    }
+    accepted.thetas.insert(accepted.thetas.end(), thetas, thetas + kept);
+    accepted.half_lengths.insert(accepted.half_lengths.end(), lengths, lengths + kept);
+  }
+
+  static constexpr std::size_t kBlock = 1024;
+
+ private:
+  static constexpr std::size_t kBins = 256;
+
+  /// A uniform strictly inside (0, 1), from its bin and the low 44 bits of `word`.
+  static double uniform(std::uint64_t bin, std::uint64_t word) {
+    const auto steps = static_cast<std::int64_t>(bin << 44 | (word << 20 >> 20));
+    return (static_cast<double>(steps) + 0.5) * 0x1p-52;
+  }
+
+  double epochs_, sites_;
+  std::array<double, kBins + 1> lengths_{};
+  std::array<double, kBins> least_rate_{}, greatest_rate_{};
+};
+
+/// Given the largest of the exponentials, x, the others' values of exp(-value) are uniform between
+/// exp(-x) and 1. Sorted uniforms are running sums of exponentials over their total, and each gap
+/// between sorted values is one epoch's share of x.
+void draw_rows(std::span<const double> half_lengths, std::span<const double> gap_to_time,
+               RandomStream random, std::vector<double>& sums, double* times) {
+  const std::size_t epochs = gap_to_time.size(), count = half_lengths.size() * epochs;
+  sums.resize(count);
+  for (std::size_t i = 0; i < count; ++i) times[i] = random.uniform();
+  EVIDENS_DISPATCH(negate_logs)(times, count);
+  for (std::size_t row = 0; row < half_lengths.size(); ++row) {
+    double* before = &sums[row * epochs];
+    double total = 0;
+    for (std::size_t j = 0; j < epochs; ++j) {
+      before[j] = total;
+      total += times[row * epochs + j];
+    }
+    const double start = total / std::expm1(half_lengths[row]);
+    for (std::size_t j = 0; j < epochs; ++j) before[j] += start;
+  }
+  EVIDENS_DISPATCH(log1p_ratios)(times, sums.data(), count);
+  for (std::size_t row = 0; row < half_lengths.size(); ++row) {
+    for (std::size_t j = 0; j < epochs; ++j) times[row * epochs + j] *= gap_to_time[j];
+  }
+}
+
+}  // namespace
+
+Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_size, double sites,
+                          std::uint64_t seed) {
+  const RejectionTest test(sample_size, sites);
+  std::vector<Accepted> parts((thetas.size() + kProposalsPerTask - 1) / kProposalsPerTask);
+  const int threads = threads_for(4 * static_cast<double>(thetas.size()));
+  parallel_for(parts.size(), threads, [&](std::size_t task, int) {
+    RandomStream random(seed, task);
+    Accepted part;
+    const std::size_t end = std::min(thetas.size(), (task + 1) * kProposalsPerTask);
+    for (std::size_t first = task * kProposalsPerTask; first < end; first += test.kBlock) {
+      test.run(thetas.subspan(first, std::min(test.kBlock, end - first)), random, part);
+    }
+    parts[task] = std::move(part);
+  });
+  Accepted all;
+  for (const auto& [kept, lengths] : parts) {
+    all.thetas.insert(all.thetas.end(), kept.begin(), kept.end());
+    all.half_lengths.insert(all.half_lengths.end(), lengths.begin(), lengths.end());
+  }
+  return all;
+}
+
+void draw_epoch_times(std::span<const double> half_lengths, std::size_t sample_size,
+                      std::uint64_t seed, std::span<double> times) {
+  const std::size_t epochs = sample_size - 1;
+  const std::size_t rows = std::max<std::size_t>(kTimesPerTask / epochs, 1);
+  std::vector<double> gap_to_time(epochs);
+  for (std::size_t j = 0; j < epochs; ++j) gap_to_time[j] = 2 / static_cast<double>(j + 2);
+  const int threads = threads_for(8 * static_cast<double>(times.size()));
+  std::vector<std::vector<double>> sums(static_cast<std::size_t>(threads));
+  parallel_for((half_lengths.size() + rows - 1) / rows, threads, [&](std::size_t task, int worker) {
+    const std::size_t first = task * rows, count = std::min(rows, half_lengths.size() - first);
+    draw_rows(half_lengths.subspan(first, count), gap_to_time, RandomStream(seed, task),
+              sums[static_cast<std::size_t>(worker)], &times[first * epochs]);
+  });
+}
+
+}  // namespace evidens::models

@@ -1,0 +1,41 @@
+"""Priors on one parameter, as frozen SciPy distributions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._support.types import Floats
+
+
+def is_distribution(value: Any) -> bool:
+    """Whether this is a frozen continuous SciPy distribution."""
+    return hasattr(getattr(value, "dist", None), "pdf")
+
+
+def scalar_prior(prior: Any, name: str) -> Any:
+    """A proper frozen distribution of one number, also from a prior with one coordinate."""
+    if isinstance(prior, list | tuple) and len(prior) == 1:
+        prior = prior[0]
+    elif getattr(prior, "dim", None) == 1 and hasattr(prior, "marginal"):
+        prior = prior.marginal(0)
+    if not is_distribution(prior):
+        raise TypeError(
+            f"{name} must be a frozen continuous scipy.stats distribution of this one parameter, "
+            f"such as scipy.stats.gamma(2, scale=5) or prior.marginal(0); got {prior!r:.80}"
+        )
+    with np.errstate(all="ignore"):
+        low, high = prior.ppf(0.25), prior.ppf(0.75)
+    if np.ndim(low) or not (np.isfinite(low) and np.isfinite(high) and low < high):
+        raise ValueError(f"{name} must be a proper distribution of one number; check its arguments")
+    return prior
+
+
+def log_prior_masses(prior: Any, lows: Floats, highs: Floats) -> Floats:
+    """Log probability of each interval, also far in a tail and where it is very narrow."""
+    with np.errstate(all="ignore"):
+        left = lows < prior.median()
+        larger = np.where(left, prior.logcdf(highs), prior.logsf(lows))
+        smaller = np.where(left, prior.logcdf(lows), prior.logsf(highs))
+        difference = larger + np.log(-np.expm1(smaller - larger))
+        rectangle = prior.logpdf(lows / 2 + highs / 2) + np.log(highs - lows)
+        return np.where(larger - smaller > 1e-6, difference, rectangle)

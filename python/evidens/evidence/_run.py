@@ -1,0 +1,103 @@
+"""What the stages of one evidence estimate share."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._support.log_weights import relative_weights
+from .._support.types import Floats
+from ..sampling.target import Target
+
+#: Most numbers in one batch of points, and in the posterior sample that a fit keeps (160 MB).
+MAX_BATCH_VALUES = 20_000_000
+#: The sample is thinned to about this many draws whenever it grows to twice as many.
+_KEPT_DRAWS = 200_000
+
+
+@dataclass
+class Run:
+    """The problem, the goal, and the budget of likelihood calls."""
+
+    target: Target
+    rng: "np.random.Generator"
+    target_error: float
+    max_calls: int
+    progress: Any
+    _shown: int = 0
+
+    @property
+    def calls_left(self) -> int:
+        return self.max_calls - self.target.calls
+
+    @property
+    def largest_batch(self) -> int:
+        return max(MAX_BATCH_VALUES // max(self.target.dim, self.target.prior.dim, 100), 64)
+
+    def log_likelihood(self, white: Floats) -> Floats:
+        values = self.target.log_likelihood(white)
+        self.show_progress()
+        return values
+
+    def show_progress(self) -> None:
+        self.progress.update(self.target.calls - self._shown)
+        self._shown = self.target.calls
+
+
+@dataclass
+class WeightedDraws:
+    """A growing weighted sample of bounded size.
+
+    When it is too large, each draw lighter than a threshold survives with probability weight over
+    threshold, and takes the threshold as its weight. That leaves every average unbiased.
+    """
+
+    run: Run
+    _white: list[Floats] = field(default_factory=list)
+    _log_weights: list[Floats] = field(default_factory=list)
+
+    def add(self, white: Floats, log_weights: Floats) -> None:
+        self._white.append(white)
+        self._log_weights.append(log_weights)
+        size = min(_KEPT_DRAWS, self.run.largest_batch)
+        if sum(map(len, self._white)) > 2 * size:
+            self._thin(size)
+
+    def arrays(self) -> tuple[Floats, Floats]:
+        """The points and log weights, without those too light to matter."""
+        log_weights = np.concatenate(self._log_weights)
+        kept = log_weights > log_weights.max() - 40
+        return np.concatenate(self._white)[kept], log_weights[kept]
+
+    def _thin(self, size: int) -> None:
+        white, log_weights = self.arrays()
+        if len(white) > size:
+            weights = relative_weights(log_weights)
+            threshold = weights.sum() / size
+            kept = self.run.rng.random(len(white)) * threshold < weights
+            raised = np.maximum(log_weights, log_weights.max() + np.log(threshold))
+            white, log_weights = white[kept], raised[kept]
+        self._white, self._log_weights = [white], [log_weights]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What one method found, in white coordinates."""
+
+    method: str
+    log_evidence: float
+    error: float
+    white: Floats
+    log_weights: Floats
+    #: The sample's effective size over Kish's; below 1 if the draws are correlated.
+    independence: float = 1.0
+    pareto_k: float | None = None
+    #: Why `error` cannot be trusted, if so.
+    doubt: str | None = None
+
+
+def no_support_error(calls: int) -> ValueError:
+    return ValueError(
+        f"the log likelihood is -inf at all, or nearly all, of {calls:,} points drawn from the "
+        "prior; narrow the prior to where the likelihood is positive"
+    )

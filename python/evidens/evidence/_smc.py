@@ -1,0 +1,258 @@
+"""Tempered sequential Monte Carlo: a pilot run that learns the stages from start to posterior."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._support.log_weights import kish_size
+from .._support.types import Floats
+from ..sampling.mixture import Mixture, log_prior
+from ..sampling.step import move, next_beta
+from ._cover import fit_covering
+from ._run import Run, no_support_error
+
+#: Effective share of the particles that each rise in temperature leaves.
+_SURVIVAL = 0.5
+#: Most copies that it makes of one. A long tail of weights hints at a longer one still unseen.
+_MAX_COPIES = 5
+#: Particles move until their correlation with where they began falls below these.
+_POTENTIAL_MEMORY, _POSITION_MEMORY = 0.25, 0.4
+_MAX_STEPS = 200
+#: A reference covers the particles if the target exceeds it by under this many nats at the worst.
+_COVERED = 2.0
+#: Refits of a reference that does not: on the way, and at the posterior.
+_MAX_REFITS = (2, 4)
+_MAX_STAGES = 2000
+#: Weights of the references fitted past the posterior, in the one fitted to it.
+_CORE_SHARES = (0.15, 0.08, 0.04)
+#: Points with zero likelihood after which the search for a positive one is given up.
+_MAX_MISSES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Particles:
+    """Points in white coordinates, one a row, with their log likelihoods."""
+
+    white: Floats
+    log_likelihood: Floats
+
+    def __getitem__(self, rows: Any) -> "Particles":
+        return Particles(self.white[rows], self.log_likelihood[rows])
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One temperature, and the pCN moves made there."""
+
+    temperature: float
+    reference: Mixture
+    beta: float
+    steps: int
+
+
+@dataclass(frozen=True)
+class Path:
+    """The distributions start^(1 - t) (prior x likelihood)^t. A `start` of None is the prior."""
+
+    run: Run
+    start: Mixture | None
+
+    def potential(self, particles: Particles) -> Floats:
+        """The derivative of the log density in t."""
+        if self.start is None:
+            return particles.log_likelihood
+        white = particles.white
+        return particles.log_likelihood + log_prior(white) - self.start.logpdf(white)
+
+    def draw(self, count: int) -> tuple[Particles, Any]:
+        """Draws from the start with a positive likelihood, and the number of the try for each."""
+        run, batches, found, tries = self.run, [], 0, 0
+        while found < count:
+            if tries >= _MAX_MISSES and tries * count > run.max_calls * found:
+                raise no_support_error(tries)
+            size = min(math.ceil((count - found) * (tries + 1) / (found + 1)), run.largest_batch)
+            if self.start is None:
+                white = run.rng.standard_normal((size, run.target.dim))
+            else:
+                white = self.start.sample(size, run.rng)
+            values = run.log_likelihood(white)
+            rows = np.flatnonzero(values > -np.inf)[: count - found]
+            batches.append((white[rows], values[rows], tries + rows + 1))
+            found, tries = found + rows.size, tries + size
+        white, values, numbers = map(np.concatenate, zip(*batches, strict=True))
+        return Particles(white, values), numbers
+
+    def move(self, particles: Particles, stage: Stage) -> tuple[Particles, Any]:
+        """The particles after the stage's steps, and how many of them each one accepted."""
+        walkers = move(
+            self.run.target,
+            particles.white,
+            particles.log_likelihood,
+            stage.reference,
+            stage.beta,
+            stage.steps,
+            self.run.rng,
+            temperature=stage.temperature,
+            correction=1.0 if self.start is None else stage.temperature,
+        )
+        self.run.show_progress()
+        return Particles(walkers.white, walkers.log_likelihood), walkers.accepted
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """A finished adaptive run. Adapting biases its evidence, so that is only a last resort."""
+
+    path: Path
+    stages: list[Stage]
+    particles: Particles
+    log_evidence: float
+
+
+def explore(path: Path, count: int) -> Pilot:
+    """Carry `count` particles to the posterior, choosing each stage from where they are."""
+    particles, tries = path.draw(count)
+    log_evidence, stages = math.log(count / tries[-1]), list[Stage]()
+    stage = Stage(0.0, path.start or Mixture.prior(path.run.target.dim), 1.0, 0)
+    while stage.temperature < 1:
+        # Out of budget, jump to the end; the result is then marked as not converged.
+        stopping = path.run.calls_left <= 0 or len(stages) >= _MAX_STAGES
+        reached = 1.0 if stopping else _next_temperature(path.potential(particles), stage, 1.0)
+        particles, stage, gain = _advance(path, particles, stage, reached)
+        stages.append(stage)
+        log_evidence += gain
+    if path.start is None and len(stage.reference.shapes) > 1:
+        stages[-1] = replace(stage, reference=_with_cores(path, particles, stage))
+    return Pilot(path, stages, particles, log_evidence)
+
+
+def _advance(
+    path: Path, particles: Particles, last: Stage, temperature: float
+) -> tuple[Particles, Stage, float]:
+    """Reweight, resample and mix: the new particles, their stage and the log evidence gained."""
+    run, stage = path.run, replace(last, temperature=temperature)
+    log_weights = (temperature - last.temperature) * path.potential(particles)
+    (gain,), rows = resample(log_weights[None], run.rng)
+    if path.start is not None:
+        return *_mix(path, particles[rows], stage), float(gain)
+    log_target = _log_target(particles, temperature)
+    reference = fit_covering(particles.white, log_weights, log_target, last.reference, run.rng)
+    return *_settle(run, particles[rows], replace(stage, reference=reference)), float(gain)
+
+
+def _with_cores(path: Path, particles: Particles, stage: Stage) -> Mixture:
+    """The posterior's reference, joined by those of a few temperatures above 1.
+
+    A spike or a neck that holds a few percent of the posterior has too few particles to be fitted.
+    A little past the posterior it holds most of them.
+    """
+    reference = stage.reference
+    for share in _CORE_SHARES:
+        if path.run.calls_left > 0:
+            potential = particles.log_likelihood
+            higher = _next_temperature(potential, stage, 2 * stage.temperature)
+            particles, stage, _ = _advance(path, particles, stage, higher)
+            reference = reference.blend(stage.reference, share)
+    return reference
+
+
+def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, Stage]:
+    """Mix the particles, and refit the reference until it covers wherever they have gone.
+
+    Where the reference falls short of the target by a factor, particles take that many steps to
+    flow in or out. So a neck that it misses is also short of particles, and is found only bit by
+    bit: small steps spread the few that are there, and the next fit reaches further.
+    """
+    path = Path(run, None)
+    for refits_left in range(_MAX_REFITS[stage.temperature == 1], -1, -1):
+        particles, stage = _mix(path, particles, stage)
+        excess = _log_target(particles, stage.temperature) - stage.reference.logpdf(particles.white)
+        median, upper, worst = np.quantile(excess, [0.5, 0.75, 0.998])
+        # In many dimensions small misfits add up to a normal spread, which no refit removes.
+        if worst - median < max(_COVERED, 6 * (upper - median)):
+            return particles, stage
+        if not refits_left or run.calls_left <= 0:
+            break
+        for shrink, steps in ((1, 8), (0.3, 4), (0.1, 4)):
+            particles, _ = path.move(
+                particles, replace(stage, beta=stage.beta * shrink, steps=steps)
+            )
+        log_target, even = _log_target(particles, stage.temperature), np.zeros(excess.size)
+        reference = fit_covering(particles.white, even, log_target, stage.reference, run.rng)
+        stage = replace(stage, reference=reference)
+    patience = round(math.exp(min(worst - median, 4)) / 2)
+    return particles, replace(stage, steps=max(stage.steps, patience))
+
+
+def _log_target(particles: Particles, temperature: float) -> Floats:
+    return log_prior(particles.white) + temperature * particles.log_likelihood
+
+
+def resample(log_weights: Floats, rng: "np.random.Generator") -> tuple[Floats, Any]:
+    """For each row of weights: the log of their mean, and systematic draws as flat indices."""
+    groups, size = log_weights.shape
+    largest = log_weights.max(axis=1, keepdims=True)
+    totals = np.exp(log_weights - largest).cumsum(axis=1)
+    passed = np.floor(totals / totals[:, -1:] * size + rng.random((groups, 1)))
+    copies = np.diff(np.minimum(passed, size).astype(np.intp), prepend=0)
+    rows = np.repeat(np.arange(groups * size), copies.ravel())
+    return largest[:, 0] + np.log(totals[:, -1] / size), rows
+
+
+def _next_temperature(potential: Floats, last: Stage, ceiling: float) -> float:
+    """The highest temperature, up to `ceiling`, that leaves the weights even enough."""
+    gaps, temperature = potential - potential.max(), last.temperature
+
+    def survives(rise: float) -> bool:
+        weights = np.exp(rise * gaps)
+        return kish_size(weights) >= _SURVIVAL * gaps.size and _MAX_COPIES * weights.mean() >= 1
+
+    high = ceiling - temperature
+    if survives(high):
+        return ceiling
+    # Bisect the logarithm: a likelihood may stand for "impossible" with a value like -1e300.
+    low = 0.1 / -gaps.min()
+    while high > 1.02 * low:
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (middle, high) if survives(middle) else (low, middle)
+    if temperature + 1.15 * low >= ceiling:  # a sliver is not worth a stage
+        return ceiling
+    return max(temperature + low, math.nextafter(temperature, ceiling))
+
+
+def _mix(path: Path, start: Particles, stage: Stage) -> tuple[Particles, Stage]:
+    """Move the particles until they forget their start, tuning the step size on the way."""
+    particles, beta, steps = start, stage.beta, 0
+    ranks = _ranks(path.potential(start))
+    unmoved, fresh = np.ones(len(ranks), dtype=bool), True
+    while steps < _MAX_STEPS:
+        block = 1 + steps // 3
+        moves = Stage(stage.temperature, stage.reference, beta, block)
+        particles, accepted = path.move(particles, moves)
+        beta, steps = float(next_beta(beta, accepted.mean() / block)), steps + block
+        unmoved &= accepted == 0
+        # With beta at 1 every accepted move is a fresh draw.
+        fresh &= moves.beta == 1
+        forgotten = (
+            unmoved.mean() < _POTENTIAL_MEMORY
+            and _correlation(ranks, _ranks(path.potential(particles))) < _POTENTIAL_MEMORY
+            and (fresh or _correlation(start.white, particles.white) < _POSITION_MEMORY)
+        )
+        if forgotten or path.run.calls_left <= 0:
+            break
+    return particles, Stage(stage.temperature, stage.reference, beta, steps)
+
+
+def _ranks(values: Floats) -> Floats:
+    return np.searchsorted(np.sort(values), values).astype(np.float64)[:, None]
+
+
+def _correlation(before: Floats, after: Floats) -> float:
+    """The average over columns; a constant column counts as uncorrelated."""
+    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
+    cross, first, second = (
+        np.einsum("ij,ij->j", *pair) for pair in ((before, after), (before,) * 2, (after,) * 2)
+    )
+    return float(np.mean(cross / (np.sqrt(first * second) + 1e-300)))

@@ -1,0 +1,132 @@
+"""The evidence of a likelihood under a prior."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._support.blas import one_blas_thread
+from .._support.checks import check_choice, check_count, check_positive
+from .._support.errors import ConvergenceWarning, warn
+from .._support.log_weights import kish_size, log_mean_exp, relative_weights
+from .._support.progress import progress_bar
+from .._support.types import Floats, Seed
+from ..sampling.fitting import MAX_DENSE_DIM
+from ..sampling.laplace import laplace
+from ..sampling.mixture import Mixture
+from ..sampling.priors import Prior
+from ..sampling.target import Target
+from ._importance import sample_fitted, sample_prior
+from ._missed_modes import missed_modes
+from ._replicates import replicate
+from ._run import Estimate, Run
+from ._smc import Path, explore
+from .result import Evidence
+
+#: A log weight is kept for every call, so this bounds memory at a few gigabytes.
+MAX_CALLS = 500_000_000
+#: Particles in a pilot that fits no reference, and has only temperatures and steps to choose.
+_SCHEDULING_PARTICLES = 256
+
+
+def estimate_evidence(
+    like: Any,
+    prior: Any,
+    *,
+    method: str = "auto",
+    target_error: float = 0.05,
+    vectorized: bool = False,
+    rng: Seed = None,
+    progress: bool | None = None,
+    max_calls: int = 50_000_000,
+) -> Evidence:
+    """Estimate the log of the likelihood averaged over the prior, with a standard error.
+
+    Args:
+        like: The log likelihood, constants included: one of `evidens.likelihoods`, or a function
+            of one parameter vector.
+        prior: A proper prior, as for `sample_pcn`.
+        method: ``"smc"`` tempers particles from the prior to the posterior. ``"prior"`` averages
+            the likelihood over prior draws, which suits weak data only. ``"auto"`` fits a mixture
+            to the posterior and uses importance sampling from it if that passes its checks, or
+            else tempers from it.
+        target_error: The standard error of the log evidence to work to.
+        vectorized: Whether `like` takes a (batch, dim) array.
+        rng: A seed or a ``numpy.random.Generator``.
+        progress: Whether to show a progress bar; by default, on long runs in a terminal.
+        max_calls: Likelihood evaluations after which to stop short; the batch under way may
+            pass it.
+
+    Warns:
+        ConvergenceWarning: If the error missed its target or cannot be trusted.
+    """
+    methods = {"auto": _automatic, "smc": _explored, "prior": sample_prior}
+    check_choice(method, "method", methods)
+    target_error = check_positive(target_error, "target_error")
+    max_calls = check_count(max_calls, "max_calls", minimum=10_000, maximum=MAX_CALLS)
+    target, generator = Target(like, prior, vectorized), np.random.default_rng(rng)
+    with progress_bar(progress, unit="call") as bar, one_blas_thread():
+        estimate = methods[method](Run(target, generator, target_error, max_calls, bar))
+        samples = target.to_parameters(estimate.white)
+    converged = estimate.doubt is None and estimate.error <= target_error
+    if not converged:
+        _warn_unconverged(estimate, target_error, target.calls)
+    log_weights = estimate.log_weights - estimate.log_weights.max()
+    return Evidence(
+        log_evidence=estimate.log_evidence,
+        # Rounding is all that is left when the weights are constant.
+        error=max(estimate.error, 1e-15 * (1 + abs(estimate.log_evidence))),
+        samples=samples,
+        log_weights=log_weights - log_mean_exp(log_weights) - math.log(log_weights.size),
+        effective_size=max(kish_size(relative_weights(log_weights)) * estimate.independence, 1.0),
+        converged=converged,
+        likelihood_calls=int(target.calls),
+        method=estimate.method,
+        pareto_k=estimate.pareto_k,
+        prior=target.prior,
+        bounds=_bounds(target.prior),
+    )
+
+
+def _automatic(run: Run) -> Estimate:
+    target = run.target
+    # A log-concave posterior has one mode, so there is nothing to search for. For a large
+    # regression, particles could not improve on what its derivatives give.
+    direct = target.log_concave or (target.regression is not None and target.dim > MAX_DENSE_DIM)
+    if direct and (approximation := laplace(target, run.rng)) is not None:
+        return sample_fitted(run, approximation, None) or _tempered_from(run, approximation)
+    return _explored(run, try_importance=True)
+
+
+def _explored(run: Run, try_importance: bool = False) -> Estimate:
+    # Enough particles to keep a mode that holds 1% of them on the way, and to fit a covariance.
+    dim = run.target.dim
+    count = min(max(2000, 40 * dim), 8000) if dim <= MAX_DENSE_DIM else 1000
+    pilot = explore(Path(run, None), min(count, run.largest_batch, max(run.max_calls // 100, 250)))
+    if run.calls_left <= 0:
+        return replicate(pilot)
+    fitted = pilot.stages[-1].reference
+    if missed := missed_modes(pilot):
+        fitted = fitted.blend(Mixture(missed), 0.3)
+    if try_importance and (estimate := sample_fitted(run, fitted, pilot.particles)):
+        return estimate
+    # The pilot's stages are the safer way, unless they are known to miss a mode.
+    return _tempered_from(run, fitted) if missed else replicate(pilot)
+
+
+def _tempered_from(run: Run, start: Mixture) -> Estimate:
+    return replicate(explore(Path(run, start), min(_SCHEDULING_PARTICLES, run.largest_batch)))
+
+
+def _bounds(prior: Prior) -> Floats:
+    ends = np.array([prior.support(i) or (None, None) for i in range(prior.dim)], dtype=np.float64)
+    return np.where(np.isnan(ends), [-np.inf, np.inf], ends)
+
+
+def _warn_unconverged(estimate: Estimate, target_error: float, calls: int) -> None:
+    cause = estimate.doubt or f"its error is {estimate.error:.2g}, not {target_error:g}"
+    advice = "Use method='auto'" if estimate.method == "prior" else "Raise max_calls"
+    warn(
+        f"the evidence did not converge in {calls:,} likelihood calls: {cause}. {advice}",
+        ConvergenceWarning,
+    )

@@ -1,0 +1,171 @@
+"""The neutral Kingman coalescent with infinite sites."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._support.arrays import finite_floats
+from .._support.backend import primitives
+from .._support.checks import check_count
+from .._support.types import Floats, Seed
+from ._inputs import as_counts
+from ._positive_prior import positive_prior
+from ._stirling import log_poisson
+from .coalescent_posterior import CoalescentPosterior
+
+MAX_SAMPLE_SIZE = 10_000_000
+#: Most epoch times in one posterior sample (16 GB).
+MAX_TIMES = 2_000_000_000
+#: Most proposals that a call may need (about twenty minutes).
+MAX_PROPOSALS = 100_000_000_000
+
+_PROPOSAL_BATCH = 1 << 17
+#: Trapezoid nodes, in standard deviations about the mode of the integrand.
+_NODES = np.linspace(-40, 40, 641)
+_PAIRS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Coalescent:
+    """Segregating sites in a sample of sequences, given the scaled mutation rate theta.
+
+    The time t_j with j lineages is exponential with rate j (j - 1) / 2, the total branch length is
+    L = sum j t_j, and the number of sites is Poisson with mean theta L / 2.
+
+    Args:
+        sample_size: Number of sequences, at least 2.
+    """
+
+    sample_size: int
+
+    def __post_init__(self) -> None:
+        size = check_count(self.sample_size, "sample_size", minimum=2, maximum=MAX_SAMPLE_SIZE)
+        object.__setattr__(self, "sample_size", size)
+
+    def log_likelihood(self, theta: ArrayLike, sites: ArrayLike) -> Any:
+        """Exact log probability of `sites` segregating sites. The two arguments broadcast."""
+        from scipy.special import logsumexp
+
+        rates = finite_floats(theta, "theta")
+        if (rates < 0).any():
+            raise ValueError(f"theta must not be negative; got {rates.min():g}")
+        rates, counts = np.broadcast_arrays(rates, as_counts(sites, "sites"))
+        result = np.empty(rates.size)
+        for start in range(0, rates.size, _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            _, log_terms = self._quadrature(rates.flat[part], counts.flat[part])
+            result[part] = np.minimum(logsumexp(log_terms, axis=0), 0)
+        return np.where(rates + counts == 0, 0.0, result.reshape(rates.shape))[()]
+
+    def maximum_likelihood(self, sites: int) -> float:
+        """The theta that makes `sites` most probable; 0 if there are none."""
+        from scipy.optimize import brentq
+        from scipy.special import softmax
+
+        if (sites := _site_count(sites)) == 0:
+            return 0.0
+
+        def score(theta: float) -> float:
+            lengths, log_terms = self._quadrature(np.array([theta]), np.array([float(sites)]))
+            return sites - theta * float(softmax(log_terms[:, 0]) @ lengths[:, 0])
+
+        guess = self.watterson(sites)
+        return float(brentq(score, guess / 2, 2 * guess, xtol=1e-13 * guess))
+
+    def watterson(self, sites: int) -> float:
+        """Watterson's unbiased estimate of theta: sites / (1 + 1/2 + ... + 1/(n - 1))."""
+        return _site_count(sites) / float((1 / np.arange(1, self.sample_size)).sum())
+
+    def sample_posterior(
+        self, sites: int, prior: Any, draws: int, rng: Seed = None
+    ) -> CoalescentPosterior:
+        """Independent draws of theta and the epoch times, by rejection from the prior.
+
+        Args:
+            sites: Number of segregating sites.
+            prior: A frozen ``scipy.stats`` distribution for theta, with no mass below 0.
+            draws: Number of draws to return.
+            rng: A seed or a ``numpy.random.Generator``.
+        """
+        sites, prior = _site_count(sites), positive_prior(prior, "prior")
+        draws = check_count(draws, "draws", maximum=MAX_TIMES // (self.sample_size - 1))
+        generator = np.random.default_rng(rng)
+        thetas, half_lengths, proposals = self._accept(sites, prior, draws, generator)
+        accepted = thetas.size
+        times = primitives("models").epoch_times(
+            half_lengths[:draws], self.sample_size, int(generator.integers(2**63))
+        )
+        return CoalescentPosterior(
+            theta=thetas[:draws],
+            times=times,
+            log_evidence=math.log(accepted / proposals) + float(log_poisson(sites, sites)),
+            error=math.sqrt(1 / accepted - 1 / (proposals + 1)),
+            acceptance_rate=accepted / proposals,
+            sites=sites,
+            prior=prior,
+        )
+
+    def _accept(
+        self, sites: int, prior: Any, draws: int, generator: "np.random.Generator"
+    ) -> tuple[Floats, Floats, int]:
+        """At least `draws` accepted thetas and half lengths, and the number of proposals."""
+        batches, accepted, proposals = [], 0, 0
+        while accepted < draws:
+            needed = 1.05 * (draws - accepted) * (proposals + 1) / (accepted + 1)
+            size = int(min(max(needed, 8192), _PROPOSAL_BATCH))
+            batch = primitives("models").accept_proposals(
+                prior.rvs(size, random_state=generator),
+                self.sample_size,
+                sites,
+                int(generator.integers(2**63)),
+            )
+            if batch[0].size:
+                batches.append(batch)
+            accepted, proposals = accepted + batch[0].size, proposals + size
+            # The 3 allows for bad luck while few or none have been accepted.
+            if proposals * max(draws / (accepted + 3), 1000 * (accepted == 0)) > MAX_PROPOSALS:
+                raise ValueError(
+                    f"only {accepted:,} of {proposals:,} proposals were accepted: the prior has "
+                    f"too little mass near theta = {self.watterson(sites):.3g}, which the data "
+                    "suggest. Move the prior there or ask for fewer draws"
+                )
+        thetas, half_lengths = map(np.concatenate, zip(*batches, strict=True))
+        return thetas, half_lengths, proposals
+
+    def _quadrature(self, theta: Floats, sites: Floats) -> tuple[Floats, Floats]:
+        """Nodes x = L / 2 and the log terms whose sum down each column is the likelihood.
+
+        The count is a sum of geometric counts, or equally Poisson(theta x) where x is the largest
+        of n - 1 unit exponentials. That integrand is smooth and log-concave in log x, where the
+        trapezoid rule is exact to rounding, at a cost that depends on neither n nor the count.
+        """
+        others = self.sample_size - 2
+        # The mode solves sites + 1 - (theta + 1) x + others x / (e^x - 1) = 0. The left side is
+        # convex and falling, so Newton's steps rise to the root from this point below it.
+        mode = (sites + 1) / (theta + 1)
+        for _ in range(100):
+            share = mode * np.exp(-mode) / -np.expm1(-mode)
+            curvature = (theta + 1) * mode + others * share * (share + mode - 1)
+            step = (sites + 1 - (theta + 1) * mode + others * share) / curvature
+            mode = mode * (1 + step)
+            if (np.abs(step) * np.sqrt(curvature) < 1e-3).all():
+                break
+        width = curvature**-0.5
+        with np.errstate(over="ignore", divide="ignore"):
+            lengths = np.maximum(mode * np.exp(_NODES[:, None] * width), 5e-324)
+            log_cdf = np.where(
+                lengths < 1, np.log(-np.expm1(-lengths)), np.log1p(-np.exp(-lengths))
+            )
+            log_steps = np.log(lengths) + np.log((_NODES[1] - _NODES[0]) * width)
+            log_density = math.log(others + 1) - lengths + others * log_cdf
+            return lengths, log_poisson(sites, theta * lengths) + log_density + log_steps
+
+
+def _site_count(sites: Any) -> int:
+    count = as_counts(sites, "sites")
+    if count.ndim:
+        raise ValueError(f"sites must be one number; got shape {count.shape}")
+    return int(count)

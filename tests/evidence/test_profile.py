@@ -1,0 +1,63 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import evidens as ev
+
+
+def test_profile_of_a_regression_with_wildly_unequal_scales(rng, backend):
+    design = (rng.standard_normal((30, 3)) + 3) * [1, 1e6, 1e-6]
+    y = design @ [2, 1e-6, 1e6] + rng.standard_normal(30)
+    like, points = ev.likelihoods.LinearGaussian(design, y, 1.0), np.array([2.5, 1, 2, 3, 1.5])
+    profile = ev.profile_likelihood(like, 0, points, initial=np.zeros(3))
+    scaled = design[:, 1:] * [1e-6, 1e6]
+    rest = np.linalg.lstsq(scaled, y[:, None] - design[:, :1] * points)[0].T * [1e-6, 1e6]
+    assert profile.log_likelihood == pytest.approx(like(np.c_[points, rest]), abs=1e-6)
+    assert profile.parameters == pytest.approx(np.c_[points, rest], rel=1e-3)
+
+
+@pytest.mark.parametrize("bounds", [None, [(None, None), (1e-9, None)]])
+def test_profile_of_a_normal_mean_and_its_interval(bounds, rng):
+    values, points = rng.normal(1, 0.02, 12), np.linspace(0.97, 1.03, 31)
+
+    def like(x):
+        return (
+            -12 * math.log(x[1]) - ((values - x[0]) ** 2).sum() / x[1] ** 2 / 2
+            if x[1] > 0
+            else -np.inf
+        )
+
+    profile = ev.profile_likelihood(like, 0, points, initial=[0, 5], bounds=bounds)
+    variances = values.var() + (points - values.mean()) ** 2
+    assert profile.log_likelihood == pytest.approx(-6 * np.log(variances) - 6, abs=1e-6)
+    assert profile.maximum() == pytest.approx(values.mean(), abs=0.001)
+    half = values.std() * math.sqrt(math.expm1(stats.chi2(1).ppf(0.95) / 12))
+    assert profile.interval() == pytest.approx(values.mean() + np.array([-half, half]), abs=2e-4)
+
+
+@pytest.mark.parametrize("wall", [True, False])
+def test_a_nuisance_parameter_stops_at_a_bound(wall):
+    def like(x):
+        return -np.inf if wall and x[1] < 0 else -((x[0] - x[1]) ** 2) - (x[2] - x[1] - 1) ** 2
+
+    bounds = None if wall else [(None, None), (0, None), (None, None)]
+    profile = ev.profile_likelihood(like, 0, [-2, -1, 1], initial=[0, 1, 0], bounds=bounds)
+    assert profile.log_likelihood == pytest.approx([-4, -1, 0], abs=1e-4)
+
+
+def test_one_parameter_needs_no_search():
+    profile = ev.profile_likelihood(lambda x: -(x[0] ** 2), 0, [1, 2], initial=0)
+    assert profile.values == pytest.approx(np.exp([-1, -4]))
+
+
+def test_bad_input_is_named():
+    for like, parameter, bounds, message in [
+        (sum, 2, None, "parameter must be below 2"),
+        (sum, 0, [(0, 0.5), (0, 1)], "points must lie within bounds"),
+        (lambda x: -np.inf, 0, None, "-inf at initial"),
+        (lambda x: np.nan, 0, None, "NaN at"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ev.profile_likelihood(like, parameter, [1], initial=[0, 0], bounds=bounds)
