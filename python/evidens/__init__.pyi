@@ -26,9 +26,13 @@ from .kde.calls import select_bandwidth as select_bandwidth
 from .kde.curve import Curve as Curve
 from .kde.fitted import KDE as KDE
 from .kde.fitted import Interval as Interval
+from .kde.groups import DensityTable as DensityTable
+from .kde.groups import density_by_group as density_by_group
 from .kde.kernels import Kernel as Kernel
 from .kde.kernels import kernel as kernel
+from .kde.sketch import DensitySketch as DensitySketch
 from .kde.univariate.uncertainty import Band as Band
+from .loading import load as load
 from .sampling.chains import Chains as Chains
 from .sampling.gaussian_prior import GaussianPrior as GaussianPrior
 from .sampling.gaussian_process import GaussianProcessPrior as GaussianProcessPrior

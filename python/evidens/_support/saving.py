@@ -12,6 +12,8 @@ FORMAT_VERSION = 1
 HEADER_NAME = "evidens"
 #: Most bytes of arrays in one file, when writing and when reading.
 MAX_SAVED_BYTES = 64 << 30
+#: Most bytes of the header, which has four for each character of its JSON.
+MAX_HEADER_BYTES = 64 << 20
 
 
 class Saveable:
@@ -38,6 +40,8 @@ class Saveable:
         fields = {name: value for name, value in state.items() if name not in arrays}
         header = {"version": FORMAT_VERSION, "kind": self._kind, "fields": fields}
         arrays[HEADER_NAME] = np.array(json.dumps(header))
+        if arrays[HEADER_NAME].nbytes > MAX_HEADER_BYTES - 1024:
+            raise ValueError(f"cannot save names and options past {MAX_HEADER_BYTES:,} bytes")
         with atomic_write(path) as file:
             np.savez(file, **arrays)
 
@@ -45,8 +49,14 @@ class Saveable:
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only if the block completes."""
+    if os.path.exists(os.fspath(path)) and not os.path.isfile(path):
+        with open(path, "wb") as stream:  # a pipe or a device must be written to, not replaced
+            yield stream
+        return
     target = os.path.realpath(path)
-    temporary = f"{target}.{os.urandom(4).hex()}.tmp"
+    if not os.path.isdir(folder := os.path.dirname(target)):
+        raise FileNotFoundError(f"cannot write {os.fspath(path)!r}: there is no folder {folder!r}")
+    temporary = os.path.join(folder, f".evidens-{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError):

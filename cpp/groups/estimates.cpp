@@ -1,0 +1,60 @@
+#include "groups/estimates.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "kde/binned_sums.hpp"
+#include "support/scan.hpp"
+#include "support/threads.hpp"
+
+namespace evidens::groups {
+namespace {
+
+/// Runs body(group) for each. A group that holds much of the data gets all the threads to itself.
+template <class Body>
+void for_each_group(const Groups& groups, double nanoseconds, Body body) {
+  const int threads = threads_for(nanoseconds);
+  const std::size_t large = std::max<std::size_t>(groups.values.size() / (4 * threads), 1 << 18);
+  const auto is_large = [&](std::size_t g) {
+    return groups.starts[g + 1] - groups.starts[g] > large;
+  };
+  for (std::size_t g = 0; g < groups.count(); ++g) {
+    if (is_large(g)) body(g);
+  }
+  parallel_for(groups.count(), threads, [&](std::size_t g, int) {
+    if (!is_large(g)) body(g);
+  });
+}
+
+}  // namespace
+
+void group_densities(const Groups& groups, const kde::Shape& shape,
+                     std::span<const double> bandwidths, std::span<const double> points,
+                     double* out) {
+  const double nanoseconds = 10.0 * groups.values.size() + 30.0 * groups.count() * points.size();
+  for_each_group(groups, nanoseconds, [&](std::size_t g) {
+    const std::span<double> row(out + g * points.size(), points.size());
+    const std::size_t begin = groups.starts[g], size = groups.starts[g + 1] - begin;
+    const double h = bandwidths[g];
+    if (size == 0 || !(h >= 1e-306 && h <= 1e306)) {
+      return std::fill(row.begin(), row.end(), std::numeric_limits<double>::quiet_NaN());
+    }
+    const Column values = Column::of(&groups.values[begin], size);
+    const Column weights = groups.weights ? Column::of(groups.weights + begin, size) : Column{};
+    const Extent extent = scan(values, 1)[0];
+    const double total = weights ? scan(weights, 1)[0].sum : static_cast<double>(size);
+    // Shared points mostly lie beyond the reach of any one group.
+    const double reach = 1.01 * h * shape.scale * (shape.gaussian() ? shape.gaussian_reach() : 1);
+    const auto first = std::lower_bound(points.begin(), points.end(), extent.low - reach);
+    const auto last = std::upper_bound(first, points.end(), extent.high + reach);
+    const std::span<double> near = row.subspan(first - points.begin(), last - first);
+    std::fill(row.begin(), row.end(), 0.0);
+    if (near.empty()) return;
+    kde::binned_sums({values, weights, extent.low, extent.high}, {&shape, 1}, h, {first, last},
+                     near.data());
+    const double per_weight = 1 / total, per_unit = 1 / h;
+    for (double& value : near) value = value * per_weight * per_unit;
+  });
+}
+
+}  // namespace evidens::groups

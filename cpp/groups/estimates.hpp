@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "kde/shape.hpp"
+
+namespace evidens::groups {
+
+/// Samples laid end to end: group g has the rows from starts[g] up to starts[g + 1].
+struct Groups {
+  std::span<const double> values;
+  /// Null for equal weights.
+  const double* weights;
+  std::vector<std::size_t> starts;
+
+  std::size_t count() const { return starts.size() - 1; }
+};
+
+/// Each group's weighted mean of S((point - x) / its bandwidth) at increasing points, over that
+/// bandwidth, as a row of `out`. A group that is empty or has no valid bandwidth gets NaN.
+/// Threaded across groups, or within each if they are few.
+void group_densities(const Groups& groups, const kde::Shape& shape,
+                     std::span<const double> bandwidths, std::span<const double> points,
+                     double* out);
+
+}  // namespace evidens::groups

@@ -1,0 +1,55 @@
+#include "sketch/window.hpp"
+
+#include <algorithm>
+
+#include "support/threads.hpp"
+
+namespace evidens::sketch {
+namespace {
+
+void fill_range(const Column& values, const Column& weights, std::size_t begin, std::size_t end,
+                const Window& window, Points& outside) {
+  const auto fill = EVIDENS_DISPATCH(fill_block);
+  double value_buffer[kFillBlock], weight_buffer[kFillBlock];
+  std::size_t missed[kFillBlock];
+  for (std::size_t at = begin; at < end; at += kFillBlock) {
+    const std::size_t count = std::min(kFillBlock, end - at);
+    const double* value = values.read(at, count, value_buffer);
+    const double* weight = weights ? weights.read(at, count, weight_buffer) : nullptr;
+    const std::size_t misses = fill(value, weight, count, window, missed);
+    for (std::size_t i = 0; i < misses; ++i) {
+      outside.values.push_back(value[missed[i]]);
+      if (weight) outside.weights.push_back(weight[missed[i]]);
+    }
+  }
+}
+
+}  // namespace
+
+Points fill_window(const Column& values, const Column& weights, const Window& window) {
+  // Every thread but the first needs a table of its own, which must pay for itself.
+  const std::size_t table = 4 * (window.cells + 1);
+  const int threads = static_cast<int>(
+      std::clamp<std::size_t>(2 * values.size / table, 1, threads_for(2.0 * values.size)));
+  std::vector<Points> outside(threads);
+  std::vector<std::vector<double>> tables(threads);
+  parallel_ranges(values.size, threads, [&](std::size_t begin, std::size_t end, int part) {
+    Window own = window;
+    if (part > 0) {
+      tables[part].resize(table);
+      own.powers = tables[part].data();
+    }
+    fill_range(values, weights, begin, end, own, outside[part]);
+  });
+  Points all = std::move(outside[0]);
+  for (int part = 1; part < threads; ++part) {
+    const Points& more = outside[part];
+    all.values.insert(all.values.end(), more.values.begin(), more.values.end());
+    all.weights.insert(all.weights.end(), more.weights.begin(), more.weights.end());
+    for (std::size_t i = 0; i < table; ++i) window.powers[i] += tables[part][i];
+  }
+  std::fill_n(window.powers + 4 * window.cells, 4, 0.0);
+  return all;
+}
+
+}  // namespace evidens::sketch

@@ -1,0 +1,58 @@
+#include "sketch/window.hpp"
+
+#include <bit>
+#include <cstdint>
+
+#include "support/simd.hpp"
+
+namespace evidens::sketch {
+namespace {
+
+/// The table is larger than the inner caches, so cells are fetched this many observations ahead.
+constexpr std::size_t kAhead = 24;
+
+template <bool kWeighted>
+void add_to_cells(const std::int32_t* cells, const double* offsets, const double* weights,
+                  std::size_t count, double* table) {
+  using Four [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(8)]] = double;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    __builtin_prefetch(table + 4 * static_cast<std::size_t>(cells[i + kAhead]), 1);
+    const Four t = Four{offsets[i], offsets[i], offsets[i], offsets[i]};
+    Four powers =
+        (t * Four{0, 1, 0, 1} + Four{1, 0, 1, 0}) * (t * t * Four{0, 0, 1, 1} + Four{1, 1, 0, 0});
+    if constexpr (kWeighted) powers *= weights[i];
+    *reinterpret_cast<Four*>(table + 4 * static_cast<std::size_t>(cells[i])) += powers;
+  }
+}
+
+}  // namespace
+
+template <>
+std::size_t fill_block<kIsa>(const double* values, const double* weights, std::size_t count,
+                             const Window& window, std::size_t* missed) {
+  const double origin = window.origin, per_width = 1 / window.width;
+  const auto scratch = static_cast<double>(window.cells);
+  double whole[kFillBlock], offsets[kFillBlock];
+  std::size_t misses = 0;
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    const Batch value =
+        i + kLanes <= count ? load(values + i) : load_first(values + i, count - i, origin);
+    const Batch position = (value - origin) * per_width;
+    const auto inside = (position >= 0.0) & (position < scratch);
+    const Batch cell = xsimd::select(inside, xsimd::floor(position), Batch(scratch));
+    store(whole + i, cell);
+    store(offsets + i, (position - cell) - 0.5);
+    for (auto lanes = (~inside).mask(); lanes != 0; lanes &= lanes - 1) {
+      if (const std::size_t row = i + std::countr_zero(lanes); row < count) missed[misses++] = row;
+    }
+  }
+  std::int32_t cells[kFillBlock + kAhead];
+  for (std::size_t i = 0; i < count; ++i) cells[i] = static_cast<std::int32_t>(whole[i]);
+  for (std::size_t i = 0; i < kAhead; ++i) cells[count + i] = 0;
+  (weights ? add_to_cells<true> : add_to_cells<false>)(cells, offsets, weights, count,
+                                                       window.powers);
+  return misses;
+}
+
+}  // namespace evidens::sketch

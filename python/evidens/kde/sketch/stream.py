@@ -1,0 +1,175 @@
+"""The public sketch."""
+
+import threading
+from dataclasses import asdict, replace
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._support.checks import check_count, check_number
+from ..._support.saving import Saveable
+from .. import univariate
+from ..chunks import Totals, read_chunk
+from ..fitted import KDE
+from ..options import DensityOptions, Options, check_inside, read_options
+from ..sample import Sample, read_sample
+from .accuracy import least_bandwidth
+from .state import summary_from_state, summary_state
+from .summary import Summary
+
+_ROW_OPTIONS = ("weights", "log_weights", "nan_policy")
+
+
+class DensitySketch(Saveable):
+    """A summary of a one-dimensional stream, under 8 MB, from which a density can be made later.
+
+    It needs no range or bandwidth beforehand. Sketches of parts of the data merge in any order. At
+    any bandwidth from `resolution` up, the density is within 1e-6 of the peak of the one made from
+    all the rows for the Gaussian kernel, and within 1e-4 for the Epanechnikov.
+    """
+
+    _kind = "sketch"
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # Replaced as one, so a refused or interrupted call changes nothing.
+        self._contents = Summary(), Totals()
+
+    @property
+    def count(self) -> int:
+        """The number of rows added, not counting those that were missing or had no weight."""
+        return self._contents[1].rows
+
+    @property
+    def effective_size(self) -> float:
+        """Kish's effective size of those rows."""
+        return self._contents[1].kish_size
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the summary takes."""
+        return self._contents[0].nbytes
+
+    @property
+    def resolution(self) -> float:
+        """The least bandwidth that the sketch supports; 0 while it holds the data exactly."""
+        return least_bandwidth(*self._contents[0].points())
+
+    def update(
+        self,
+        chunk: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        log_weights: ArrayLike | None = None,
+        nan_policy: str = "raise",
+    ) -> None:
+        """Add some rows. If they are refused, the sketch is unchanged.
+
+        Args:
+            chunk: A vector of observations, which may be empty, or one number.
+            weights: A nonnegative weight for each, on the same scale in every chunk. Default 1.
+            log_weights: Their logarithms instead.
+            nan_policy: ``"raise"``, or ``"omit"`` to leave out missing values.
+        """
+        given = [[a] if np.isscalar(a) else a for a in (chunk, weights, log_weights)]
+        sample, more = read_chunk(given[0], given[1], given[2], nan_policy)
+        if sample is None:
+            return
+        if sample.dimensions > 1:
+            raise ValueError(
+                f"chunk has {sample.dimensions} columns, and a sketch is one-dimensional; keep "
+                "one sketch for each column"
+            )
+        with self._lock:
+            summary, totals = self._contents
+            both = totals + more
+            summary = summary.scaled(totals.ratio_to(both))
+            summary = summary.with_rows(sample.values, sample.weights, more.ratio_to(both))
+            self._contents = summary, both
+
+    def merge(self, other: "DensitySketch") -> None:
+        """Add the rows of another sketch, which is left as it is."""
+        if not isinstance(other, DensitySketch):
+            raise TypeError(
+                f"other must be a DensitySketch, not {type(other).__name__}; add data with update"
+            )
+        with self._lock:
+            (summary, totals), (theirs, more) = self._contents, other._contents
+            both = totals + more
+            summary = summary.scaled(totals.ratio_to(both))
+            self._contents = summary.with_summary(theirs.scaled(more.ratio_to(both))), both
+
+    def to_kde(self, **options: Unpack[DensityOptions]) -> KDE:
+        """The density of the rows added so far.
+
+        Args:
+            **options: As for `KDE`, except those about rows, which `update` takes. A selector
+                gives at least `resolution`, and a smaller number is refused.
+        """
+        for name in options.keys() & _ROW_OPTIONS:
+            raise TypeError(f"{name} describes rows, so pass it to update, not to to_kde")
+        if isinstance(size := options.get("effective_size"), str):
+            raise ValueError(
+                f"effective_size={size!r} needs the rows in order, which a sketch does not keep; "
+                "give a number"
+            )
+        settings = read_options(options, 1)
+        sample, resolution = self._sample(size)
+        check_inside(sample, settings)
+        selection = None
+        if isinstance(settings.bandwidth, str):
+            selection = self._select(sample, settings, resolution)
+            settings = replace(settings, bandwidth=selection.bandwidth)
+        elif settings.bandwidth < resolution:
+            raise ValueError(
+                f"bandwidth is {settings.bandwidth:g}, below this sketch's resolution of "
+                f"{resolution:g}; use at least sketch.resolution"
+            )
+        return KDE._of(sample, settings, selection)
+
+    def _sample(self, effective_size: Any) -> tuple[Sample, float]:
+        """The rows, or the points that stand for them, and the resolution."""
+        summary, totals = self._contents
+        if not totals.rows:
+            raise ValueError("the sketch is empty; add data with update first")
+        if summary.is_raw:
+            return read_sample(*summary.rows(), effective_size=effective_size).copy(), 0.0
+        values, weights, merged = summary.points()
+        low, high = float(totals.low), float(totals.high)
+        size = max(totals.kish_size, 1) if effective_size is None else effective_size
+        sample = read_sample(values.clip(low, high), weights, effective_size=size).copy()
+        return replace(sample, low=low, high=high), least_bandwidth(values, weights, merged)
+
+    def _select(self, sample: Sample, options: Options, resolution: float) -> Any:
+        return univariate.select(
+            replace(sample, kish_size=self.effective_size), options, minimum=resolution
+        )
+
+    def __repr__(self) -> str:
+        if not self.count:
+            return "DensitySketch(empty)"
+        totals = self._contents[1]
+        return (
+            f"DensitySketch({self.count:,} rows from {totals.low:.4g} to {totals.high:.4g}, "
+            f"resolution {self.resolution:.3g})"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_state, (self._state(),)
+
+    def _state(self) -> dict[str, Any]:
+        summary, totals = self._contents
+        numbers = {name: float(value) for name, value in asdict(totals).items() if totals.rows}
+        return {**summary_state(summary), **numbers, "rows": totals.rows}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        sketch = cls()
+        if rows := check_count(state["rows"], "rows", minimum=0):
+            names = ("weight", "squares", "log_unit", "low", "high")
+            totals = Totals(rows, *(check_number(state[name], name) for name in names))
+            if not (totals.weight > 0 and totals.squares > 0 and totals.low <= totals.high):
+                raise ValueError("the sketch's totals do not describe any rows")
+            sketch._contents = summary_from_state(state), totals
+        return sketch
