@@ -2,6 +2,7 @@
 
 #include "bindings/common.hpp"
 #include "multivariate/lattice.hpp"
+#include "multivariate/stamp.hpp"
 #include "multivariate/tree.hpp"
 
 namespace evidens::bindings {
@@ -68,14 +69,18 @@ std::vector<Column> columns_of(const py::array& table, std::size_t dimensions) {
   return columns;
 }
 
+Column weights_for(const std::optional<py::array>& weights, const py::array& rows) {
+  require(!weights || weights->size() == rows.shape(0), "one weight for each row");
+  return column(weights);
+}
+
 Sizes shape_of(const py::array& array) { return {array.shape(), array.shape() + array.ndim()}; }
 
 py::tuple spread_rows(const py::tuple& fields, const py::array& rows,
                       const std::optional<py::array>& weights) {
   const Lattice lattice = read_lattice(fields);
   const auto columns = columns_of(rows, lattice.dimensions);
-  const Column masses = column(weights);
-  require(!masses || masses.size == columns[0].size, "one weight for each row");
+  const Column masses = weights_for(weights, rows);
   Doubles nodes(Sizes(lattice.shape, lattice.shape + lattice.dimensions));
   const auto to = mutable_view(nodes);
   const auto strays = without_gil([&] { return spread(lattice, columns, masses, to); });
@@ -104,9 +109,32 @@ Doubles convolve_nodes(const Doubles& nodes, const Doubles& taps) {
   return result;
 }
 
+py::object stamp_rows(std::vector<std::vector<double>> axes, const py::array& rows,
+                      const std::optional<py::array>& weights, const Doubles& factor,
+                      const std::string& form, int power) {
+  const std::size_t d = axes.size();
+  require((d == 2 || d == 3) && view(factor).size() == d * d, "unsupported grid");
+  const auto columns = columns_of(rows, d);
+  const Column masses = weights_for(weights, rows);
+  Grid grid{d, {}, {}, {}, {form_named(form), power, nullptr, 0}};
+  for (std::size_t axis = 0; axis < d; ++axis) {
+    require((grid.shape[axis] = axes[axis].size()) > 1, "each axis needs two points");
+    axes[axis].resize(axes[axis].size() + kLinePadding);
+    grid.axes[axis] = axes[axis].data();
+    std::copy_n(factor.data() + axis * d, d, grid.factor[axis]);
+  }
+  Sizes padded(grid.shape, grid.shape + d);
+  padded.back() += kLinePadding;
+  Doubles cells(padded);
+  const auto to = mutable_view(cells);
+  without_gil([&] { stamp(grid, columns, masses, to); });
+  return cells[py::make_tuple(py::ellipsis(), py::slice(0, grid.shape[d - 1], 1))];
+}
+
 const Submodule submodule("multivariate", [](py::module_& module) {
   py::class_<Tree>(module, "Tree").def(py::init(&make_tree)).def("log_sums", log_sums);
   module.def("spread", spread_rows);
+  module.def("stamp", stamp_rows);
   module.def("gather", gather_points);
   module.def("convolve", convolve_nodes);
 });

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "multivariate/accumulate.hpp"
 #include "support/threads.hpp"
 
 namespace evidens::multivariate {
@@ -54,32 +55,15 @@ void convolve_axis(const double* from, std::span<const std::size_t> shape, std::
 
 std::vector<std::size_t> spread(const Lattice& lattice, std::span<const Column> columns,
                                 const Column& weights, std::span<double> nodes) {
-  const std::size_t size = columns[0].size;
-  // Each further thread fills a lattice of its own, which must be worth clearing and adding.
-  const double work = nanoseconds_per_row(lattice) * size;
-  const int threads =
-      static_cast<int>(std::clamp<double>(work / (2.0 * nodes.size()), 1, threads_for(work)));
-  std::vector<std::vector<double>> copies(threads);
-  std::vector<std::vector<std::size_t>> strays(threads);
-  parallel_ranges(size, threads, [&](std::size_t begin, std::size_t end, int part) {
-    if (part == 0) std::ranges::fill(nodes, 0.0);
-    if (part > 0) copies[part].resize(nodes.size());
-    double* target = part ? copies[part].data() : nodes.data();
-    std::size_t outside[kLatticeBlock];
-    for (std::size_t row = begin; row < end; row += kLatticeBlock) {
-      if ((row - begin) % kTaskRows == 0) checkpoint();
-      const std::size_t count =
-          EVIDENS_DISPATCH(spread_block)(lattice, columns.data(), weights, row,
-                                         std::min(kLatticeBlock, end - row), target, outside);
-      strays[part].insert(strays[part].end(), outside, outside + count);
-    }
-  });
-  parallel_ranges(nodes.size(), threads, [&](std::size_t begin, std::size_t end, int) {
-    for (int part = 1; part < threads; ++part) {
-      for (std::size_t i = begin; i < end; ++i) nodes[i] += copies[part][i];
-    }
-  });
-  for (int part = 1; part < threads; ++part) {
+  std::vector<std::vector<std::size_t>> strays(max_threads());
+  accumulate(columns[0].size, kLatticeBlock, nanoseconds_per_row(lattice), nodes,
+             [&](std::size_t begin, std::size_t count, double* target, int part) {
+               std::size_t outside[kLatticeBlock];
+               const std::size_t found = EVIDENS_DISPATCH(spread_block)(
+                   lattice, columns.data(), weights, begin, count, target, outside);
+               strays[part].insert(strays[part].end(), outside, outside + found);
+             });
+  for (std::size_t part = 1; part < strays.size(); ++part) {
     strays[0].insert(strays[0].end(), strays[part].begin(), strays[part].end());
   }
   return std::move(strays[0]);

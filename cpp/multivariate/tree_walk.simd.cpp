@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "multivariate/compact_kernels.hpp"
 #include "support/interrupt.hpp"
 #include "support/simd.hpp"
 
@@ -148,7 +149,8 @@ class Walk {
       if (row < count) pairs_[row][i] = kInfinity;
     }
     const double* weights = tree_.weights + leaf.begin;
-    gaussian() ? add_gaussian(weights, count) : add_compact(weights, count);
+    if (gaussian()) return add_gaussian(weights, count);
+    with_kernel(tree_.profile, [&](auto kernel) { add_terms(weights, count, kernel); });
   }
 
   /// Fills `pairs_` with squared distances from whitened rows.
@@ -224,32 +226,6 @@ class Walk {
       const Batch negligible = top[v] + exponent_of(total[v]) + walkers_.log_tolerance;
       reach_[v] = xsimd::min(reach_[v], negligible * (-1 / kDecay));
     }
-  }
-
-  void add_compact(const double* weights, std::size_t count) {
-    const Profile& profile = tree_.profile;
-    const Batch zero(0.0);
-    const auto cone = [=](Batch square) { return xsimd::max(1.0 - xsimd::sqrt(square), zero); };
-    const auto dome = [=](Batch square) { return xsimd::max(1.0 - square, zero); };
-    if (profile.form == Profile::Form::cone) return add_terms(weights, count, cone);
-    if (profile.form == Profile::Form::series) {
-      return add_terms(weights, count, [&](Batch square) {
-        if (xsimd::none(square < 1.0)) return zero;
-        const Batch x = 2.0 * xsimd::sqrt(cone(square)) - 1.0;
-        Batch last = zero, before = zero;
-        for (std::size_t k = profile.terms; k-- > 0;) {
-          const Batch next = xsimd::fma(x + x, last, profile.series[k] - before);
-          before = last, last = next;
-        }
-        return xsimd::select(square < 1.0, last - x * before, zero);
-      });
-    }
-    if (profile.power == 1) return add_terms(weights, count, dome);
-    add_terms(weights, count, [&](Batch square) {
-      Batch value = xsimd::select(square <= 1.0, Batch(1.0), zero);
-      for (int k = 0; k < profile.power; ++k) value *= dome(square);
-      return value;
-    });
   }
 
   template <class Kernel>

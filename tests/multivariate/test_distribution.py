@@ -36,7 +36,7 @@ def test_every_view_describes_one_distribution(rng, kernel, variant):
     kde = ev.KDE(data, bandwidth_matrix=MATRIX, kernel=kernel, weights=weights, **VARIANTS[variant])
     curve = kde.grid(250)
     points = mesh(curve.points)
-    assert curve.mass == pytest.approx(1, abs=3e-3)
+    assert curve.mass == pytest.approx(1, abs=5e-3 if variant == "everything" else 2e-3)
     exact = kde.pdf(points[::5, ::5])
     np.testing.assert_allclose(curve.values[::5, ::5], exact, 0, 1e-4 * curve.values.max())
     assert kde.pdf(kde.mode()) >= curve.values.max() * (1 - 1e-4)

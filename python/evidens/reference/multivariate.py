@@ -65,6 +65,21 @@ class Tree:
         return np.log(np.where((squares <= 1) & (values > 0), values, 0))
 
 
+def stamp(
+    axes: Sequence[Sequence[float]],
+    rows: Numbers,
+    weights: Numbers | None,
+    factor: Floats,
+    form: str,
+    power: int,
+) -> Floats:
+    """sum_i w_i k(|L^-1 (x - x_i)|) at each point of a grid."""
+    points = np.array(list(product(*axes)))
+    logs = Tree(rows, weights, factor, form, power, (), False).log_sums(points, None, 0, 0)
+    total = len(rows) if weights is None else weights.sum(dtype=np.float64)
+    return total * np.exp(logs).reshape([len(axis) for axis in axes])
+
+
 def spread(lattice: Any, rows: Numbers, weights: Numbers | None) -> tuple[Floats, Numbers]:
     """The rows' weights shared among the nodes by B-splines, and the rows that fall outside."""
     inside, cells, fractions = _locate(lattice, rows)

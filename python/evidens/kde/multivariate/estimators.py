@@ -1,8 +1,6 @@
 """The estimator that a set of options describes, built from plain sums."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -26,20 +24,19 @@ def build(rows: Rows, factor: Floats, options: Options) -> Estimator:
         return estimator
     d, shares = rows.dimensions, rows.shares()
     # A row's own kernel is a floor under the density there, which rough sums may miss.
-    log_own = radial(options.kernel, d).profile.log_height - log_volume(factor)
-    log_own += np.log(1 / len(rows) if rows.weights is None else shares)
+    log_height = radial(options.kernel, d).profile.log_height - log_volume(factor)
+    log_own = log_height + np.log(1 / len(rows) if rows.weights is None else shares)
     log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own)
-    make: Callable[[Rows, Floats, Options], Estimator] = _bounded
     if options.adaptive:
         # Abramson's square-root law in two dimensions: kernels then cover equal shares of the rows.
         log_widths = ((shares @ log_pilot - log_pilot) / d).clip(*_LOG_WIDTH_LIMITS)
-        make = partial(Adaptive, log_widths=log_widths)
-        estimator = make(rows, factor, options)
+        estimator = Adaptive(rows, factor, options, log_widths)
         if not options.bias_correction:
             return estimator
         log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own - d * log_widths)
+    # The ratio is nearly flat, so local bandwidths would only add a bias to it.
     inverted, log_scale = rows.reweighted(-log_pilot)
-    return BiasCorrected(estimator, make(inverted, factor, options), log_scale)
+    return BiasCorrected(estimator, _bounded(inverted, factor, options), log_scale)
 
 
 def _bounded(rows: Rows, factor: Floats, options: Options) -> Estimator:

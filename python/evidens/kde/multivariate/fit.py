@@ -75,9 +75,7 @@ class Fit:
     def grid(self, points: Any = None) -> Curve:
         requests = grids.read_requests(points, self._rows.dimensions)
         axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self.options)
-        parts = [self._rough_density(mesh) for mesh in grids.meshes(axes)]
-        values = (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(*map(len, axes))
-        names = self._sample.names
+        values, names = self._on_grid(axes), self._sample.names
         return Curve(axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names)
 
     def sample(self, size: int, generator: "np.random.Generator") -> Floats:
@@ -152,9 +150,9 @@ class Fit:
         logs[inside] = self._estimator.log_density(points[inside], rough) - self._log_mass
         return logs
 
-    def _rough_density(self, points: Floats) -> Floats:
+    def _on_grid(self, axes: tuple[Floats, ...]) -> Floats:
         if isinstance(plain := self._estimator, KernelSum) and abs(plain.log_height) < 700:
-            sums = plain.rough_sums(points)
+            sums = plain.grid_sums(axes)
             return np.multiply(sums, np.exp(plain.log_height), out=sums)
         with np.errstate(over="ignore"):
-            return np.exp(self._log_density(points, rough=True))
+            return grids.on_grid(lambda points: np.exp(self._log_density(points, True)), axes)

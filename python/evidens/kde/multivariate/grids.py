@@ -1,7 +1,7 @@
 """The axes of a grid in two or three dimensions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,16 +43,17 @@ def grid_axes(
     return tuple(axes)
 
 
-def meshes(axes: tuple[Floats, ...]) -> Iterator[Floats]:
-    """The grid's points in row-major order, in tables of bounded size."""
+def on_grid(function: Callable[[Floats], Floats], axes: tuple[Floats, ...]) -> Floats:
+    """A function of a table of points, over the grid. The tables are of bounded size."""
     first, *others = axes
-    step = max(_POINTS_AT_ONCE // math.prod(map(len, others)), 1)
+    step, parts = max(_POINTS_AT_ONCE // math.prod(map(len, others)), 1), []
     for start in range(0, len(first), step):
         lines = np.ix_(first[start : start + step], *others)
         table = np.empty((len(axes), *(line.size for line in lines)))
         for column, line in zip(table, lines, strict=True):
             column[...] = line
-        yield table.reshape(len(axes), -1).T
+        parts.append(function(table.reshape(len(axes), -1).T))
+    return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(*map(len, axes))
 
 
 def read_requests(points: Any, dimensions: int) -> list[Any]:

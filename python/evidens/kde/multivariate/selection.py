@@ -16,6 +16,7 @@ from .boundaries import Box
 from .radial import Radial, radial
 from .rows import Rows
 from .spread import collinear_error, covariance_factor, robust_factor
+from .sums import KernelSum
 from .ties import untie
 
 METHODS = ("auto", "normal_reference", "plugin", "lscv", "likelihood")
@@ -69,9 +70,11 @@ def select(sample: Sample, options: Options) -> Selection:
     else:
         spread = robust_factor(rows)
         factor, size, steps = _from_data(sample, spread, kernel, Box.of(options), method)
-    rule = method
-    if options.bias_correction or options.adaptive:
-        factor = factor * _widening(options, factor / kernel.gaussian_equivalent, spread, size)
+    rule, plain = method, factor / kernel.gaussian_equivalent
+    if options.bias_correction:
+        factor = factor * _corrected_widening(plain, spread, size)
+    if options.adaptive:
+        factor = factor * _adaptive_widening(rows, plain) ** (0.5 if options.bias_correction else 1)
     if steps.any():
         floor = np.diag(steps) * (_STEPS_PER_BANDWIDTH / kernel.deviation)
         factor, free = factors.at_least(factor, floor), factors.log_volume(factor)
@@ -114,8 +117,8 @@ def _from_data(
     return resized(factor, used, size), size, steps
 
 
-def _widening(options: Options, factor: Floats, spread: Floats, size: float) -> float:
-    """How much wider than the plain Gaussian `factor` a refined estimator's should be.
+def _corrected_widening(factor: Floats, spread: Floats, size: float) -> float:
+    """How much wider than the plain Gaussian `factor` a bias-corrected estimate's should be.
 
     With the leading bias removed, the best bandwidth shrinks as n^(-1 / (d + 8)). The constants
     were fitted on normal mixtures, against `detail`: 1 for normal data, less for finer features.
@@ -123,7 +126,13 @@ def _widening(options: Options, factor: Floats, spread: Floats, size: float) -> 
     d = len(factor)
     ratio = math.exp((factors.log_volume(factor) - factors.log_volume(spread)) / d)
     detail = min(max(ratio / plug_in.normal_scale(size, d), 0.25), 1)
-    growth = size ** (1 / (d + 4) - 1 / (d + 8))
-    if not options.adaptive:
-        return 1.3 * detail**0.3 * growth
-    return growth * (1.3 if options.bias_correction else 0.9)
+    return 1.3 * detail**0.3 * size ** (1 / (d + 4) - 1 / (d + 8))
+
+
+def _adaptive_widening(rows: Rows, factor: Floats) -> float:
+    """What keeps the plain Gaussian `factor` in the dense parts, which it was chosen for."""
+    probes, d = rows.thinned(512), rows.dimensions
+    logs = KernelSum(rows, factor, Radial("gaussian", d).profile).log_density(probes.values)
+    shares, heights = probes.shares(), np.exp(logs - logs.max())
+    dense = math.log(shares @ heights**2 / (shares @ heights)) + logs.max()
+    return min(math.exp((dense - shares @ logs) / d), 6)

@@ -1,5 +1,6 @@
 """The textbook sum of kernels, by whichever method is cheapest for the points asked."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,6 +11,7 @@ from ..._support.backend import backend_name, primitives
 from ..._support.types import Floats, Numbers
 from . import lattices
 from .factors import log_volume
+from .grids import on_grid
 from .radial import Profile
 from .rows import Rows
 
@@ -73,6 +75,16 @@ class KernelSum:
         sums = self._read_lattice(grade, points, True)
         return np.maximum(sums, 0, out=sums)
 
+    def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
+        """`rough_sums` on a grid."""
+        rows, profile = self.rows, self.profile
+        if profile.gaussian or not self._worth_stamping(axes):
+            return on_grid(self.rough_sums, axes)
+        kernel = self._stretched, profile.form, profile.power
+        lines = [axis.tolist() for axis in axes]
+        sums = primitives("multivariate").stamp(lines, rows.values, rows.weights, *kernel)
+        return sums / rows.total
+
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
         return self.rows.values.take(index, axis=0) + offsets @ self.factor.T, None
 
@@ -94,6 +106,19 @@ class KernelSum:
     @cached_property
     def _bulk(self) -> lattices.Bulk:
         return lattices.Bulk.of(self.rows, self._stretched)
+
+    def _worth_stamping(self, axes: tuple[Floats, ...]) -> bool:
+        """Whether the axes are even, and the tree could not do better by taking whole boxes."""
+        covered = 1.0
+        for axis, reach in zip(axes, self._stretched.diagonal().tolist(), strict=True):
+            if len(axis) < 2 or not (step := float(axis[-1] - axis[0]) / (len(axis) - 1)) > 0:
+                return False
+            if np.abs(axis - axis[0] - step * np.arange(len(axis))).max() > 0.01 * step:
+                return False
+            covered *= min(1 + 2 * reach / step, len(axis))
+        whole_boxes = self.profile.form == "power" and self.profile.power <= 1
+        tree_cost = 200 + 10 * math.prod(map(len, axes)) / math.sqrt(len(self.rows))
+        return not whole_boxes or len(axes) > 2 or covered / 5 < tree_cost
 
     def _cheapest_grade(self, points: int, rough: bool) -> lattices.Grade | None:
         """None if the tree is cheaper than any lattice."""

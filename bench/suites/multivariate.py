@@ -1,0 +1,133 @@
+"""Densities in two or more dimensions: grids, points and the automatic bandwidth."""
+
+import logging
+from dataclasses import replace
+
+import getdist
+import numpy as np
+from KDEpy import FFTKDE
+from scipy.stats import gaussian_kde, multivariate_normal
+from sklearn.neighbors import KernelDensity
+
+import evidens as ev
+
+from ..harness import Row, best_time, race
+
+#: Weights, means and (deviation, deviation, correlation) of some normal mixtures.
+MIXTURES = {
+    "normal": ([1], [(0, 0)], [(1, 1, -0.3)]),
+    "skewed": ([0.4, 0.6], [(0, 0), (1, 0.8)], [(1, 1, 0), (0.5, 0.6, 0.2)]),
+    "bimodal": ([0.5, 0.5], [(-1.5, 0), (1.5, 1)], [(0.6, 0.9, 0.5), (0.7, 0.5, -0.4)]),
+    "peaked": ([0.7, 0.3], [(0, 0), (0.5, 0)], [(1.2, 1, 0.3), (0.25, 0.3, 0)]),
+}
+
+
+def mesh(axes):
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+
+def grid_row(rng, size, d, count, kernel, target=2.0):
+    data = rng.normal(size=(size, d))
+    h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
+    # KDEpy scales its kernels to the variance that they have in one dimension.
+    peer = FFTKDE(bw=h, kernel="gaussian") if kernel == "gaussian" else FFTKDE("epa", h / 5**0.5)
+    curve = ev.density(data, count, bandwidth=h, kernel=kernel)
+    points = mesh(curve.points).reshape(-1, d)
+    picks = rng.choice(len(points), 60, p=curve.values.ravel() / curve.values.sum())
+    exact = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points[picks])
+    error, theirs = (
+        np.abs(values.ravel()[picks] - exact).max() / exact.max()
+        for values in (curve.values, peer.fit(data).evaluate(points))
+    )
+    assert error < 1e-4
+    return race(
+        f"{d}-D grid, {size:,} rows to {count}^{d}, {kernel}",
+        lambda: ev.density(data, count, bandwidth=h, kernel=kernel),
+        {"KDEpy": lambda: peer.fit(data).evaluate(count)},
+        target,
+        f"error {error:.0e} of the peak, against {theirs:.0e}",
+    )
+
+
+def pdf_row(rng, size, d, count, kernel, target=2.0):
+    """The fit is included. The peers' time at a few points is scaled up to all of them."""
+    data, points = rng.normal(size=(size, d)), rng.normal(size=(count, d))
+    h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
+    few = points[: int((2e6 if kernel == "gaussian" else 5e7) // size)]
+    values = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points)[: len(few)]
+    learn = KernelDensity(bandwidth=h, kernel=kernel)
+    fit, times = best_time(lambda: learn.fit(data), 0), {}
+    np.testing.assert_allclose(values, np.exp(learn.score_samples(few)), 0, 1e-9 * values.max())
+    times["scikit-learn"] = fit + best_time(lambda: learn.score_samples(few), 0) * count / len(few)
+    if kernel == "gaussian":
+        fit, fitted = best_time(lambda: gaussian_kde(data.T, h), 0), gaussian_kde(data.T, h)
+        # Each call also whitens the data, whatever the number of points.
+        one, several = (best_time(lambda x=x: fitted(x.T), 0) for x in (few[:1], few))
+        times["SciPy"] = fit + one + (several - one) * (count - 1) / (len(few) - 1)
+    ours = best_time(lambda: ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points))
+    peer = min(times, key=times.get)
+    note = f"peer scaled up from {len(few):,} points" * (len(few) < count)
+    work = f"{d}-D pdf, n = {size:,}, m = {count:,}, {kernel}"
+    return Row(work, ours, peer, times[peer], target=target, note=note)
+
+
+def components(name):
+    weights, means, shapes = MIXTURES[name]
+    covariances = [[[a * a, r * a * b], [r * a * b, b * b]] for a, b, r in shapes]
+    return list(zip(weights, map(multivariate_normal, means, covariances), strict=True))
+
+
+def squared_error(name, axes, values):
+    truth = sum(weight * part.pdf(mesh(axes)) for weight, part in components(name))
+    return ev.Curve(tuple(axes), (values - truth) ** 2, 1).mass
+
+
+def getdist_density(data, order):
+    samples = getdist.MCSamples(samples=data, settings={"mult_bias_correction_order": order})
+    return samples.get2DDensity(0, 1, normalized=True)
+
+
+def automatic_rows(rng, size, corrected, target):
+    """getdist applies a multiplicative bias correction unless told not to."""
+    ours, theirs = [], []
+    for name in MIXTURES:
+        parts = [part.rvs(round(weight * size), rng) for weight, part in components(name)]
+        data = rng.permutation(np.vstack(parts))
+        curve = ev.density(data, 256, bias_correction=corrected)
+        peer = getdist_density(data, int(corrected))
+        ours.append(squared_error(name, curve.points, curve.values))
+        theirs.append(squared_error(name, (peer.x, peer.y), peer.P.T))
+    work = f"2-D auto and grid, n = {size:,}, both {'with' if corrected else 'without'} correction"
+    timed = race(
+        work,
+        lambda: ev.density(data, 256, bias_correction=corrected),
+        {"getdist": lambda: getdist_density(data, int(corrected))},
+        target,
+    )
+    yield timed
+    ratios = ", ".join(
+        f"{name} {b / a:.2f}" for name, a, b in zip(MIXTURES, ours, theirs, strict=True)
+    )
+    ours, theirs = np.exp(np.log([ours, theirs]).mean(axis=1)).tolist()
+    yield replace(
+        timed, work=f"{work}: error", ours=ours, theirs=theirs, unit="", target=1, note=ratios
+    )
+
+
+def rows():
+    rng = np.random.default_rng(5)
+    getdist.chains.print_load_details = False
+    logging.getLogger().setLevel(logging.ERROR)
+    yield grid_row(rng, 10**6, 2, 256, "gaussian", 8)
+    yield grid_row(rng, 10**6, 2, 256, "epanechnikov")
+    for size, d, count in ((100, 2, 128), (10**4, 2, 256), (10**5, 3, 64)):
+        for kernel in ("gaussian", "epanechnikov"):
+            yield grid_row(rng, size, d, count, kernel)
+    for kernel in ("gaussian", "epanechnikov"):
+        yield pdf_row(rng, 10**5, 2, 10**4, kernel, 30)
+        yield pdf_row(rng, 20_000, 8, 2000, kernel, 15 if kernel == "gaussian" else 2)
+        for d in (2, 8):
+            yield pdf_row(rng, 100, d, 100, kernel)
+    for corrected in (True, False):
+        yield from automatic_rows(rng, 10**5, corrected, 5)
+    yield from automatic_rows(rng, 1000, True, 2)

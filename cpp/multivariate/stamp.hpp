@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "multivariate/profile.hpp"
+#include "support/column.hpp"
+
+namespace evidens::multivariate {
+
+/// Lines of a grid have this many spare cells at the end, for whole vectors to run into.
+constexpr std::size_t kLinePadding = 8;
+
+/// A grid in two or three dimensions, whose axes ascend evenly to within 1% of a step.
+struct Grid {
+  std::size_t dimensions;
+  std::size_t shape[3];
+  /// The last axis is followed by kLinePadding more numbers.
+  const double* axes[3];
+  /// The lower triangular factor of the bandwidth matrix.
+  double factor[3][3];
+  /// A power or the cone.
+  Profile profile;
+};
+
+/// Exact sums of a compact kernel on a grid: each row adds its kernel to the cells under it.
+/// O(n k) for kernels that cover k cells, with no copy of the data.
+void stamp(const Grid& grid, std::span<const Column> columns, const Column& weights,
+           std::span<double> cells);
+
+constexpr std::size_t kStampBlock = 256;
+
+/// Adds at most kStampBlock rows. `scratch` has room for one padded line.
+template <Isa>
+void stamp_block(const Grid& grid, const Column* columns, const Column& weights, std::size_t begin,
+                 std::size_t count, double* cells, double* scratch);
+
+}  // namespace evidens::multivariate
