@@ -1,6 +1,6 @@
 """Choosing the bandwidth of one-dimensional data."""
 
 from .selection import Selection
-from .selectors import METHODS, select
+from .selectors import FAILURES, METHODS, select, settings_for
 
-__all__ = ["METHODS", "Selection", "select"]
+__all__ = ["FAILURES", "METHODS", "Selection", "select", "settings_for"]

@@ -1,27 +1,72 @@
 """The one entry to every one-dimensional selector."""
 
-import numpy as np
+import math
+from typing import NamedTuple
 
+from ..._support.backend import primitives
 from ..._support.checks import check_choice
-from ..kernels import kernel
 from ..options import Options
 from ..sample import Sample
+from ..shapes import Packed
 from .selection import Selection
 
 METHODS = ("auto", "silverman", "scott", "sj", "isj", "lscv", "likelihood")
+#: What the backends mean by each rule and each failure that they return.
+RULES = (*METHODS, "rounding", "minimum")
+FAILURES = (
+    "",
+    "data has no spread: every row that has any weight holds the same value",
+    "one row holds nearly all of the weights, so the data has no spread",
+)
+
+
+class Settings(NamedTuple):
+    """A selector as the backends take it."""
+
+    method: int
+    shape: Packed
+    self_convolution: Packed
+    order: int
+    canonical_scale: float
+    low: float
+    high: float
+    periodic: bool
+    minimum: float
+
+
+def settings_for(options: Options, minimum: float = 0.0) -> Settings:
+    """The selector that `options.bandwidth` names."""
+    method = check_choice(options.bandwidth, "bandwidth, unless it is a number,", METHODS)
+    kernel = options.kernel
+    return Settings(
+        METHODS.index(method),
+        kernel.shape.packed,
+        kernel.shape.self_convolution.packed,
+        kernel.order,
+        kernel.canonical_scale,
+        *(options.bounds[0] if options.bounds else (-math.inf, math.inf)),
+        options.boundary == "periodic",
+        minimum,
+    )
 
 
 def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> Selection:
-    """Run the selector that `options.bandwidth` names. The result is at least `minimum`."""
-    method = check_choice(options.bandwidth, "bandwidth, unless it is a number,", METHODS)
-    if sample.low == sample.high:
-        raise ValueError("data has no spread, so no bandwidth can be chosen; pass bandwidth=h")
-    span = sample.high / 2 - sample.low / 2
-    x = (sample.values.astype(np.float64) / 2 - sample.low / 2) / span
-    shares = sample.shares()
-    low, high = np.quantile(x, [0.25, 0.75], weights=shares, method="inverted_cdf")
-    deviation = np.sqrt(shares @ (x - shares @ x) ** 2)
-    scale = min(deviation, (high - low) / 1.34) or deviation
-    h = 1.8 * scale * sample.effective_size**-0.2 * span
-    h *= options.kernel.canonical_scale / kernel().canonical_scale
-    return Selection(max(float(h), minimum), method, "silverman")
+    """Run the selector that `options.bandwidth` names.
+
+    A positive `minimum` is a floor on the result, and says that the rows stand for narrower cells
+    of a stream whose size is `sample.effective_size`.
+    """
+    failure, h, rule, bandwidths, scores = primitives("bandwidth").select(
+        sample.values,
+        sample.weights,
+        sample.low,
+        sample.high,
+        sample.total_weight,
+        sample.kish_size,
+        sample.effective_size,
+        sample.correlated,
+        settings_for(options, minimum),
+    )
+    if failure:
+        raise ValueError(f"{FAILURES[failure]}. No bandwidth can be chosen; pass bandwidth=h")
+    return Selection(h, options.bandwidth, RULES[rule], bandwidths, scores)

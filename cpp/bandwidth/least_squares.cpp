@@ -1,0 +1,97 @@
+#include "bandwidth/pairs.hpp"
+#include "bandwidth/selectors.hpp"
+
+namespace evidens::bandwidth {
+namespace {
+
+/// Binned least-squares cross-validation. Leaving out row i rescales the rest by 1 / (1 - w_i). For
+/// weights heavy enough that this differs between rows, the sum with that factor is the derivative
+/// of the plain sum as each mass grows in proportion to it.
+class BinnedScore {
+ public:
+  BinnedScore(const Problem& problem, double cells, bool textbook)
+      : kernel_(problem.kernel), pairs_(problem.summary, problem.effective_size, precision(cells)) {
+    const Summary& summary = problem.summary;
+    const Nodes& nodes = summary.nodes;
+    double lightest = 1, heaviest = 0;
+    const auto weight = [&](std::size_t i) { return nodes.own[i] / (nodes.mass[i] + 1e-300); };
+    for (std::size_t i = 0; textbook && i < nodes.size(); ++i) {
+      lightest = std::min(lightest, weight(i)), heaviest = std::max(heaviest, weight(i));
+    }
+    if (heaviest - lightest < 1e-4) return;
+    growth_ = 1e-5 * (1 - heaviest) / heaviest;
+    independent_mass_ = 1 - 1 / summary.size();
+    grown_ = nodes;
+    double own = 0;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const double factor = 1 + growth_ * weight(i) / (1 - weight(i));
+      grown_.mass[i] *= factor;
+      own += nodes.own[i] * factor * factor;
+    }
+    spectrum_.emplace(grown_, own, summary.domain, summary.resolution, precision(cells));
+  }
+
+  double operator()(double h) {
+    const double risk = pairs_.risk(kernel_, h);
+    if (!spectrum_) return risk;
+    const double mean = pairs_.mean(kernel_.shape, h), sum = mean * independent_mass_;
+    return risk + 2 * (mean - sum) - (spectrum_->sum(kernel_.shape, h) - sum) / growth_;
+  }
+
+  Pairs& pairs() { return pairs_; }
+
+ private:
+  Precision precision(double cells) const {
+    const kde::Shape& widest = kernel_.self_convolution;
+    if (!widest.gaussian()) return {cells, widest.breaks.back(), true};
+    return {cells, kernel_.order == 2 ? 10.0 : 12.0};
+  }
+
+  const Kernel& kernel_;
+  Pairs pairs_;
+  double growth_ = 0, independent_mass_ = 1;
+  Points grown_;
+  std::optional<Spectrum> spectrum_;
+};
+
+}  // namespace
+
+Selection least_squares(const Problem& problem) {
+  const Summary& summary = problem.summary;
+  const Kernel& kernel = problem.kernel;
+  const bool compact = !kernel.shape.gaussian();
+  const bool textbook = summary.domain.open() && summary.nodes.blocks.empty() &&
+                        problem.effective_size > 0.999999 * summary.size() && !summary.tied;
+  const bool few = summary.resolution == 0 && summary.nodes.size() <= kMostExactRows;
+  const double peak = kernel.shape(0) * (summary.domain.open() ? 2.5 : 5);
+  const double self_pairs = kernel.self_convolution(0) / summary.size();
+
+  // Beyond these ends of the scan, the criterion is provably above its minimum: it is positive
+  // where near pairs weigh less than the self-pairs, and everywhere above -2 K(0) / h.
+  BinnedScore coarse(problem, compact ? 8 : 4, textbook);
+  Selection selection{0, Rule::lscv};
+  std::vector<Scan> scans{scan_ladder(
+      std::ref(coarse), summary.resolution > 0 ? 0 : 0.1 / summary.peakedness, problem.limits, 8,
+      [&](double h, double best_h, double) {
+        return peak * coarse.pairs().nearby(h) < self_pairs || (!few && h < best_h / 16);
+      },
+      [&](double h, double, double best) { return -best * h > peak; })};
+  selection.curve = scans[0];
+
+  const double caution = compact ? 2 : 0.5;
+  const auto zoom = [&](BinnedScore& score, double step) {
+    scans = scan_intervals(std::ref(score), contenders(scans, caution), step);
+  };
+  std::optional<BinnedScore> fine(std::in_place, problem, compact ? 48 : 16, textbook);
+  zoom(*fine, 1.0 / 64);
+  if (compact) zoom(fine.emplace(problem, 192, textbook), 1.0 / 256);
+  if (textbook && few) {
+    selection.bandwidth = exact_minimum(summary.nodes, kernel, contenders(scans, caution));
+  } else {
+    for (const double step : {1e-3, 1e-4}) zoom(*fine, step);
+    selection.bandwidth = best_bandwidth(scans);
+  }
+  return selection;
+}
+
+}  // namespace evidens::bandwidth

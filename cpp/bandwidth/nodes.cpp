@@ -1,0 +1,135 @@
+#include "bandwidth/nodes.hpp"
+
+#include <array>
+#include <numeric>
+
+namespace evidens::bandwidth {
+
+namespace {
+
+/// Eight times the third widest of the inner deciles, which ignores outliers and two wide gaps.
+double typical_spread(std::span<const Row> rows) {
+  const std::size_t last = rows.size() - 1;
+  const auto decile = [&](std::size_t k) {
+    return (rows[last * k / 10].value + rows[(last * k + 9) / 10].value) / 2;
+  };
+  std::array<double, 8> widths;
+  for (std::size_t k = 0; k < 8; ++k) widths[k] = decile(k + 2) - decile(k + 1);
+  std::ranges::sort(widths);
+  return 8 * widths[5];
+}
+
+}  // namespace
+
+void Nodes::thin(std::size_t node, double share) {
+  mass[node] *= share;
+  own[node] *= share;
+  for (auto& block : blocks) block[node] *= share;
+}
+
+void Nodes::normalise(double total) {
+  const double factor = 1 / total;
+  for (double& each : mass) each *= factor;
+  for (double& each : own) each *= factor * factor;
+  for (auto& block : blocks) {
+    for (double& each : block) each *= factor;
+  }
+}
+
+double sum_of(std::span<const double> values) { return std::reduce(values.begin(), values.end()); }
+
+double sum_of_squares(std::span<const double> values) {
+  return std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
+}
+
+Nodes distinct_values(std::span<const Row> rows, std::span<const unsigned char> block_of) {
+  Nodes nodes;
+  if (rows.empty()) return nodes;
+  for (auto* column : {&nodes.x, &nodes.mass, &nodes.own}) column->reserve(rows.size());
+  if (!block_of.empty()) nodes.blocks.resize(kBlocks);
+  const double spread = typical_spread(rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i % (1 << 20) == 0) checkpoint();
+    const auto [value, weight] = rows[i];
+    const double noise = 0x1p-36 * std::clamp(std::abs(value), 0x1p-14 * spread, spread);
+    if (i == 0 || value - nodes.x.back() > noise) {
+      nodes.push(value, 0, 0);
+      for (auto& block : nodes.blocks) block.push_back(0);
+    }
+    nodes.mass.back() += weight;
+    nodes.own.back() += weight * weight;
+    if (!block_of.empty()) nodes.blocks[block_of[i]].back() += weight;
+  }
+  return nodes;
+}
+
+Nodes coarsen(const Nodes& nodes, double width) {
+  Nodes coarse;
+  coarse.blocks.resize(nodes.blocks.size());
+  // Cells are centred on zero, so that mirrored data gets mirrored cells.
+  const auto cell_of = [&](std::size_t i) { return std::rint(nodes.x[i] / width); };
+  for (std::size_t begin = 0, end; begin < nodes.size(); begin = end) {
+    double mass = 0, moment = 0, own = 0;
+    const double cell = cell_of(begin), first = nodes.x[begin];
+    for (end = begin; end < nodes.size() && cell_of(end) == cell; ++end) {
+      mass += nodes.mass[end];
+      moment += nodes.mass[end] * (nodes.x[end] - first);
+      own += nodes.own[end];
+    }
+    coarse.push(mass > 0 ? std::min(first + moment / mass, nodes.x[end - 1]) : first, mass, own);
+    for (std::size_t b = 0; b < nodes.blocks.size(); ++b) {
+      coarse.blocks[b].push_back(sum_of(std::span(nodes.blocks[b]).subspan(begin, end - begin)));
+    }
+  }
+  return coarse;
+}
+
+double thin_atoms(Nodes& nodes) {
+  // An atom has more than four times the count of the fifth commonest value.
+  if (nodes.size() < 16) return 0;
+  const auto count = [&](std::size_t i) {
+    return nodes.own[i] > 0 ? nodes.mass[i] * nodes.mass[i] / nodes.own[i] : 1;
+  };
+  std::array<std::pair<double, std::size_t>, 5> commonest{};
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (!(count(i) > commonest[0].first)) continue;
+    commonest[0] = {count(i), i};
+    std::ranges::sort(commonest);
+  }
+  const double cap = 4 * std::max(commonest[0].first, 1.0);
+  double removed = 0;
+  for (const auto& [held, node] : commonest) {
+    if (held <= cap) continue;
+    removed += nodes.mass[node] * (1 - cap / held);
+    nodes.thin(node, cap / held);
+  }
+  return removed;
+}
+
+std::vector<double> local_densities(const Points& points) {
+  constexpr std::size_t kSide = 3;
+  const std::size_t last = points.size() - 1;
+  const double total = sum_of(points.mass);
+  std::vector<double> densities(last);
+  for (std::size_t i = 0; i < last; ++i) {
+    const std::size_t from = i - std::min(i, kSide), to = std::min(i + 1 + kSide, last);
+    // The lighter of the two, so that one heavy weight does not pass for a peak.
+    const double mass = std::min(points.mass[i], points.mass[i + 1]) / total;
+    densities[i] = mass * static_cast<double>(to - from) / (points.x[to] - points.x[from]);
+  }
+  return densities;
+}
+
+double rough_peakedness(const Points& points) {
+  const std::vector<double> densities = local_densities(points);
+  double sum = 0, weight = 0;
+  for (std::size_t i = 0; i < densities.size(); ++i) {
+    const double mass = std::min(points.mass[i], points.mass[i + 1]);
+    sum += mass * densities[i];
+    weight += mass;
+  }
+  // Dividing twice undoes the loss from taking the lighter of two masses.
+  return weight > 0 ? sum / weight * (sum_of(points.mass) / weight) : 0;
+}
+
+}  // namespace evidens::bandwidth

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "bandwidth/rows.hpp"
+
+namespace evidens::bandwidth {
+
+/// A chain is cut into this many runs of rows. Pairs from different runs count as independent.
+constexpr std::size_t kBlocks = 8;
+
+/// Masses at increasing positions.
+struct Points {
+  std::vector<double> x, mass;
+
+  std::size_t size() const { return x.size(); }
+};
+
+/// A sample's distinct values, or the centroids of narrow cells.
+struct Nodes : Points {
+  /// The part of each node's squared mass that pairs an observation with itself or a copy of it.
+  std::vector<double> own;
+  /// For a chain, the mass that each block gives to each node; else empty.
+  std::vector<std::vector<double>> blocks;
+
+  void push(double position, double its_mass, double its_own) {
+    x.push_back(position), mass.push_back(its_mass), own.push_back(its_own);
+  }
+
+  /// Counts `share` of the observations at a node.
+  void thin(std::size_t node, double share);
+
+  /// Divides every mass by `total`.
+  void normalise(double total);
+};
+
+double sum_of(std::span<const double> values);
+double sum_of_squares(std::span<const double> values);
+
+/// One node for each distinct value of rows in order, where values that differ only by
+/// floating-point noise are equal. `block_of` gives each row's block, or is empty.
+Nodes distinct_values(std::span<const Row> rows, std::span<const unsigned char> block_of = {});
+
+/// The centroids of the nodes in each cell of that width.
+Nodes coarsen(const Nodes& nodes, double width);
+
+/// Thins any value that is held far more often than the rest, such as the zeros of zero-inflated
+/// data, which would otherwise decide the bandwidth alone. Returns the mass removed.
+double thin_atoms(Nodes& nodes);
+
+/// The density from each node to the next, from the gaps to some more neighbours.
+std::vector<double> local_densities(const Points& points);
+
+/// A rough integral of the squared density. Its reciprocal is the width that the data fills,
+/// whatever its outliers or the distance between its modes.
+double rough_peakedness(const Points& points);
+
+}  // namespace evidens::bandwidth

@@ -1,0 +1,159 @@
+#include <numbers>
+#include <numeric>
+
+#include "bandwidth/pairs.hpp"
+#include "bandwidth/selectors.hpp"
+
+namespace evidens::bandwidth {
+namespace {
+
+/// The Gaussian bandwidth with the least asymptotic error, given the density's curvature.
+double optimal_bandwidth(double curvature, double size) {
+  return gaussian_kernel().canonical_scale * std::pow(size * curvature, -0.2);
+}
+
+/// The pilot whose bias cancels the self-pairs in the roughness of `order`, given the next order's.
+double pilot_for(int order, double next_roughness, double size) {
+  const double self_pair = odd_product(order) * kde::kNormalPeak;
+  return std::pow(2 * self_pair / (size * next_roughness), 1.0 / (2 * order + 3));
+}
+
+/// The minimum of the parabola through the least score and its neighbours, in log h.
+double interpolated_minimum(const std::vector<double>& h, const std::vector<double>& scores) {
+  const std::size_t i = index_of_least(scores);
+  if (i == 0 || i + 1 == h.size()) return h[i];
+  const double below = std::log(h[i] / h[i - 1]), above = std::log(h[i + 1] / h[i]);
+  const double fall = (scores[i - 1] - scores[i]) * above,
+               rise = (scores[i + 1] - scores[i]) * below;
+  return fall + rise > 0 ? h[i] * std::exp((fall * above - rise * below) / (2 * (fall + rise)))
+                         : h[i];
+}
+
+/// The zero of `excess` between points `i` and `i + 1` of a scan, by false position in log h.
+double zero_after(const Criterion& excess, const Curve& scan, std::size_t i) {
+  double a = std::log(scan.bandwidths[i]), b = std::log(scan.bandwidths[i + 1]);
+  double at_a = scan.scores[i], at_b = scan.scores[i + 1];
+  for (int round = 0; round < 30 && std::abs(at_b) > 1e-12 && at_a != at_b; ++round) {
+    const double next = b - at_b * (b - a) / (at_b - at_a), at_next = excess(std::exp(next));
+    if ((at_next < 0) == (at_b < 0)) {
+      at_a /= 2;
+    } else {
+      a = b, at_a = at_b;
+    }
+    b = next, at_b = at_next;
+  }
+  return std::exp(b);
+}
+
+/// The first index at which the scores rise through zero, or the number of scores if none.
+std::size_t first_crossing(const std::vector<double>& scores) {
+  const auto rises = [](double a, double b) { return a < 0 && b >= 0; };
+  return static_cast<std::size_t>(std::ranges::adjacent_find(scores, rises) - scores.begin());
+}
+
+Interval without_finest_detail(const Problem& problem) {
+  const double low = std::max(problem.limits.low, kLeastCells * problem.summary.fine_width);
+  return {std::min(low, problem.limits.high), problem.limits.high};
+}
+
+/// Terrell's bound: no density with this variance has a larger optimal bandwidth.
+double oversmoothed(double deviation, double size) {
+  return 1.144 * deviation * std::pow(size, -0.2);
+}
+
+/// The standard deviation of the nodes and their images.
+double deviation_of(const Summary& summary) {
+  const Nodes& nodes = summary.nodes;
+  const Domain& domain = summary.domain;
+  if (domain.span() < kInfinity) return kInfinity;
+  const double total = sum_of(nodes.mass);
+  double centre = std::isinf(domain.low) ? domain.high : domain.low;
+  if (domain.open())
+    centre = std::transform_reduce(nodes.x.begin(), nodes.x.end(), nodes.mass.begin(), 0.0) / total;
+  const double squares = std::transform_reduce(
+      nodes.x.begin(), nodes.x.end(), nodes.mass.begin(), 0.0, std::plus(),
+      [&](double x, double mass) { return mass * (x - centre) * (x - centre); });
+  return std::sqrt(squares / total);
+}
+
+const Stop kAtOnce = [](double, double, double) { return true; };
+
+}  // namespace
+
+Selection automatic(const Problem& problem) {
+  constexpr double kPenalty = 2.5;
+  const Summary& summary = problem.summary;
+  Pairs pairs(summary, problem.effective_size, {summary.tied ? 4 : kLeastCells, kGaussianReach});
+  const Interval limits = without_finest_detail(problem);
+  // The risk is above -2 K(0) / h, or twice that beside a bound.
+  const double bound = (summary.domain.open() ? 2 : 4) * kde::kNormalPeak;
+  Scan scan =
+      scan_ladder([&](double h) { return pairs.risk(problem.kernel, h); }, limits.low, limits, 4,
+                  kAtOnce, [&](double h, double, double best) { return -best * h > bound; });
+  const double peakedness = std::max(-scan.scores[index_of_least(scan.scores)], 0.0);
+  std::vector<double> penalised = scan.scores;
+  for (std::size_t i = 0; i < penalised.size(); ++i) {
+    const double h = scan.bandwidths[i];
+    penalised[i] += kPenalty * std::sqrt(peakedness / h) / pairs.size_at(h);
+  }
+  const double start = interpolated_minimum(scan.bandwidths, penalised);
+  const double size = pairs.size_at(start);
+  // Begin as if the data were normal, with the deviation for which `start` is optimal.
+  double roughness = normal_roughness(4, start / optimal_bandwidth(normal_roughness(2, 1), size));
+  for (const int order : {3, 2}) {
+    roughness = pairs.roughness(order, pilot_for(order, roughness, size), size);
+  }
+  const double ceiling = 1.25 * std::min(start, oversmoothed(deviation_of(summary), pairs.size()));
+  const double h = std::min(optimal_bandwidth(roughness, size), ceiling);
+  return {std::clamp(h, limits.low, limits.high), Rule::automatic, std::move(scan)};
+}
+
+Selection sheather_jones(const Problem& problem, double deviation) {
+  Pairs pairs(problem.summary, problem.effective_size, {24, kGaussianReach});
+  const auto roughness = [&](int order, double pilot, double size) {
+    return pairs.roughness(order, pilot, std::max(size - 1, size / 2));
+  };
+  const double size = pairs.size_at(deviation * std::pow(pairs.size(), -0.2));
+  const double ratio = roughness(2, 1.24 * deviation * std::pow(size, -1.0 / 7), size) /
+                       roughness(3, 1.23 * deviation * std::pow(size, -1.0 / 9), size);
+  const Criterion excess = [&](double h) {
+    const double pilot = 1.357 * std::pow(ratio, 1.0 / 7) * std::pow(h, 5.0 / 7);
+    return std::log(h / optimal_bandwidth(roughness(2, pilot, size), size));
+  };
+  // The zero nearest to the oversmoothed bandwidth, from below if there is one.
+  Scan scan = scan_ladder(
+      excess, oversmoothed(deviation, size), problem.limits, 4,
+      [](double, double, double least) { return least < 0; },
+      [&](double h, double, double) { return !(excess(h) < 0); });
+  const std::size_t i = first_crossing(scan.scores);
+  const double h = i < scan.scores.size() ? zero_after(excess, scan, i)
+                   : scan.scores[0] < 0   ? scan.bandwidths.back()
+                                          : scan.bandwidths.front();
+  return {h, Rule::sj, std::move(scan)};
+}
+
+std::optional<Selection> improved_sheather_jones(const Problem& problem) {
+  constexpr int kStages = 7;
+  using std::numbers::sqrt2;
+  Pairs pairs(problem.summary, problem.effective_size, {5, kGaussianReach});
+  double latest = 0;
+  const Criterion excess = [&](double h) {
+    const double size = pairs.size_at(h);
+    double roughness = pairs.roughness(kStages, sqrt2 * h, size);
+    for (int order = kStages - 1; order >= 2; --order) {
+      const double share = (1 + std::pow(0.5, order + 0.5)) / 3;
+      roughness = pairs.roughness(order, sqrt2 * pilot_for(order, roughness / share, size), size);
+    }
+    return latest = std::log(h / optimal_bandwidth(roughness, size));
+  };
+  Interval limits = without_finest_detail(problem);
+  limits.high = std::clamp(1 / problem.summary.peakedness, limits.low, limits.high);
+  Scan scan = scan_ladder(excess, limits.low, limits, 4, kAtOnce,
+                          [&](double, double, double) { return latest >= 0; });
+  if (scan.scores[0] >= 0) return Selection{limits.low, Rule::isj, std::move(scan)};
+  const std::size_t i = first_crossing(scan.scores);
+  if (i == scan.scores.size()) return std::nullopt;
+  return Selection{zero_after(excess, scan, i), Rule::isj, std::move(scan)};
+}
+
+}  // namespace evidens::bandwidth

@@ -1,0 +1,63 @@
+#pragma once
+
+// Reading a sample's rows: all of them, or a few that stand for the rest.
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "bandwidth/select.hpp"
+#include "support/interrupt.hpp"
+
+namespace evidens::bandwidth {
+
+struct Row {
+  double value, weight;
+};
+
+/// A power of two that keeps the values' differences, and their reciprocals, finite.
+inline double safe_scale(const Sample& sample) {
+  const double largest = std::max(std::abs(sample.low), std::abs(sample.high));
+  return largest > 1e300 ? 0x1p-8 : largest < 1e-150 ? 0x1p600 : 1;
+}
+
+/// Calls visit(index, row) for each row, its value times `safe_scale`. Values are held within the
+/// sample's extent, so that they can be sorted even if another thread writes a NaN meanwhile.
+template <class Visit>
+void for_each_row(const Sample& sample, Visit visit) {
+  constexpr std::size_t kBlock = 1024;
+  const double scale = safe_scale(sample), low = sample.low, high = sample.high;
+  double value_buffer[kBlock], weight_buffer[kBlock];
+  for (std::size_t at = 0; at < sample.values.size; at += kBlock) {
+    if (at % (256 * kBlock) == 0) checkpoint();
+    const std::size_t count = std::min(kBlock, sample.values.size - at);
+    const double* values = sample.values.read(at, count, value_buffer);
+    const double* weights =
+        sample.weights ? sample.weights.read(at, count, weight_buffer) : nullptr;
+    for (std::size_t i = 0; i < count; ++i) {
+      visit(at + i,
+            Row{std::min(high, std::max(low, values[i])) * scale, weights ? weights[i] : 1});
+    }
+  }
+}
+
+/// Orders by `value`, and lets Ctrl-C into a long sort.
+struct ByValue {
+  std::size_t* comparisons;
+
+  template <class Item>
+  bool operator()(const Item& a, const Item& b) const {
+    if (++*comparisons % (1 << 20) == 0) checkpoint();
+    return a.value < b.value;
+  }
+};
+
+/// About 3 sqrt(n) rows in order of value, drawn in proportion to weight from even strata, which is
+/// enough to meet any feature that holds as much pair mass as the sampling noise. A row's weight is
+/// the number of times it was drawn. The draws depend on the weights alone.
+std::vector<Row> draw_pilot(const Sample& sample);
+
+/// Whether pairs of equal values number more than about a sixteenth of the rows. O(sqrt(n)).
+bool probe_for_ties(const Sample& sample);
+
+}  // namespace evidens::bandwidth

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "kde/shape.hpp"
+#include "support/column.hpp"
+
+namespace evidens::bandwidth {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// The selectors, in the order of Python's METHODS, then the floors that can overrule one.
+enum class Rule { automatic, silverman, scott, sj, isj, lscv, likelihood, rounding, minimum };
+
+enum class Failure { none, no_spread, one_weight };
+
+struct Kernel {
+  kde::Shape shape, self_convolution;
+  int order = 2;
+  double canonical_scale = 1;
+};
+
+/// Where the density lives. A finite end reflects, unless the two ends are joined.
+struct Domain {
+  double low = -kInfinity, high = kInfinity;
+  bool periodic = false;
+
+  double span() const { return high - low; }
+  bool open() const { return low == -kInfinity && high == kInfinity; }
+};
+
+struct Settings {
+  Rule method = Rule::automatic;
+  Kernel kernel;
+  Domain domain;
+  /// A floor on the result, for rows that stand for the cells of a sketch.
+  double minimum = 0;
+};
+
+/// Finite values with positive weights (absent if equal), and what one scan of them gives.
+struct Sample {
+  Column values, weights;
+  double low, high;
+  double total_weight, kish_size;
+  /// `kish_size` unless the user stated another.
+  double effective_size;
+  /// Whether the rows are in chain order.
+  bool correlated = false;
+
+  /// If this is more than the weights themselves imply, each row stands for several observations.
+  double observations() const { return kish_size > effective_size ? kish_size : effective_size; }
+};
+
+/// A criterion at increasing bandwidths.
+struct Curve {
+  std::vector<double> bandwidths, scores;
+};
+
+struct Selection {
+  double bandwidth = 0;
+  Rule rule = Rule::automatic;
+  Curve curve = {};
+  Failure failure = Failure::none;
+};
+
+/// Chooses a bandwidth. It needs no Python and may run on several threads at once.
+Selection select(const Sample& sample, const Settings& settings);
+
+}  // namespace evidens::bandwidth

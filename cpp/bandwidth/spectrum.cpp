@@ -1,0 +1,166 @@
+#include "bandwidth/spectrum.hpp"
+
+namespace evidens::bandwidth {
+namespace {
+
+constexpr int kLevelLimit = 400;
+
+CellView view(const Points& points) { return {points.x.data(), points.mass.data(), points.size()}; }
+
+Points bin(const Points& points, double scale) {
+  const double span = (points.x.back() - points.x.front()) * scale + 4;
+  const auto capacity = static_cast<std::size_t>(std::fmin(span, 2.0 * points.size()));
+  Points cells{std::vector<double>(capacity), std::vector<double>(capacity)};
+  const std::size_t used = EVIDENS_DISPATCH(bin_linearly)(view(points), scale, cells.x.data(),
+                                                          cells.mass.data(), capacity);
+  cells.x.resize(used), cells.mass.resize(used);
+  return cells;
+}
+
+/// Adds the pairs of one cell from each set, half to each sign of their lag.
+void cross_correlate(const Points& cells, const Points& images, std::vector<double>& lags) {
+  const auto reach = static_cast<double>(lags.size());
+  auto first = static_cast<std::size_t>(
+      std::ranges::lower_bound(cells.x, images.x.front() - reach) - cells.x.begin());
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    while (first < cells.size() && images.x[i] - cells.x[first] >= reach) ++first;
+    for (std::size_t j = first; j < cells.size(); ++j) {
+      const double lag = std::abs(cells.x[j] - images.x[i]);
+      if (!(lag < reach)) break;
+      lags[static_cast<std::ptrdiff_t>(lag)] += (lag ? 0.5 : 1) * images.mass[i] * cells.mass[j];
+    }
+  }
+}
+
+/// The sum for polynomial pieces. Sampling them at the lags would miscount the mass at their kinks,
+/// so each lag gets the shape's mean under a triangle: the second difference of T, where T'' is the
+/// shape and T is zero to its right.
+double compact_lag_sum(const std::vector<double>& lags, double step, const kde::Shape& shape) {
+  std::vector<double> tail(lags.size() + 1);
+  double value = 0, slope = 0;
+  for (std::size_t piece = shape.pieces(); piece-- > 0 && shape.breaks[piece + 1] > 0;) {
+    const double left = shape.breaks[piece], right = shape.breaks[piece + 1];
+    const double half = (right - left) / 2, middle = left + half;
+    double terms[kde::kMaxTerms + 2] = {};
+    for (std::size_t k = 0; k < shape.terms; ++k) {
+      terms[k + 2] = shape.coefficients(piece, kde::Shape::middle)[k] / ((k + 1) * (k + 2));
+    }
+    const auto at = [&](double u) {
+      double sum = 0, derivative = 0;
+      for (std::size_t k = shape.terms + 2; k-- > 0;) {
+        derivative = derivative * u + sum;
+        sum = sum * u + terms[k];
+      }
+      return std::pair{sum, derivative};
+    };
+    terms[1] = slope - at(half).second;
+    terms[0] = value - at(half).first;
+    std::tie(value, slope) = at(-half);
+    const auto lag_from = [&](double u) {
+      return static_cast<int>(std::fmin(std::ceil(std::max(u, 0.0) / step), tail.size()));
+    };
+    const int begin = lag_from(left), end = lag_from(right);
+    for (std::size_t k = shape.terms + 2; k-- > 0;) {
+      for (int l = begin; l < end; ++l) tail[l] = tail[l] * (l * step - middle) + terms[k];
+    }
+  }
+  // T(-u) = T(u) + u for an even shape of unit mass.
+  double total = lags[0] * (2 * (tail[1] - tail[0]) + step);
+  for (std::size_t l = 1; l < lags.size(); ++l) {
+    total += lags[l] * (tail[l - 1] - 2 * tail[l] + tail[l + 1]);
+  }
+  return total / (step * step);
+}
+
+}  // namespace
+
+void for_each_image(const Points& points, const Domain& domain, double reach,
+                    const std::function<void(const Points&)>& visit) {
+  for (const double side : {-1.0, 1.0}) {
+    const double end = side < 0 ? domain.low : domain.high;
+    if (std::isinf(end)) continue;
+    double gap = 0;
+    for (int copy = 1; gap < reach && copy <= 64; ++copy, gap += domain.span()) {
+      // A copy starts with the points at this end if it is mirrored, else with those at the other.
+      const bool mirrored = !domain.periodic && copy % 2 == 1, from_low = (side < 0) == mirrored;
+      Points image;
+      for (std::size_t k = 0; k < points.size(); ++k) {
+        const std::size_t i = from_low ? k : points.size() - 1 - k;
+        const double depth =
+            gap + (from_low ? points.x[i] - domain.low : domain.high - points.x[i]);
+        if (!(depth < reach)) break;
+        image.x.push_back(end + side * depth), image.mass.push_back(points.mass[i]);
+      }
+      if (side < 0) std::ranges::reverse(image.x), std::ranges::reverse(image.mass);
+      if (image.size() > 0) visit(image);
+    }
+  }
+}
+
+Spectrum::Spectrum(const Points& points, double own, const Domain& domain, double resolution,
+                   Precision precision)
+    : points_(points),
+      own_(own),
+      domain_(domain),
+      finest_level_(resolution > 0 ? std::ilogb(resolution) : -kLevelLimit),
+      precision_(precision) {}
+
+int Spectrum::level_of(double h) const {
+  return std::clamp(std::ilogb(h / precision_.cells * 1.0001), finest_level_, kLevelLimit);
+}
+
+const Points& Spectrum::cells_at(int level) {
+  auto found = cells_.lower_bound(level);
+  if (found != cells_.end() && found->first == level) return found->second;
+  checkpoint();
+  if (found == cells_.begin()) return cells_[level] = bin(points_, std::ldexp(1.0, -level));
+  --found;
+  return cells_[level] = bin(found->second, std::ldexp(1.0, found->first - level));
+}
+
+const std::vector<double>& Spectrum::lags_at(int level) {
+  std::vector<double>& lags = lags_[level];
+  if (!lags.empty()) return lags;
+  const auto needed = static_cast<std::size_t>(2 * precision_.cells * precision_.reach) + 3;
+  const std::size_t count = (needed + kLagMultiple - 1) / kLagMultiple * kLagMultiple;
+  // Cells an eighth as wide stand for the points in the images.
+  const int source_level = std::max(level - 3, finest_level_);
+  const bool from_cells =
+      !domain_.open() && !cells_.empty() && cells_.begin()->first <= source_level;
+  const Points& cells = cells_at(level);
+  std::vector<double> raw(count), scratch(kStretch + count);
+  EVIDENS_DISPATCH(autocorrelate)(view(cells), raw.data(), count, scratch.data());
+  const double width = from_cells ? std::ldexp(1.0, source_level) : 1;
+  const double scale = width * std::ldexp(1.0, -level);
+  for_each_image(from_cells ? cells_at(source_level) : points_,
+                 {domain_.low / width, domain_.high / width, domain_.periodic},
+                 static_cast<double>(count + 2) / scale,
+                 [&](const Points& image) { cross_correlate(cells, bin(image, scale), raw); });
+  // On average, binning leaves 2/3 of a pair at its own lag and moves 1/6 each way.
+  raw[0] -= own_ * 2 / 3, raw[1] -= own_ / 6;
+  const double blur = precision_.compact ? 1.0 / 4 : 1.0 / 6;
+  lags.resize(count);
+  lags[0] = raw[0] - 2 * blur * (raw[1] - raw[0]);
+  for (std::size_t l = 1; l + 1 < count; ++l) {
+    lags[l] = 2 * (raw[l] - blur * (raw[l - 1] - 2 * raw[l] + raw[l + 1]));
+  }
+  return lags;
+}
+
+double Spectrum::sum(const kde::Shape& shape, double h) {
+  const int level = level_of(h);
+  const std::vector<double>& lags = lags_at(level);
+  const double step = std::ldexp(1 / (h * shape.scale), level);
+  if (!shape.gaussian()) return compact_lag_sum(lags, step, shape) / h;
+  const auto lag_sum = EVIDENS_DISPATCH(gaussian_lag_sum);
+  return lag_sum(lags.data(), lags.size(), step, shape.table.data(), shape.terms) / h;
+}
+
+double Spectrum::nearby(double h) {
+  const int level = level_of(h);
+  const std::span lags(lags_at(level));
+  const double count = std::fmin(std::ldexp(2 * h, -level) + 3, lags.size());
+  return sum_of(lags.first(static_cast<std::size_t>(count)));
+}
+
+}  // namespace evidens::bandwidth

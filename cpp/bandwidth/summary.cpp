@@ -1,0 +1,232 @@
+#include "bandwidth/summary.hpp"
+
+#include "support/threads.hpp"
+
+namespace evidens::bandwidth {
+namespace {
+
+constexpr std::size_t kMaxWindows = 6;
+constexpr double kMaxCells = 1 << 21;
+
+/// From values times `safe_scale` to a summary's units.
+struct Frame {
+  double scale, origin, unit;
+
+  double operator()(double value) const {
+    return std::clamp((value - origin) * (1 / unit), -1e100, 1e100);
+  }
+};
+
+/// Cells [first, end), counted from the origin.
+struct Window {
+  double first, end;
+};
+
+/// The power of two nearest to `value`, by a rule that round numbers do not sit on the edge of.
+double near_power_of_two(double value) { return std::ldexp(1.0, std::ilogb(value * 1.4321)); }
+
+/// Sets the scales of a summary from some distinct values, and gives the frame about their median.
+Frame set_scales(const Sample& sample, Nodes distinct, Summary& summary) {
+  const double scale = safe_scale(sample), range = sample.high * scale - sample.low * scale;
+  const std::size_t count = distinct.size();
+  const double median = (distinct.x[(count - 1) / 2] + distinct.x[count / 2]) / 2;
+  thin_atoms(distinct);
+  const double peakedness = std::fmin(std::fmax(rough_peakedness(distinct), 1 / range), 1e280);
+  const double halvings = std::floor(std::log2(range) + std::log2(peakedness) + 0.4817);
+  const double unit = std::ldexp(range, -static_cast<int>(halvings));
+  const double rows = std::max<double>(sample.values.size, std::min(sample.effective_size, 1e12));
+  summary.unit = unit / scale;
+  summary.peakedness = peakedness * unit;
+  summary.fine_width = near_power_of_two(1 / (40 * std::cbrt(rows) * summary.peakedness));
+  return {scale, median, unit};
+}
+
+void finish(const Sample& sample, const Domain& domain, const Frame& frame, Summary& summary) {
+  Nodes& nodes = summary.nodes;
+  nodes.normalise(sample.total_weight);
+  const double size = sample.observations();
+  if (sum_of(nodes.own) * size > 1.001) {
+    // The weights count observations, which are tied within each row.
+    for (std::size_t i = 0; i < nodes.size(); ++i) nodes.own[i] = nodes.mass[i] / size;
+    summary.tied = true;
+  }
+  if (summary.resolution > 0) summary.own_left_out = std::max(1 / size - sum_of(nodes.own), 0.0);
+  const auto place = [&](double end) { return std::isinf(end) ? end : frame(end * frame.scale); };
+  summary.domain = {place(domain.low), place(domain.high), domain.periodic};
+}
+
+bool has_blocks(const Sample& sample) {
+  return sample.correlated && sample.values.size >= 4 * kBlocks;
+}
+
+std::size_t block_start(const Sample& sample, std::size_t block, std::size_t blocks) {
+  return (sample.values.size * block + blocks - 1) / blocks;
+}
+
+/// The distinct values of the rows that `wanted` accepts.
+template <class Wanted>
+Nodes sort_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
+  const auto sort = [](auto& items) {
+    std::size_t comparisons = 0;
+    if (items.size() < 1 << 18) {
+      std::sort(items.begin(), items.end(), [](auto& a, auto& b) { return a.value < b.value; });
+    } else {
+      std::sort(items.begin(), items.end(), ByValue{&comparisons});
+    }
+  };
+  std::vector<Row> rows;
+  rows.reserve(expected);
+  if (!has_blocks(sample)) {
+    for_each_row(sample, [&](std::size_t, Row row) {
+      if (wanted(row.value)) rows.push_back(row);
+    });
+    sort(rows);
+    return distinct_values(rows);
+  }
+  struct BlockRow : Row {
+    unsigned char block;
+  };
+  std::vector<BlockRow> labelled;
+  for_each_row(sample, [&](std::size_t index, Row row) {
+    if (!wanted(row.value)) return;
+    labelled.push_back({row, static_cast<unsigned char>(index * kBlocks / sample.values.size)});
+  });
+  sort(labelled);
+  std::vector<unsigned char> block_of;
+  for (const BlockRow& row : labelled) rows.push_back(row), block_of.push_back(row.block);
+  return distinct_values(rows, block_of);
+}
+
+/// Windows over the pilot's values where the density passes `faintest` times the peakedness.
+std::vector<Window> place_windows(Nodes pilot, const Summary& summary, double faintest,
+                                  double lowest, double highest) {
+  thin_atoms(pilot);
+  const double per_cell = 1 / summary.resolution, padding = 1.5 / summary.peakedness;
+  const std::vector<double> densities = local_densities(pilot);
+  std::vector<Window> windows;
+  for (std::size_t i = 0; i < pilot.size(); ++i) {
+    if (pilot.size() >= 64 &&
+        std::max(densities[std::max<std::size_t>(i, 1) - 1],
+                 densities[std::min(i, pilot.size() - 2)]) < faintest * summary.peakedness) {
+      continue;
+    }
+    const double first = std::floor(std::max(pilot.x[i] - padding, lowest) * per_cell) - 1;
+    const double end = std::floor(std::min(pilot.x[i] + padding, highest) * per_cell) + 2;
+    if (windows.empty() || first - windows.back().end > 4 * padding * per_cell) {
+      windows.push_back({first, end});
+    }
+    windows.back().end = end;
+  }
+  // Each window costs a pass, so close the narrowest gaps.
+  while (windows.size() > kMaxWindows) {
+    std::size_t at = 1;
+    const auto gap = [&](std::size_t i) { return windows[i].first - windows[i - 1].end; };
+    for (std::size_t i = 2; i < windows.size(); ++i) at = gap(i) < gap(at) ? i : at;
+    windows[at - 1].end = windows[at].end;
+    windows.erase(windows.begin() + static_cast<std::ptrdiff_t>(at));
+  }
+  return windows;
+}
+
+/// Appends a node for each occupied cell of a window.
+void pool_window(const Sample& sample, const Frame& frame, double width, Window window,
+                 Nodes& nodes) {
+  const auto cells = static_cast<std::size_t>(window.end - window.first);
+  const std::size_t rows = sample.values.size, stride = sample.weights ? 4 : 2;
+  const int threads = threads_for(std::max(0.0, rows - 4.0 * cells));
+  const std::size_t parts = nodes.blocks.empty() ? threads : kBlocks;
+  std::vector<std::vector<double>> slots(parts);
+  parallel_for(parts, threads, [&](std::size_t part, int) {
+    slots[part].resize((cells + 1) * stride);
+    EVIDENS_DISPATCH(pool_rows)({sample, block_start(sample, part, parts),
+                                 block_start(sample, part + 1, parts), frame.scale, frame.origin,
+                                 1 / (frame.unit * width), window.first, cells,
+                                 slots[part].data()});
+  });
+  for (auto* column : {&nodes.x, &nodes.mass, &nodes.own}) column->reserve(nodes.size() + cells);
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const std::size_t at = (cell + 1) * stride;
+    double mass = 0, moment = 0, own = 0;
+    for (const auto& part : slots) {
+      mass += part[at], moment += part[at + 1], own += part[sample.weights ? at + 2 : at];
+    }
+    if (!(mass > 0)) continue;
+    const double offset = std::min(1.0, std::max(0.0, moment / mass));
+    nodes.push((window.first + static_cast<double>(cell) + offset) * width, mass, own);
+    for (std::size_t b = 0; b < nodes.blocks.size(); ++b) nodes.blocks[b].push_back(slots[b][at]);
+  }
+}
+
+Nodes merge(const Nodes& a, const Nodes& b) {
+  Nodes both;
+  both.blocks.resize(a.blocks.size());
+  for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
+    const bool first = j == b.size() || (i < a.size() && a.x[i] < b.x[j]);
+    const Nodes& from = first ? a : b;
+    const std::size_t at = first ? i++ : j++;
+    both.push(from.x[at], from.mass[at], from.own[at]);
+    for (std::size_t k = 0; k < both.blocks.size(); ++k)
+      both.blocks[k].push_back(from.blocks[k][at]);
+  }
+  return both;
+}
+
+}  // namespace
+
+Summary sort_sample(const Sample& sample, const Domain& domain) {
+  Summary summary;
+  Nodes& nodes = summary.nodes = sort_rows(sample, sample.values.size, [](double) { return true; });
+  const Frame frame = set_scales(sample, nodes, summary);
+  for (double& x : nodes.x) x = frame(x);
+  finish(sample, domain, frame, summary);
+  // A few ties leave the textbook criteria bounded, and are not worth a departure from them.
+  summary.tied = sum_of_squares(nodes.mass) > 1.0503 * sum_of(nodes.own);
+  return summary;
+}
+
+std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, double refinement,
+                                  Tails tails) {
+  Summary summary;
+  Nodes pilot = distinct_values(draw_pilot(sample));
+  Frame frame = set_scales(sample, pilot, summary);
+  summary.resolution = summary.fine_width / refinement;
+  // Grids line up with the middle of the range, so that they do not depend on the pilot.
+  const double middle = sample.low * frame.scale / 2 + sample.high * frame.scale / 2;
+  if (const double turns = std::rint((frame.origin - middle) / frame.unit / 16);
+      std::abs(turns) < 1e4) {
+    frame.origin = middle + 16 * turns * frame.unit;
+  }
+  for (double& x : pilot.x) x = frame(x);
+  const double lowest = frame(sample.low * frame.scale), highest = frame(sample.high * frame.scale);
+  const std::vector<Window> windows =
+      place_windows(pilot, summary, tails == Tails::keep ? 0.004 : 0.02, lowest, highest);
+  double cells = 0;
+  for (const Window& window : windows) cells += window.end - window.first;
+  if (windows.empty() || !(cells <= std::min(kMaxCells, 32.0 * sample.values.size)) ||
+      !(std::max(-windows.front().first, windows.back().end) < 0x1p50)) {
+    return std::nullopt;
+  }
+  Nodes& nodes = summary.nodes;
+  if (has_blocks(sample)) nodes.blocks.resize(kBlocks);
+  for (const Window& window : windows)
+    pool_window(sample, frame, summary.resolution, window, nodes);
+  const double missing = 1 - sum_of(nodes.mass) / sample.total_weight;
+  // A pilot with few distinct values says little about the rest.
+  if (missing > 1e-12 && (tails == Tails::keep || pilot.size() < 64)) {
+    const double per_cell = 1 / (frame.unit * summary.resolution);
+    Nodes rest = sort_rows(sample, 0, [&](double value) {
+      const double position = (value - frame.origin) * per_cell;
+      return std::ranges::none_of(windows, [&](Window window) {
+        return position >= window.first && position < window.end;
+      });
+    });
+    for (double& x : rest.x) x = frame(x);
+    nodes = merge(nodes, coarsen(rest, summary.resolution));
+  }
+  if (nodes.size() < 2) return std::nullopt;
+  finish(sample, domain, frame, summary);
+  summary.tied = summary.tied || probe_for_ties(sample);
+  return summary;
+}
+
+}  // namespace evidens::bandwidth

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+
+#include "bandwidth/nodes.hpp"
+
+namespace evidens::bandwidth {
+
+/// A sample as the selectors see it: nodes in units in which the data fills a width of about 1.
+/// The unit is the range times a power of two and the origin is central, so grids at powers of two
+/// move with the data when it is shifted, scaled or mirrored.
+struct Summary {
+  /// Their masses sum to 1, less any that was left out.
+  Nodes nodes;
+  /// One unit, in the data's own.
+  double unit = 1;
+  Domain domain;
+  /// The width of the cells that were pooled; 0 if every distinct value has its node.
+  double resolution = 0;
+  /// No selector but cross-validation looks at detail finer than cells of this width.
+  double fine_width = 0;
+  double peakedness = 1;
+  /// The squared weights of the rows that were left out.
+  double own_left_out = 0;
+  bool tied = false;
+
+  /// The number of independent observations.
+  double size() const { return 1 / (sum_of(nodes.own) + own_left_out); }
+};
+
+/// Sorts the rows. O(n log n).
+Summary sort_sample(const Sample& sample, const Domain& domain);
+
+enum class Tails { leave_out, keep };
+
+/// Pools the rows in cells `refinement` times narrower than `fine_width`, in one pass for each
+/// distant cluster. A pilot sample places the cells. Rows beyond them lie where the density is too
+/// low to bear on its squared error, and are left out or sorted. Empty if the data would need too
+/// many cells.
+std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, double refinement,
+                                  Tails tails);
+
+/// Adds rows [begin, end) to slots of (count, sum of offsets), or with weights (sum of weights,
+/// weighted sum of offsets, sum of squared weights, unused). A row's position in cells is
+/// (value * scale - origin) * per_cell - first. Slot 0 takes the rows outside `count` cells.
+struct PoolingTask {
+  const Sample& sample;
+  std::size_t begin, end;
+  double scale, origin, per_cell, first;
+  std::size_t count;
+  double* slots;
+};
+
+template <Isa>
+void pool_rows(const PoolingTask& task);
+
+}  // namespace evidens::bandwidth

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "bandwidth/summary.hpp"
+
+namespace evidens::bandwidth {
+
+/// A Gaussian of this many steps leaves a ripple of 0.2% on evenly spaced values.
+constexpr double kStepsPerBandwidth = 0.6;
+
+/// The typical least gap around the tied values: the rounding step, if the data was rounded.
+double rounding_step(const Nodes& nodes);
+
+struct Ties {
+  /// The least Gaussian bandwidth that shows no comb.
+  double floor = 0;
+  /// From this Gaussian bandwidth up, the comb does not even bend a criterion.
+  double clear = 0;
+  /// Whether the ties are all copies, so that the distinct values form a sample with no ties.
+  bool only_copies = true;
+};
+
+/// Works out how much of the pair mass at distance zero is more than the nearest distances predict,
+/// and makes that part the nodes' own. Rounding leaves none, repeated rows leave all, and heaping
+/// some. Detail finer than `finest` is not looked at.
+Ties explain_ties(Summary& summary, double finest);
+
+}  // namespace evidens::bandwidth

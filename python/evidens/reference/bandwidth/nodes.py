@@ -1,0 +1,181 @@
+"""A sample's distinct values, its spread, and what its ties mean."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..._support.types import Floats
+from .pairs import Distances, normal_derivative
+
+BLOCKS = 8
+
+
+def quantile(x: Floats, shares: Floats, size: float, probability: float) -> float:
+    """The mean of the quantile function over one observation's share of the weight."""
+    order = np.argsort(x)
+    width = 1 / min(size, 1e12)
+    start = probability * (1 - width)
+    overlaps = np.diff(np.clip(np.cumsum(shares[order]), start, start + width), prepend=start)
+    held = x[order][overlaps > 0]
+    return held[0] + np.average(held - held[0], weights=overlaps[overlaps > 0])
+
+
+def deviation(x: Floats, shares: Floats, size: float, divisor: float) -> float:
+    """The lesser of the standard deviation and the interquartile range / divisor, if not zero."""
+    lower, upper = (quantile(x, shares, size, p) for p in (0.25, 0.75))
+    offsets = (x - lower) / np.ptp(x)
+    variance = shares @ (offsets - shares @ offsets) ** 2 * size / (size - 1)
+    return min(np.ptp(x) * math.sqrt(variance), (upper - lower) / divisor or math.inf)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Distinct values, in a unit in which the data fills a width of about 1."""
+
+    x: Floats
+    mass: Floats
+    #: The part of each squared mass that pairs an observation with itself or with a copy.
+    own: Floats
+    #: (block, node): the masses from each run of a chain's rows.
+    blocks: Floats
+    unit: float
+    low: float
+    high: float
+    periodic: bool
+    peakedness: float
+    fine_width: float
+    tied: bool
+
+    @classmethod
+    def of(
+        cls,
+        values: Floats,
+        shares: Floats,
+        size: float,
+        blocks: int,
+        domain: tuple[float, float],
+        periodic: bool,
+    ) -> Self:
+        x, node = _distinct(values)
+
+        def pooled(amounts: Floats) -> Floats:
+            return np.bincount(node, amounts).astype(np.float64)
+
+        mass, own = pooled(shares), pooled(shares**2)
+        run = np.arange(len(values)) * blocks // len(values)
+        parts = np.reshape([pooled(shares * (run == b)) for b in range(blocks)], (-1, len(x)))
+        span = float(np.ptp(values))
+        peakedness = min(max(_peakedness(x, mass * _atom_shares(mass, own)), 1 / span), 1e280)
+        unit = math.ldexp(span, -math.floor(math.log2(span) + math.log2(peakedness) + 0.4817))
+        peakedness *= unit
+        rows = max(len(values), min(size, 1e12))
+        fine_width = 2.0 ** math.floor(math.log2(1.4321 / (40 * rows ** (1 / 3) * peakedness)))
+        if own.sum() * size > 1.001:
+            own = mass / size
+        with np.errstate(over="ignore"):
+            low, high = (np.array(domain) - np.median(x)) / unit
+            x = np.clip((x - np.median(x)) / unit, -1e100, 1e100)
+        if (parts.sum(axis=1) > 0.9).any():
+            parts = parts[:0]
+        tied = mass @ mass > 1.0503 * own.sum()
+        return cls(x, mass, own, parts, unit, low, high, periodic, peakedness, fine_width, tied)
+
+    @property
+    def size(self) -> float:
+        return 1 / self.own.sum()
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @cached_property
+    def images(self) -> list[Floats]:
+        """The values, and their mirrored or shifted copies beyond the bounds."""
+        mirrors = [2 * end - self.x for end in (self.low, self.high) if math.isfinite(end)]
+        if math.isinf(self.span):
+            return [self.x, *mirrors]
+        if self.periodic:
+            return [self.x + k * self.span for k in sorted(range(-6, 7), key=abs)]
+        turns = [2 * k * self.span for k in (0, -1, 1, -2, 2, -3, 3)]
+        return [each + turn for turn in turns for each in (self.x, mirrors[0])]
+
+    def deviation_with_images(self) -> float:
+        if math.isfinite(self.span):
+            return math.inf
+        x, mass = np.concatenate(self.images), np.tile(self.mass, len(self.images))
+        return math.sqrt(np.cov(x, aweights=mass, bias=True))
+
+    def distances(self, first: Floats, second: Floats) -> Distances:
+        return Distances.between(self.x, first, self.images, second)
+
+    def rounding_step(self) -> float:
+        """The geometric mean, over tied pairs, of the least of the 16 nearest gaps."""
+        gaps = np.pad(np.diff(self.x), 8, constant_values=np.inf)
+        least = sliding_window_view(np.where(gaps > 0, gaps, np.inf), 16).min(axis=1)
+        tied = self.mass**2 - self.own
+        some = (tied > 1e-9 * self.own) & np.isfinite(least)
+        return math.exp(np.average(np.log(least[some]), weights=tied[some])) if some.any() else 0.0
+
+
+def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
+    """Nodes that own their copies, the least bandwidth, and the least that the comb cannot bend."""
+    if not nodes.tied:
+        return nodes, 0.0, 0.0
+    kept = _atom_shares(nodes.mass, nodes.own)
+    total = nodes.mass @ kept
+    mass, own = nodes.mass * kept / total, nodes.own * kept / total**2
+    nodes = replace(nodes, mass=mass, own=own, blocks=nodes.blocks * kept / total)
+    step, alone, at_zero = nodes.rounding_step(), own.sum(), mass @ mass
+    floor, clear, g = 0.6 * step, 1.2 * step, max(1.2 * step, finest, nodes.fine_width / 8)
+    if g > nodes.span / 2 or at_zero <= alone:
+        return nodes, floor, clear
+    distances = nodes.distances(mass, mass)
+
+    def power(g: float) -> tuple[float, float]:
+        """Near wavelength 2 g, on a scale on which n independent values give 1 / n; its error."""
+        level = distances.sum(normal_derivative(8), g) * g * math.sqrt(2 * math.pi) / 105
+        return level, math.sqrt(2.5 * nodes.peakedness * g)
+
+    noise, error = power(g)
+    if power(2 * g)[0] > noise * max(1.5, 1 + 3 * error):
+        noise = alone
+    while noise > 1.5 * alone and (g := g * math.sqrt(2)) < nodes.span / 2:
+        level, its_error = power(g)
+        if its_error >= 0.8:
+            break
+        if max(level, alone) < 0.8 * noise * math.exp(-4 * its_error):
+            noise, error, floor, clear = max(level, alone), its_error, g / 2, 1.4 * g
+    if error < 0.3 and noise > max((alone + at_zero) / 2, at_zero * (1 - 3 * error)):
+        return replace(nodes, own=mass**2, tied=False), floor, clear
+    share = min((noise - alone) / (at_zero - alone), 1) if noise >= alone * (1 + 3 * error) else 0
+    return replace(nodes, own=own + share * (mass**2 - own)), floor, clear
+
+
+def _distinct(values: Floats) -> tuple[Floats, Floats]:
+    """The values that differ by more than floating-point noise, and each row's index among them."""
+    x, node = np.unique(values, return_inverse=True)
+    deciles = np.quantile(values, np.arange(1, 10) / 10, method="midpoint")
+    spread = 8 * np.sort(np.diff(deciles))[5]
+    starts = np.r_[True, np.diff(x) > 2.0**-36 * np.clip(abs(x[1:]), 2.0**-14 * spread, spread)]
+    return x[starts], (np.cumsum(starts) - 1)[node]
+
+
+def _atom_shares(mass: Floats, own: Floats) -> Floats:
+    """The share of each value's rows that counts: at most four times the fifth commonest's."""
+    if len(mass) < 16:
+        return np.ones(len(mass))
+    counts = np.divide(mass**2, own, out=np.ones(len(mass)), where=own > 0)
+    return np.minimum(4 * max(np.sort(counts)[-5], 1) / np.maximum(counts, 1), 1)
+
+
+def _peakedness(x: Floats, mass: Floats) -> float:
+    """A rough integral of the squared density, from the gaps to three neighbours each way."""
+    gap = np.arange(len(x) - 1)
+    first, last = np.maximum(gap - 3, 0), np.minimum(gap + 4, len(x) - 1)
+    lighter = np.minimum(mass[:-1], mass[1:]) / mass.sum()
+    with np.errstate(over="ignore"):
+        return float((lighter / lighter.sum()) ** 2 @ ((last - first) / (x[last] - x[first])))
