@@ -94,9 +94,20 @@ def test_a_narrow_mode_beside_a_broad_one_is_found(assert_mean, proposal):
     assert_mean(chains.draws[..., 0] > 2, masses[0] / masses.sum())
 
 
-def test_impossible_regions_are_never_entered(assert_mean):
+def test_sixteen_modes_are_all_found_and_a_thousand_are_reported(assert_mean):
     def like(points):
-        return np.where((points > 1).all(axis=1), 0, -np.inf)
+        return -50 * squares(points**2 - 1)
+
+    chains = ev.sample_pcn(like, ev.GaussianPrior(np.zeros(4)), vectorized=True, rng=0)
+    assert_mean(((chains.draws > 0) @ [1, 2, 4, 8])[..., None] == np.arange(16), 1 / 16)
+    with pytest.warns(ev.ConvergenceWarning, match="more modes"):
+        ev.sample_pcn(like, ev.GaussianPrior(np.zeros(10)), vectorized=True, warmup=10, rng=0)
+
+
+@pytest.mark.parametrize("impossible", [-np.inf, np.finfo(float).min])
+def test_impossible_regions_are_never_entered(assert_mean, impossible):
+    def like(points):
+        return np.where((points > 1).all(axis=1), 0, impossible)
 
     chains = ev.sample_pcn(like, ev.GaussianPrior([0, 0]), vectorized=True, rng=0)
     assert chains.draws.min() > 1

@@ -54,6 +54,14 @@ def test_many_scattered_points_have_their_covariance(rng):
     check_covariance(ev.GaussianProcessPrior(points, "matern12"), "matern12", points, 1.0)
 
 
+def test_a_long_length_scale_on_a_plane_and_float32_points_use_the_fft():
+    plane = ev.GaussianProcessPrior((np.linspace(0, 1, 45),) * 2)
+    check_covariance(plane, "matern32", plane.points, 1.0)
+    line = ev.GaussianProcessPrior(np.linspace(0, 1, 20_000, dtype=np.float32), "matern12")
+    assert isinstance(plane.transform, Circulant)
+    assert isinstance(line.transform, Circulant)
+
+
 def test_a_tuple_of_axes_is_their_grid():
     prior = ev.GaussianProcessPrior(([0, 1], [5, 6, 7]))
     assert prior.points.tolist() == [[0, 5], [0, 6], [0, 7], [1, 5], [1, 6], [1, 7]]

@@ -19,7 +19,7 @@ ENOUGH_ACCEPTANCE = 0.4
 def in_blocks(sampler: Sampler, acceptance: float) -> Mixture | None:
     """The mixture's one shape cut into blocks, if beta and `acceptance` are low."""
     target, mixture, beta = sampler.target, sampler.mixture, sampler.beta
-    if not target.log_concave or not MIN_DIM <= target.dim <= MAX_DENSE_DIM:
+    if target.regression is None or not MIN_DIM <= target.dim <= MAX_DENSE_DIM:
         return None
     if len(mixture.shapes) != 1 or (beta == 1 and acceptance > ENOUGH_ACCEPTANCE):
         return None

@@ -88,7 +88,7 @@ class Chains(Saveable):
 
     @property
     def converged(self) -> bool:
-        """Whether split R-hat is at most 1.03 for the log likelihood and each stored parameter."""
+        """Whether the chains agree (split R-hat at most 1.03) and no mode is known to be missed."""
         return self._doubt() is None
 
     def ess(self) -> Floats:
@@ -238,25 +238,28 @@ class Chains(Saveable):
             del failure  # its traceback holds this frame
 
     def _doubt(self) -> str | None:
-        if self._verdict[0] is not (run := self._run):
+        """Why the draws cannot be trusted and what to do about it; None if they can."""
+        run, transform = self._run, self.prior and self.prior.transform
+        if isinstance(transform, Quantiles) and transform.out_of_reach(run.walkers.white):
+            return (
+                "they lie further out in a prior's tail than SciPy computes quantiles. "
+                "The data contradict that prior: widen it"
+            )
+        if not run.mixture.complete:
+            return (
+                "the posterior has more modes than the search could list. Remove its symmetries, "
+                "for instance by ordering exchangeable parameters, or narrow the prior"
+            )
+        if self._verdict[0] is not run:
             self._verdict = (run, disagreement(run.draws, run.log_likelihood, self.keep))
-        if self._is_out_of_reach():
-            return "they lie further out in a prior's tail than SciPy computes quantiles"
-        return self._verdict[1]
-
-    def _is_out_of_reach(self) -> bool:
-        transform = self.prior and self.prior.transform
-        return isinstance(transform, Quantiles) and transform.out_of_reach(self._run.walkers.white)
+        if (reason := self._verdict[1]) is None:
+            return None
+        other = " or with proposal='auto'" if self.proposal == "prior" else ""
+        return f"{reason}. Call extend for more draws, or run again with a larger thin{other}"
 
     def _warn_unless_converged(self) -> None:
-        if (doubt := self._doubt()) is None:
-            return
-        advice = "Call extend for more draws, or run again with a larger thin"
-        if self._is_out_of_reach():
-            advice = "The data contradict that prior: widen it"
-        elif self.proposal == "prior":
-            advice += " or with proposal='auto'"
-        warn(f"The chains have not converged: {doubt}. {advice}.", ConvergenceWarning)
+        if doubt := self._doubt():
+            warn(f"The chains have not converged: {doubt}.", ConvergenceWarning)
 
     def _own_state(self) -> dict[str, Any]:
         bounds = list(self._bounds.items())

@@ -19,7 +19,7 @@ MAX_CELLS = 1 << 25
 #: Most cells for each point. Fields that need more are smooth enough for a factor of low rank.
 MAX_CELLS_PER_POINT = 256
 #: The share of the variance that may be clipped (negative eigenvalues) or dropped (tiny ones).
-CLIPPED, DROPPED = 5e-9, 1e-13
+CLIPPED, DROPPED = 5e-9, 1e-10
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ def regular_grid(points: Floats, length_scale: Floats) -> Grid | None:
     """The grid on which the points lie, in any order and with any gaps; None if there is none."""
     steps, nodes = [], []
     for axis, scale in zip(points.T, length_scale, strict=True):
-        rounding = 4 * np.spacing(np.abs(axis).max())
+        largest = np.abs(axis).max()
+        rounding = 4 * np.spacing(largest)
         offsets = axis - axis.min()
         gaps = np.diff(np.unique(offsets))
         if not (gaps := gaps[gaps > rounding]).size:
@@ -43,6 +44,8 @@ def regular_grid(points: Floats, length_scale: Floats) -> Grid | None:
         intervals = np.rint(gaps / gaps.min()).sum()
         step = offsets.max() / intervals
         node = np.rint(offsets / step)
+        if largest < 1e38 and np.array_equal(axis, axis.astype(np.float32)):
+            rounding = min(2.0**-22 * largest, step / 20)
         if intervals > MAX_CELLS or np.abs(node * step - offsets).max() > rounding + 1e-9 * scale:
             return None
         steps.append(step / scale)
@@ -99,23 +102,29 @@ def embed(
     grid: Grid, correlation: Callable[[Floats], Floats], mean: Floats, std: float
 ) -> Circulant | None:
     """The field on the first period whose spectrum is nonnegative; None past the limits."""
-    from scipy.fft import fftn, next_fast_len
+    from scipy.fft import dctn, next_fast_len
 
-    reach = min((count - 1) * step for count, step in zip(grid.shape, grid.steps, strict=True))
+    spans = np.array(grid.shape) - 1
+    reach = min(spans * grid.steps)
     while True:
-        halves = [
-            max(count - 1, round(reach / step))
-            for count, step in zip(grid.shape, grid.steps, strict=True)
-        ]
-        if math.prod(2 * half for half in halves) > min(MAX_CELLS, MAX_CELLS_PER_POINT * len(mean)):
+        needed = np.maximum(spans, np.rint(reach / np.array(grid.steps)))
+        if np.prod(2 * needed) > min(MAX_CELLS, MAX_CELLS_PER_POINT * len(mean)):
             return None
-        periods = [2 * next_fast_len(half, real=True) for half in halves]
-        lags = [
-            np.minimum(np.arange(period), period - np.arange(period)) * step
-            for period, step in zip(periods, grid.steps, strict=True)
-        ]
-        squares = sum(np.meshgrid(*(lag**2 for lag in lags), indexing="ij", sparse=True))
-        spectrum = fftn(correlation(np.sqrt(squares))).real
-        if np.minimum(spectrum, 0).mean() > -CLIPPED:
-            return Circulant(mean, std**2 * spectrum, grid.nodes)
-        reach *= 1.4
+        halves = [next_fast_len(int(half), real=True) for half in needed]
+        lags = np.ix_(*(np.arange(half + 1) for half in halves))
+        squares = sum((lag * step) ** 2 for lag, step in zip(lags, grid.steps, strict=True))
+        plain = correlation(np.sqrt(squares))
+        for values in (plain, plain * math.prod(map(_taper, lags, spans))):
+            # The correlation is even, so a cosine transform gives half the spectrum on each axis.
+            spectrum = np.pad(dctn(values, type=1), [(0, half - 1) for half in halves], "reflect")
+            if np.minimum(spectrum, 0).mean() > -CLIPPED:
+                return Circulant(mean, std**2 * spectrum, grid.nodes)
+        reach *= 1.3
+
+
+def _taper(lags: Any, span: int) -> Any:
+    """1 at the grid's own lags, then smoothly down to 0. For Matern fields it halves the period."""
+    from scipy.special import erfc
+
+    beyond = (lags - span) / max(lags.size - 1 - span, 1)
+    return np.where(beyond > 0, erfc(9 * beyond - 4.5) / 2, 1.0)

@@ -31,7 +31,7 @@ class GaussianProcessPrior(NormalPrior):
     """A Gaussian process prior on a function's values at `points`.
 
     On a large regular grid a draw costs O(d log d), by the FFT. Covariances are within 1e-8 of
-    the variance.
+    the variance, once points are moved to the grid that they match up to rounding.
 
     Args:
         points: Shape ``(d,)`` or ``(d, axes)``, in any order; or a tuple of axes, for their grid

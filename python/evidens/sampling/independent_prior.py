@@ -91,14 +91,14 @@ def _describe(distribution: Any, index: int) -> tuple[Any, ...] | None:
     """The name and arguments of a frozen distribution; None unless it is one of SciPy's own."""
     from scipy import stats
 
-    family: Any = getattr(distribution, "dist", None)
-    if not isinstance(family, stats.rv_continuous):
+    if not isinstance(getattr(distribution, "dist", None), stats.rv_continuous):
         raise TypeError(
             f"prior[{index}] must be a frozen continuous distribution of one variable, such as "
             f"scipy.stats.gamma(2, scale=3); got {distribution!r:.80}"
         )
     if any(np.ndim(x) for x in (*distribution.args, *distribution.kwds.values())):
         raise ValueError(f"prior[{index}] has array parameters; list one distribution a parameter")
+    family: Any = distribution.dist
     if type(getattr(stats, family.name, None)) is not type(family):
         return None
     options = tuple((name, float(value)) for name, value in distribution.kwds.items())

@@ -85,6 +85,9 @@ class Mixture(Backed):
     predictors, and a number of coordinates. Proposals are then accepted in blocks of that many.
     """
 
+    #: False if the posterior is known to have more modes than the shapes cover.
+    complete = True
+
     def __init__(
         self,
         shapes: Sequence[Gaussian],
@@ -135,7 +138,9 @@ class Mixture(Backed):
     def blend(self, other: "Mixture", share: float) -> "Mixture":
         """This mixture with `share` of its weight given to the shapes of `other`."""
         weights = np.r_[(1 - share) * self.weights, share * other.weights]
-        return Mixture(self.shapes + other.shapes, weights) if len(weights) else self
+        blended = Mixture(self.shapes + other.shapes, weights) if len(weights) else self
+        blended.complete = self.complete and other.complete
+        return blended
 
     def frames(self, white: Floats) -> Floats:
         """(row, frame, dim): each row, and then its preimage under each shape."""
@@ -164,6 +169,7 @@ class Mixture(Backed):
         """Entries for a saved file."""
         state: dict[str, Any]
         state = {"weights": self._given, "tails": self.heavy_tails, "share": self.prior_share}
+        state["complete"] = bool(self.complete)
         state["response"], state["block_size"] = self._sweep or (None, None)
         for k, shape in enumerate(self.shapes):
             state |= {f"mean_{k}": shape.mean, f"factor_{k}": shape.factor, f"axes_{k}": shape.axes}
@@ -184,7 +190,9 @@ class Mixture(Backed):
         ]
         tails, share = state["mixture_tails"], state["mixture_share"]
         sweep = (size := state["mixture_block_size"]) and (array("response"), size)
-        return cls(shapes, weights, heavy_tails=tails, prior_share=share, dim=dim, sweep=sweep)
+        mixture = cls(shapes, weights, heavy_tails=tails, prior_share=share, dim=dim, sweep=sweep)
+        mixture.complete = bool(state.get("mixture_complete", True))
+        return mixture
 
 
 def _cut(factor: Floats, response: Floats, size: int) -> list[tuple[Dense, ...]]:

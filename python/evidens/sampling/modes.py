@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from .._support.blas import one_blas_thread
-from .._support.log_weights import normalised_weights
+from .._support.log_weights import relative_weights
 from .._support.types import Floats
 from .mixture import Gaussian, Mixture, log_prior
 
@@ -19,7 +19,9 @@ from .mixture import Gaussian, Mixture, log_prior
 STEP = 0.5
 SCREENED = 1024
 STARTS = 24
-MAX_MODES = 16
+MAX_MODES = 48
+#: Modes with under this share of the heaviest one's mass are dropped, or do not prolong the search.
+NEGLIGIBLE, MINOR = 1e-6, 1e-2
 #: No new climb starts once the search has cost this many points plus this many Hessians.
 BUDGET_POINTS, BUDGET_HESSIANS = 30_000, 8
 #: Multiples of a step that a line search tries.
@@ -42,6 +44,11 @@ class Mode:
     shape: Gaussian
     height: float
 
+    @property
+    def log_mass(self) -> float:
+        """Laplace's estimate, up to a constant."""
+        return self.height + self.shape.log_det
+
     def predict(self, white: Floats) -> Floats:
         """What that log density would be at each row if the posterior were this Gaussian."""
         return self.height - 0.5 * np.square(self.shape.inverse(white)).sum(axis=1)
@@ -51,7 +58,8 @@ def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None
     """A Gaussian at each mode reached from `hints` and the prior; None if no start is possible.
 
     Starts alternate between draws at random and the best draws that known modes do not explain,
-    which is how a narrow mode beside a broad one is found.
+    which is how a narrow mode beside a broad one is found. They go on for as long as weighty new
+    modes turn up; if a limit ends the search before that, the result's `complete` is False.
     """
     hints = np.empty((0, target.dim)) if hints is None else np.unique(hints, axis=0)[:STARTS]
     points = np.vstack([hints, rng.standard_normal((SCREENED, target.dim))])
@@ -60,8 +68,9 @@ def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None
     explained = np.full(len(points), -np.inf)
     budget = target.calls + BUDGET_POINTS + BUDGET_HESSIANS * target.dim**2
     modes: list[Mode] = []
-    for turn in range(len(hints) + STARTS):
-        if not unused.any() or target.calls > budget:
+    turn = last_found = 0
+    while turn < len(hints) + max(STARTS, 3 * last_found) and unused.any():
+        if target.calls > budget or len(modes) == MAX_MODES:
             break
         surprising = unused & (heights > explained + 1)
         by_height = turn >= len(hints) and turn % 2 == 0 and surprising.any()
@@ -70,19 +79,27 @@ def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None
         if mode := _ascend(target, points[start], heights[start], modes):
             modes.append(mode)
             explained = np.logaddexp(explained, mode.predict(points))
-    return _weigh(modes) if modes else None
+            if _masses(modes)[-1] > MINOR:
+                last_found = turn
+        turn += 1
+    if not modes:
+        return None
+    masses = _masses(modes)
+    kept = np.flatnonzero(masses > NEGLIGIBLE)
+    # The masses are only estimates, so even them out a little.
+    mixture = Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
+    mixture.complete = turn >= 1.5 * last_found or np.count_nonzero(masses > MINOR) < 4
+    return mixture
 
 
-def _weigh(modes: list[Mode]) -> Mixture:
-    """Laplace's estimate of each mode's mass, evened out a little since it is only that."""
-    masses = normalised_weights(np.array([mode.height + mode.shape.log_det for mode in modes]))
-    kept = [k for k in np.argsort(-masses)[:MAX_MODES] if masses[k] > 1e-6]
-    return Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
+def _masses(modes: list[Mode]) -> Floats:
+    return relative_weights(np.array([mode.log_mass for mode in modes]))
 
 
 def log_height(target: Posterior, white: Floats) -> Floats:
     """The log posterior density at each row, up to a constant."""
-    return target.log_likelihood(white) + log_prior(white)
+    heights = target.log_likelihood(white) + log_prior(white)
+    return np.where(heights > -1e200, heights, -np.inf)  # stand-ins for -inf would overflow
 
 
 def _is_known(point: Floats, height: float, modes: list[Mode]) -> bool:

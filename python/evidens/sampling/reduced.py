@@ -44,8 +44,11 @@ class _Subspace:
         )
 
     def fit(self, rng: np.random.Generator) -> Mixture | None:
-        found = find_modes(self, rng, None)
-        return found and Mixture([self._widen(shape) for shape in found.shapes], found.weights)
+        if (found := find_modes(self, rng, None)) is None:
+            return None
+        widened = Mixture([self._widen(shape) for shape in found.shapes], found.weights)
+        widened.complete = found.complete
+        return widened
 
     @one_blas_thread()
     def _widen(self, shape: Gaussian) -> Gaussian:

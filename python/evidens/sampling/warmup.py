@@ -107,7 +107,9 @@ def _refit(sampler: Sampler, first: Proposal, white: Floats, rng: np.random.Gene
     some = white[..., :: -(-dim // 32)]
     size = chains * draws / max(np.median(autocorrelation_time(np.moveaxis(some, 2, 0))), 1)
     points = white.reshape(-1, dim)
-    fitted = fit_mixture(points, rng=rng, effective_size=size, current=sampler.mixture)
+    fitted = fit_mixture(
+        points, rng=rng, effective_size=size, max_shapes=16, current=sampler.mixture
+    )
     if fitted is sampler.mixture:
         return False
     if len(first.mixture.shapes) > 1:  # no mode is forgotten because this window missed it
