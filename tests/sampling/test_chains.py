@@ -1,6 +1,5 @@
 """The result: diagnostics, marginals, extending, files and ArviZ."""
 
-import json
 import pickle
 import warnings
 
@@ -26,9 +25,7 @@ def bowl(points):
 
 def through_a_file(chains, tmp_path):
     chains.save(tmp_path / "chains.npz")
-    with np.load(tmp_path / "chains.npz") as file:
-        state = dict(file)
-    return ev.Chains._from_state(json.loads(state.pop("evidens").item())["fields"] | state)
+    return ev.load(tmp_path / "chains.npz")
 
 
 @pytest.fixture(params=["textbook", "dense", "low rank", "blocks", "scipy", "fft"])

@@ -98,11 +98,11 @@ def _describe(distribution: Any, index: int) -> tuple[Any, ...] | None:
         )
     if any(np.ndim(x) for x in (*distribution.args, *distribution.kwds.values())):
         raise ValueError(f"prior[{index}] has array parameters; list one distribution a parameter")
-    family: Any = distribution.dist
-    if type(getattr(stats, family.name, None)) is not type(family):
+    family, name = type(distribution.dist), distribution.dist.name
+    if type(getattr(stats, name, None)) is not family:
         return None
-    options = tuple((name, float(value)) for name, value in distribution.kwds.items())
-    return family.name, tuple(map(float, distribution.args)), options
+    options = tuple((key, float(value)) for key, value in distribution.kwds.items())
+    return name, tuple(map(float, distribution.args)), options
 
 
 def _is_normal(distribution: Any) -> bool:

@@ -88,7 +88,7 @@ def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None
     kept = np.flatnonzero(masses > NEGLIGIBLE)
     # The masses are only estimates, so even them out a little.
     mixture = Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
-    mixture.complete = turn >= 1.5 * last_found or np.count_nonzero(masses > MINOR) < 4
+    mixture.complete = turn >= 1.5 * last_found or int(np.sum(masses > MINOR)) < 4
     return mixture
 
 
