@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .labelled import as_rows, entry_names, labelled_draws
 from .types import Floats, Numbers
 
 _READ_IN_PLACE = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
@@ -11,6 +12,8 @@ _READ_IN_PLACE = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.i
 
 def as_numbers(values: Any, name: str) -> Numbers:
     """An array that the core can read, without a copy where possible. Missing entries are NaN."""
+    if type(values) is not np.ndarray:
+        values = _unwrapped(values, name)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -48,10 +51,29 @@ def read_only(array: Floats) -> Floats:
 
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names carried by a data frame, a series or a labelled array, if any."""
-    if (columns := getattr(data, "columns", None)) is not None:
-        return tuple(map(str, columns))
-    name = getattr(data, "name", None)
-    return (name,) if isinstance(name, str) and name else None
+    if type(data) is np.ndarray or type(data).__module__.startswith("dask.array"):
+        return None  # the name of a Dask array is a hash
+    if variables := labelled_draws(data, "data"):
+        return entry_names(variables)
+    if getattr(data, "ndim", None) == 1 or not hasattr(type(data), "columns"):
+        name = getattr(data, "name", None)
+        is_column = isinstance(name, str) and name and getattr(data, "ndim", 1) == 1
+        return (str(name),) if is_column else None
+    # The `columns` of an Arrow table are its values.
+    return tuple(
+        map(str, data.column_names if hasattr(type(data), "column_names") else data.columns)
+    )
+
+
+def _unwrapped(values: Any, name: str) -> Any:
+    """Deals with the containers that NumPy would misread."""
+    if variables := labelled_draws(values, name):
+        return as_rows(variables)
+    if type(values).__module__.startswith("polars.dataframe"):
+        for column, dtype in values.schema.items():
+            if dtype.is_temporal():  # beside numbers, it would become one
+                raise TypeError(f"{name} must hold real numbers; convert times in {column!r} first")
+    return values
 
 
 def _has_masked_entries(values: Any) -> bool:
