@@ -1,0 +1,148 @@
+"""A replacement for ``scipy.stats.gaussian_kde``."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.stats
+from numpy.typing import ArrayLike
+
+from ._support.arrays import as_floats, read_only
+from ._support.checks import check_positive
+from ._support.types import Floats
+from .kde.fitted import KDE
+from .kde.kernels import as_kernel
+from .kde.options import Options, read_options
+from .kde.sample import Sample, read_sample
+
+__all__ = ["gaussian_kde"]
+
+#: A column whose spread, given the others, is below this share of its own is rounding error.
+_FLATTEST = 1e-7
+
+
+class gaussian_kde(scipy.stats.gaussian_kde):
+    """SciPy's class, with its sums done by evidens.
+
+    The attributes, methods and numbers are SciPy's, and densities keep their relative accuracy in
+    the tails. The data is copied, so later edits to the caller's array do not move the estimate.
+
+    Args:
+        dataset: Observations, ``(n,)`` or ``(d, n)``.
+        bw_method: ``"scott"`` (the default), ``"silverman"``, a number, or a function of this
+            object. It gives the factor that multiplies the data's standard deviation.
+        weights: A nonnegative weight for each observation.
+    """
+
+    def __init__(
+        self, dataset: ArrayLike, bw_method: Any = None, weights: ArrayLike | None = None
+    ) -> None:
+        self.dataset = read_only(np.array(as_floats(dataset, "dataset"), ndmin=2, order="F"))
+        if self.dataset.ndim != 2 or self.dataset.shape[1] <= max(len(self.dataset) - 1, 1):
+            raise ValueError(
+                "dataset must be (n,) or (d, n), with multiple elements and no more dimensions "
+                f"than observations; got shape {np.shape(dataset)}. If rows are observations, "
+                "pass the transpose"
+            )
+        self.d, self.n = self.dataset.shape
+        rows = read_sample(
+            self.dataset.T, None if weights is None else np.array(as_floats(weights, "weights"))
+        )
+        self._neff, self._checked = rows.kish_size, (self.dataset, rows)
+        if weights is not None:
+            self._weights = np.zeros(self.n)
+            self._weights[slice(None) if rows.kept is None else rows.kept] = rows.shares()
+        self.set_bandwidth(bw_method)
+
+    @property
+    def kde(self) -> KDE:
+        """The same estimate as an `evidens.KDE`, which adds quantiles, modes, bands and plots."""
+        rows, factor = self._rows(), self.cho_cov.tobytes()
+        known = getattr(self, "_fitted", None)
+        if known is None or known[0] is not rows or known[1] != factor:
+            known = self._fitted = (rows, factor, _fit(rows, self.cho_cov))
+        return known[2]
+
+    def evaluate(self, points: ArrayLike) -> Floats:
+        """The density at points of shape ``(d, m)``, or at one point of shape ``(d,)``."""
+        return np.exp(self._log_density(points))
+
+    __call__ = evaluate
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        """The log density, at points as for `evaluate`."""
+        return self._log_density(x)
+
+    def integrate_kde(self, other: Any) -> float:
+        """The integral of the product of this density and another, of ours or of SciPy's."""
+        if other.d != self.d:
+            raise ValueError(f"other has {other.d} dimensions, and this estimate has {self.d}")
+        widened = _fit(self._rows(), np.linalg.cholesky(self.covariance + other.covariance))
+        return np.exp(widened.logpdf(other.dataset.T)).reshape(-1) @ other.weights
+
+    def marginal(self, dimensions: Any) -> "gaussian_kde":
+        """The estimate of the given dimensions, with the others integrated out."""
+        theirs = super().marginal(dimensions)
+        return gaussian_kde(theirs.dataset, theirs.factor, getattr(self, "_weights", None))
+
+    def _compute_covariance(self) -> None:
+        """Apply `covariance_factor`. Private in name only: users call and override it."""
+        self.factor = self.covariance_factor()
+        factor = check_positive(self.factor, "the factor from bw_method")
+        if not hasattr(self, "_data_cho_cov"):
+            self._data_covariance, self._data_cho_cov = _covariance(self._rows())
+        self.covariance = self._data_covariance * (factor * factor)
+        self.cho_cov = self._data_cho_cov * factor
+        logs = map(math.log, self.cho_cov.diagonal().tolist())
+        self.log_det = 2 * sum(logs) + self.d * math.log(math.tau)
+
+    def _rows(self) -> Sample:
+        """The checked data. A subclass may have set `dataset` itself, then or since."""
+        known = getattr(self, "_checked", None)
+        if known is None or known[0] is not self.dataset:
+            rows = read_sample(self.dataset.T, getattr(self, "_weights", None)).copy()
+            known = self._checked = (self.dataset, rows)
+        return known[1]
+
+    def _log_density(self, points: ArrayLike) -> Floats:
+        columns = np.atleast_2d(as_floats(points, "points"))
+        if columns.shape == (1, self.d):
+            columns = columns.T
+        if columns.ndim != 2 or len(columns) != self.d:
+            raise ValueError(
+                f"points must have shape ({self.d}, m), as the dataset has dimension {self.d}; "
+                f"got shape {np.shape(points)}"
+            )
+        return self.kde.logpdf(columns[0] if self.d == 1 else columns.T)
+
+
+def _fit(rows: Sample, factor: Floats) -> KDE:
+    """The estimate whose kernel's covariance has this Cholesky factor."""
+    if len(factor) == 1:
+        return KDE._of(rows, Options(as_kernel("gaussian"), float(factor[0, 0])))
+    return KDE._of(rows, read_options({"bandwidth_matrix": factor @ factor.T}, len(factor)))
+
+
+def _covariance(rows: Sample) -> tuple[Floats, Floats]:
+    """The unbiased weighted covariance and its Cholesky factor: np.cov's, with fewer copies."""
+    table, shares = rows.values.reshape(rows.size, -1), rows.shares()
+    # Measured from an observation, a constant column has exactly no spread.
+    centred = table - table[0]
+    centred -= shares @ centred
+    with np.errstate(all="ignore"):
+        if rows.weights is None:
+            covariance = centred.T @ centred / (rows.size - 1)
+        else:
+            covariance = (centred.T * shares) @ centred / (1 - 1 / rows.kish_size)
+    spread = np.sqrt(covariance.diagonal())
+    try:
+        factor = spread[None] if len(spread) == 1 else np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        factor = np.zeros_like(covariance)
+    if not (factor.diagonal() > _FLATTEST * spread).all():
+        raise np.linalg.LinAlgError(
+            "the covariance of dataset is singular or out of range: the data has no spread, lies "
+            "in a lower-dimensional subspace, or needs rescaling. Drop the redundant dimensions, "
+            "or use evidens.KDE with a bandwidth in the data's units"
+        )
+    return covariance, factor
