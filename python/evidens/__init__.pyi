@@ -1,5 +1,6 @@
 from . import likelihoods as likelihoods
 from . import models as models
+from . import plot as plot
 from . import theory as theory
 from ._support.configuration import config as config
 from ._support.configuration import show_config as show_config

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._support.arrays import finite_floats, read_only
 from .._support.checks import check_count
+from .._support.display import html_facts
 from .._support.saving import Saveable
 from .._support.types import Floats
 from ..sampling.priors import Prior, prior_from_state, prior_state
@@ -101,6 +102,17 @@ class Evidence(Saveable):
             prior=prior_from_state(state),
             bounds=bounds,
         )
+
+    def plot(self, axes: Any = None, **options: Any) -> Any:
+        """Draw the posterior with `plot.corner`; returns the axes."""
+        from .. import plot
+
+        return plot.corner(self, axes, **options)
+
+    def _repr_html_(self) -> str:
+        names = ("error", "converged", "method", "effective_size", "likelihood_calls", "pareto_k")
+        facts = {name: getattr(self, name) for name in names}
+        return html_facts("Evidence", {"log_evidence": f"{self.log_evidence:.3f}"} | facts)
 
     def __repr__(self) -> str:
         return (

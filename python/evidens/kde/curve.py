@@ -38,6 +38,13 @@ class Curve:
             total = np.trapezoid(total[order], axis[order], axis=0)
         return float(total)
 
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw with `plot.density`, or for d = 2 `plot.contours`; returns the axes."""
+        from .. import plot
+
+        draw: Any = plot.contours if isinstance(self.points, tuple) else plot.density
+        return draw(self, ax, **options)
+
     def __repr__(self) -> str:
         size = " x ".join(map(str, self.values.shape)) or "1"
         bandwidth = ", ".join(f"{h:.4g}" for h in np.atleast_1d(self.bandwidth))

@@ -237,6 +237,13 @@ class KDE(Saveable):
         """The estimate of the other axes, given ``{axis: value}`` (d > 1, Gaussian kernel)."""
         return self._of(*self._multivariate("conditional").conditional(given))
 
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw with `plot.density`, `plot.contours` (d = 2) or `plot.corner`; returns the axes."""
+        from .. import plot
+
+        draw: Any = {1: plot.density, 2: plot.contours}.get(self.dimensions, plot.corner)
+        return draw(self, ax, **options)
+
     def __repr__(self) -> str:
         options = self._options
         parts = [

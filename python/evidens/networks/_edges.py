@@ -64,6 +64,12 @@ class EdgeProbabilities:
         edges = self.edges(threshold).items()
         return digraph(self.nodes, [(*edge, {"probability": value}) for edge, value in edges])
 
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw with `plot.network`; returns the axes."""
+        from .. import plot
+
+        return plot.network(self, ax, **options)
+
     def __repr__(self) -> str:
         edges = abridged([f"{a} -> {b} {value:.2f}" for (a, b), value in self.edges(0.25).items()])
         accuracy = "exact" if self.is_exact else f"largest error {self.error.max():.2g}"

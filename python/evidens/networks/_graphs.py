@@ -33,6 +33,12 @@ class EquivalenceClass:
         backwards = [(b, a) for a, b in self.undirected]
         return digraph(self.nodes, [*self.directed, *self.undirected, *backwards])
 
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw with `plot.network`; returns the axes."""
+        from .. import plot
+
+        return plot.network(self, ax, **options)
+
     def __repr__(self) -> str:
         edges = [f"{a} -> {b}" for a, b in self.directed]
         edges += [f"{a} -- {b}" for a, b in self.undirected]

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_count
+from .._support.display import html_columns
 from .._support.types import Seed
 from . import _effort
 from ._graphs import Edge, EquivalenceClass, abridged, digraph, equivalence_class
@@ -48,6 +49,17 @@ class Network:
     def to_networkx(self) -> Any:
         """The graph as a ``networkx.DiGraph``."""
         return digraph(self.parents, self.edges)
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw with `plot.network`; returns the axes."""
+        from .. import plot
+
+        return plot.network(self, ax, **options)
+
+    def _repr_html_(self) -> str:
+        title = f"Network, {self.score} log score {self.log_score:.3f}"
+        columns = {"column": list(self.parents), "parents": list(self.parents.values())}
+        return html_columns(title + ", optimal" * self.is_optimal, columns)
 
     def __repr__(self) -> str:
         edges = abridged([f"{parent} -> {child}" for parent, child in self.edges])

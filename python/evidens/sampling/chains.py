@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from .._support.checks import check_count, check_level
+from .._support.display import html_facts
 from .._support.errors import ConvergenceWarning, warn
 from .._support.progress import Progress, progress_bar
 from .._support.saving import Saveable
@@ -177,6 +178,17 @@ class Chains(Saveable):
         }
         is_old = arviz.__version__.startswith("0.")
         return arviz.InferenceData(**groups) if is_old else xarray.DataTree.from_dict(groups)
+
+    def plot(self, axes: Any = None, **options: Any) -> Any:
+        """Draw the traces with `plot.traces`; returns the axes."""
+        from .. import plot
+
+        return plot.traces(self, axes, **options)
+
+    def _repr_html_(self) -> str:
+        sizes = dict(zip(("chains", "draws", "parameters"), self.draws.shape, strict=True))
+        names = ("proposal", "beta", "acceptance_rate", "converged")
+        return html_facts("Chains", sizes | {name: getattr(self, name) for name in names})
 
     def __repr__(self) -> str:
         chains, draws, width = self.draws.shape

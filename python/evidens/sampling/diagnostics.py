@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._support.backend import primitives
+from .._support.display import html_columns
 from .._support.types import Floats
 
 #: Above this the stretches disagree. With 8 chains it asks for about 250 effective draws.
@@ -86,6 +87,9 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """The columns, in the form that a data frame's constructor takes."""
         return dict(vars(self))
+
+    def _repr_html_(self) -> str:
+        return html_columns("Posterior summary", self.to_dict())
 
     def __repr__(self) -> str:
         formats = {"names": "", "ess": ".0f", "ess_tail": ".0f", "rhat": ".3f", "error": ".2g"}

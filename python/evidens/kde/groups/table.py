@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.display import html_columns
 from ..._support.types import Floats, Numbers
 from ..curve import Curve
 from .labels import canonical
@@ -61,6 +62,16 @@ class DensityTable:
     @cached_property
     def _rows(self) -> dict[Any, int]:
         return {canonical(label): row for row, label in enumerate(self.labels)}
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw with `plot.groups`; returns the axes."""
+        from ... import plot
+
+        return plot.groups(self, ax, **options)
+
+    def _repr_html_(self) -> str:
+        columns = {"label": self.labels, "rows": self.sizes, "bandwidth": self.bandwidth}
+        return html_columns(repr(self), columns | {"status": self.status})
 
     def __repr__(self) -> str:
         size = " x ".join(map(str, self.values.shape[1:]))
