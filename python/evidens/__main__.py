@@ -1,0 +1,5 @@
+"""``python -m evidens``."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,5 @@
+"""The ``evidens`` command."""
+
+from .command import main
+
+__all__ = ["main"]
