@@ -12,7 +12,9 @@ from .._support.types import Floats
 from ..sampling.fitting import MAX_DENSE_DIM, fit_mixture
 from ..sampling.mixture import Gaussian, Mixture
 
-_MAX_SHAPES = 16
+_MAX_SHAPES = 32
+#: Variance of log target over mixture below which more Gaussians are not worth fitting.
+_CLOSE_FIT = 0.15
 #: A particle is uncovered where target over mixture is this many nats above its median.
 _UNCOVERED = 1.5
 #: A new Gaussian must cut the log second moment of the weights by this much, on held-out points.
@@ -25,12 +27,14 @@ def fit_covering(
     white: Floats,
     log_weights: Floats,
     log_target: Floats,
-    current: Mixture | None,
+    current: Mixture,
     rng: "np.random.Generator",
 ) -> Mixture:
     """A mixture for weighted particles, given the target's unnormalised log density at each."""
     weights = relative_weights(log_weights)
-    mixture = fit_mixture(white, weights, rng=rng, current=current)
+    mixture = fit_mixture(white, weights, rng=rng, current=current, max_shapes=1)
+    if not _fits_closely(log_target - mixture.logpdf(white), weights, white.shape[1]):
+        mixture = fit_mixture(white, weights, rng=rng, current=mixture)
     held = np.arange(len(white)) * 16 // len(white) % 2 == 1
     if white.shape[1] > MAX_DENSE_DIM or min(weights[held].sum(), weights[~held].sum()) < 1e-3:
         return mixture
@@ -51,6 +55,12 @@ def fit_covering(
             break
         mixture = best
     return mixture
+
+
+def _fits_closely(excess: Floats, weights: Floats, dim: int) -> bool:
+    """Whether log target over mixture varies little more than the noise of a fit explains."""
+    variance = np.average((excess - np.average(excess, weights=weights)) ** 2, weights=weights)
+    return bool(variance < _CLOSE_FIT + dim * (dim + 3) / kish_size(weights))
 
 
 def _seeds(mixture: Mixture, points: Floats, weights: Floats, excess: Floats) -> list[Floats]:

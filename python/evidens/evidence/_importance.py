@@ -11,7 +11,7 @@ from ..sampling.mixture import Mixture, log_prior
 from ._averages import log_average, pareto_k
 from ._cover import fit_covering
 from ._run import Estimate, Run, WeightedDraws, no_support_error
-from ._smc import Particles, Path, Stage
+from ._tempering import Particles, Path, Stage
 
 #: Effective draws to collect whatever the target. With fewer, the variance of the weights is too
 #: uncertain to give an error bar, and marginals are rough.

@@ -5,7 +5,7 @@ import numpy as np
 from .._support.types import Floats
 from ..sampling.laplace import laplace
 from ..sampling.mixture import Gaussian, log_prior
-from ._smc import Pilot
+from ._pilot import Pilot
 
 #: Prior draws searched for the foot of a mode.
 _SCREENED = 8192
@@ -17,7 +17,9 @@ def missed_modes(pilot: Pilot) -> list[Gaussian]:
     Tempering loses a mode that is narrow enough, but climbing needs only a start in its basin.
     """
     run, fitted = pilot.path.run, pilot.stages[-1].reference
-    if run.target.log_concave or (modes := laplace(run.target, run.rng, _surprises(pilot))) is None:
+    if run.target.log_concave or run.calls_left < 3 * _SCREENED:
+        return []
+    if (modes := laplace(run.target, run.rng, _surprises(pilot))) is None:
         return []
     peaks = np.array([shape.mean for shape in modes.shapes])
     heights = run.log_likelihood(peaks) + log_prior(peaks) - pilot.log_evidence

@@ -13,8 +13,9 @@ import numpy as np
 from .._support.log_weights import normalised_weights
 from .._support.types import Floats
 from ._averages import log_average
+from ._pilot import Pilot
 from ._run import Estimate, WeightedDraws
-from ._smc import Particles, Path, Pilot, Stage, resample
+from ._tempering import Particles, Path, Stage, resample
 
 #: Fewest runs whose spread is used as an error.
 _LEAST_RUNS = 32

@@ -18,9 +18,10 @@ from ..sampling.priors import Prior
 from ..sampling.target import Target
 from ._importance import sample_fitted, sample_prior
 from ._missed_modes import missed_modes
+from ._pilot import explore
 from ._replicates import replicate
 from ._run import Estimate, Run
-from ._smc import Path, explore
+from ._tempering import Path
 from .result import Evidence
 
 #: A log weight is kept for every call, so this bounds memory at a few gigabytes.

@@ -1,17 +1,17 @@
-"""Tempered sequential Monte Carlo: a pilot run that learns the stages from start to posterior."""
+"""An adaptive run of tempered particles, which learns the stages from start to posterior."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .._support.log_weights import kish_size
 from .._support.types import Floats
 from ..sampling.mixture import Mixture, log_prior
-from ..sampling.step import move, next_beta
+from ..sampling.step import next_beta
 from ._cover import fit_covering
-from ._run import Run, no_support_error
+from ._run import Run
+from ._tempering import Particles, Path, Stage, resample
 
 #: Effective share of the particles that each rise in temperature leaves.
 _SURVIVAL = 0.5
@@ -19,86 +19,17 @@ _SURVIVAL = 0.5
 _MAX_COPIES = 5
 #: Particles move until their correlation with where they began falls below these.
 _POTENTIAL_MEMORY, _POSITION_MEMORY = 0.25, 0.4
-_MAX_STEPS = 200
+#: Most steps about a reference that may yet be refitted, and about the final one.
+_TRIAL_STEPS, _MAX_STEPS = 14, 200
 #: A reference covers the particles if the target exceeds it by under this many nats at the worst.
 _COVERED = 2.0
 #: Refits of a reference that does not: on the way, and at the posterior.
 _MAX_REFITS = (2, 4)
 _MAX_STAGES = 2000
+#: A reference that needs smaller steps than this is too rough to be worth extending.
+_USEFUL_BETA = 0.5
 #: Weights of the references fitted past the posterior, in the one fitted to it.
 _CORE_SHARES = (0.15, 0.08, 0.04)
-#: Points with zero likelihood after which the search for a positive one is given up.
-_MAX_MISSES = 1_000_000
-
-
-@dataclass(frozen=True)
-class Particles:
-    """Points in white coordinates, one a row, with their log likelihoods."""
-
-    white: Floats
-    log_likelihood: Floats
-
-    def __getitem__(self, rows: Any) -> "Particles":
-        return Particles(self.white[rows], self.log_likelihood[rows])
-
-
-@dataclass(frozen=True)
-class Stage:
-    """One temperature, and the pCN moves made there."""
-
-    temperature: float
-    reference: Mixture
-    beta: float
-    steps: int
-
-
-@dataclass(frozen=True)
-class Path:
-    """The distributions start^(1 - t) (prior x likelihood)^t. A `start` of None is the prior."""
-
-    run: Run
-    start: Mixture | None
-
-    def potential(self, particles: Particles) -> Floats:
-        """The derivative of the log density in t."""
-        if self.start is None:
-            return particles.log_likelihood
-        white = particles.white
-        return particles.log_likelihood + log_prior(white) - self.start.logpdf(white)
-
-    def draw(self, count: int) -> tuple[Particles, Any]:
-        """Draws from the start with a positive likelihood, and the number of the try for each."""
-        run, batches, found, tries = self.run, [], 0, 0
-        while found < count:
-            if tries >= _MAX_MISSES and tries * count > run.max_calls * found:
-                raise no_support_error(tries)
-            size = min(math.ceil((count - found) * (tries + 1) / (found + 1)), run.largest_batch)
-            if self.start is None:
-                white = run.rng.standard_normal((size, run.target.dim))
-            else:
-                white = self.start.sample(size, run.rng)
-            values = run.log_likelihood(white)
-            rows = np.flatnonzero(values > -np.inf)[: count - found]
-            batches.append((white[rows], values[rows], tries + rows + 1))
-            found, tries = found + rows.size, tries + size
-        white, values, numbers = map(np.concatenate, zip(*batches, strict=True))
-        return Particles(white, values), numbers
-
-    def move(self, particles: Particles, stage: Stage) -> tuple[Particles, Any]:
-        """The particles after the stage's steps, and how many of them each one accepted."""
-        walkers = move(
-            self.run.target,
-            particles.white,
-            particles.log_likelihood,
-            stage.reference,
-            stage.beta,
-            stage.steps,
-            self.run.rng,
-            temperature=stage.temperature,
-            correction=1.0 if self.start is None else stage.temperature,
-        )
-        self.run.show_progress()
-        return Particles(walkers.white, walkers.log_likelihood), walkers.accepted
 
 
 @dataclass(frozen=True)
@@ -123,7 +54,7 @@ def explore(path: Path, count: int) -> Pilot:
         particles, stage, gain = _advance(path, particles, stage, reached)
         stages.append(stage)
         log_evidence += gain
-    if path.start is None and len(stage.reference.shapes) > 1:
+    if path.start is None and len(stage.reference.shapes) > 1 and stage.beta > _USEFUL_BETA:
         stages[-1] = replace(stage, reference=_with_cores(path, particles, stage))
     return Pilot(path, stages, particles, log_evidence)
 
@@ -136,7 +67,7 @@ def _advance(
     log_weights = (temperature - last.temperature) * path.potential(particles)
     (gain,), rows = resample(log_weights[None], run.rng)
     if path.start is not None:
-        return *_mix(path, particles[rows], stage), float(gain)
+        return *_mix(path, particles[rows], stage, _MAX_STEPS), float(gain)
     log_target = _log_target(particles, temperature)
     reference = fit_covering(particles.white, log_weights, log_target, last.reference, run.rng)
     return *_settle(run, particles[rows], replace(stage, reference=reference)), float(gain)
@@ -167,13 +98,12 @@ def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, St
     """
     path = Path(run, None)
     for refits_left in range(_MAX_REFITS[stage.temperature == 1], -1, -1):
-        particles, stage = _mix(path, particles, stage)
+        particles, stage = _mix(path, particles, stage, _TRIAL_STEPS)
         excess = _log_target(particles, stage.temperature) - stage.reference.logpdf(particles.white)
         median, upper, worst = np.quantile(excess, [0.5, 0.75, 0.998])
         # In many dimensions small misfits add up to a normal spread, which no refit removes.
-        if worst - median < max(_COVERED, 6 * (upper - median)):
-            return particles, stage
-        if not refits_left or run.calls_left <= 0:
+        covered = worst - median < max(_COVERED, 6 * (upper - median))
+        if covered or not refits_left or run.calls_left <= 0:
             break
         for shrink, steps in ((1, 8), (0.3, 4), (0.1, 4)):
             particles, _ = path.move(
@@ -182,23 +112,14 @@ def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, St
         log_target, even = _log_target(particles, stage.temperature), np.zeros(excess.size)
         reference = fit_covering(particles.white, even, log_target, stage.reference, run.rng)
         stage = replace(stage, reference=reference)
-    patience = round(math.exp(min(worst - median, 4)) / 2)
+    if stage.steps >= _TRIAL_STEPS:
+        particles, stage = _mix(path, particles, stage, _MAX_STEPS)
+    patience = 0 if covered else round(math.exp(min(worst - median, 4)) / 2)
     return particles, replace(stage, steps=max(stage.steps, patience))
 
 
 def _log_target(particles: Particles, temperature: float) -> Floats:
     return log_prior(particles.white) + temperature * particles.log_likelihood
-
-
-def resample(log_weights: Floats, rng: "np.random.Generator") -> tuple[Floats, Any]:
-    """For each row of weights: the log of their mean, and systematic draws as flat indices."""
-    groups, size = log_weights.shape
-    largest = log_weights.max(axis=1, keepdims=True)
-    totals = np.exp(log_weights - largest).cumsum(axis=1)
-    passed = np.floor(totals / totals[:, -1:] * size + rng.random((groups, 1)))
-    copies = np.diff(np.minimum(passed, size).astype(np.intp), prepend=0)
-    rows = np.repeat(np.arange(groups * size), copies.ravel())
-    return largest[:, 0] + np.log(totals[:, -1] / size), rows
 
 
 def _next_temperature(potential: Floats, last: Stage, ceiling: float) -> float:
@@ -222,12 +143,12 @@ def _next_temperature(potential: Floats, last: Stage, ceiling: float) -> float:
     return max(temperature + low, math.nextafter(temperature, ceiling))
 
 
-def _mix(path: Path, start: Particles, stage: Stage) -> tuple[Particles, Stage]:
+def _mix(path: Path, start: Particles, stage: Stage, limit: int) -> tuple[Particles, Stage]:
     """Move the particles until they forget their start, tuning the step size on the way."""
     particles, beta, steps = start, stage.beta, 0
     ranks = _ranks(path.potential(start))
     unmoved, fresh = np.ones(len(ranks), dtype=bool), True
-    while steps < _MAX_STEPS:
+    while steps < limit:
         block = 1 + steps // 3
         moves = Stage(stage.temperature, stage.reference, beta, block)
         particles, accepted = path.move(particles, moves)

@@ -1,0 +1,96 @@
+"""The parts of tempered sequential Monte Carlo: particles, stages, moves and resampling."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.types import Floats
+from ..sampling.mixture import Mixture, log_prior
+from ..sampling.step import move
+from ._run import Run, no_support_error
+
+#: Points with zero likelihood after which the search for a positive one is given up.
+_MAX_MISSES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Particles:
+    """Points in white coordinates, one a row, with their log likelihoods."""
+
+    white: Floats
+    log_likelihood: Floats
+
+    def __getitem__(self, rows: Any) -> "Particles":
+        return Particles(self.white[rows], self.log_likelihood[rows])
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One temperature, and the pCN moves made there."""
+
+    temperature: float
+    reference: Mixture
+    beta: float
+    steps: int
+
+
+@dataclass(frozen=True)
+class Path:
+    """The distributions start^(1 - t) (prior x likelihood)^t. A `start` of None is the prior."""
+
+    run: Run
+    start: Mixture | None
+
+    def potential(self, particles: Particles) -> Floats:
+        """The derivative of the log density in t."""
+        if self.start is None:
+            return particles.log_likelihood
+        white = particles.white
+        return particles.log_likelihood + log_prior(white) - self.start.logpdf(white)
+
+    def draw(self, count: int) -> tuple[Particles, Any]:
+        """Draws from the start with a positive likelihood, and the number of the try for each."""
+        run, batches, found, tries = self.run, [], 0, 0
+        while found < count:
+            if tries >= _MAX_MISSES and tries * count > run.max_calls * found:
+                raise no_support_error(tries)
+            size = min(math.ceil((count - found) * (tries + 1) / (found + 1)), run.largest_batch)
+            if self.start is None:
+                white = run.rng.standard_normal((size, run.target.dim))
+            else:
+                white = self.start.sample(size, run.rng)
+            values = run.log_likelihood(white)
+            rows = np.flatnonzero(values > -np.inf)[: count - found]
+            batches.append((white[rows], values[rows], tries + rows + 1))
+            found, tries = found + rows.size, tries + size
+        white, values, numbers = map(np.concatenate, zip(*batches, strict=True))
+        return Particles(white, values), numbers
+
+    def move(self, particles: Particles, stage: Stage) -> tuple[Particles, Any]:
+        """The particles after the stage's steps, and how many of them each one accepted."""
+        walkers = move(
+            self.run.target,
+            particles.white,
+            particles.log_likelihood,
+            stage.reference,
+            stage.beta,
+            stage.steps,
+            self.run.rng,
+            temperature=stage.temperature,
+            correction=1.0 if self.start is None else stage.temperature,
+        )
+        self.run.show_progress()
+        return Particles(walkers.white, walkers.log_likelihood), walkers.accepted
+
+
+def resample(log_weights: Floats, rng: "np.random.Generator") -> tuple[Floats, Any]:
+    """For each row of weights: the log of their mean, and systematic draws as flat indices."""
+    groups, size = log_weights.shape
+    largest = log_weights.max(axis=1, keepdims=True)
+    totals = np.exp(log_weights - largest).cumsum(axis=1)
+    passed = np.floor(totals / totals[:, -1:] * size + rng.random((groups, 1)))
+    copies = np.diff(np.minimum(passed, size).astype(np.intp), prepend=0)
+    rows = np.repeat(np.arange(groups * size), copies.ravel())
+    return largest[:, 0] + np.log(totals[:, -1] / size), rows
