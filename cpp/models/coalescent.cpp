@@ -91,7 +91,9 @@ void draw_rows(std::span<const double> half_lengths, std::span<const double> gap
       before[j] = total;
       total += times[row * epochs + j];
     }
-    const double start = total / std::expm1(half_lengths[row]);
+    // exp is several times faster than expm1, and loses nothing unless the length is small.
+    const double length = half_lengths[row];
+    const double start = total / (length > 0.5 ? std::exp(length) - 1 : std::expm1(length));
     for (std::size_t j = 0; j < epochs; ++j) before[j] += start;
   }
   EVIDENS_DISPATCH(log1p_ratios)(times, sums.data(), count);

@@ -36,7 +36,7 @@ void half_length_quantiles(double* values, std::size_t count, double epochs);
 template <Isa>
 void poisson_over_peak(double* values, std::size_t count, double sites);
 
-/// values[i] = -log(values[i]), for normal positive numbers.
+/// values[i] = -log(values[i]), for values in (0, 1).
 template <Isa>
 void negate_logs(double* values, std::size_t count);
 

@@ -1,9 +1,30 @@
 #include "models/coalescent.hpp"
 
+#include <bit>
+#include <numbers>
+
 #include "support/simd.hpp"
 
 namespace evidens::models {
 namespace {
+
+using Bits = xsimd::batch<std::uint64_t>;
+
+/// log(1 + gap / base) for a positive base and gap >= 0, within a few ULP, with one division.
+/// The difference of two bit patterns gives the power of 2 nearest to their ratio. What is left
+/// is 2 atanh(s) with |s| < 0.21.
+[[gnu::always_inline]] inline Batch log1p_ratio(Batch gap, Batch base) {
+  const Bits base_bits = xsimd::bitwise_cast<std::uint64_t>(base);
+  const Bits distance = xsimd::bitwise_cast<std::uint64_t>(base + gap) - base_bits;
+  const Bits power = (distance + Bits(std::uint64_t{1} << 51)) >> 52;
+  const Batch scaled = xsimd::bitwise_cast<double>(base_bits + (power << 52));
+  const Batch s = ((base - scaled) + gap) / ((base + scaled) + gap), square = s * s;
+  Batch series(2.0 / 21);
+#pragma GCC unroll 10
+  for (int odd = 19; odd > 0; odd -= 2) series = xsimd::fma(series, square, Batch(2.0 / odd));
+  const Bits shifted = power | Bits(std::bit_cast<std::uint64_t>(0x1p52));
+  return xsimd::fma(s, series, (xsimd::bitwise_cast<double>(shifted) - 0x1p52) * std::numbers::ln2);
+}
 
 template <class Function>
 void transform(double* values, std::size_t count, Function function) {
@@ -14,11 +35,16 @@ void transform(double* values, std::size_t count, Function function) {
 }  // namespace
 
 template <>
+void negate_logs<kIsa>(double* values, std::size_t count) {
+  transform(values, count, [](Batch value) { return log1p_ratio(1.0 - value, value); });
+}
+
+template <>
 void half_length_quantiles<kIsa>(double* values, std::size_t count, double epochs) {
   // Separate passes overlap better in the processor than one long chain of dependencies.
-  transform(values, count, [](Batch level) { return xsimd::log(level); });
-  transform(values, count, [=](Batch log_level) { return xsimd::expm1(log_level / -epochs); });
-  transform(values, count, [](Batch odds) { return xsimd::log1p(1.0 / odds); });
+  negate_logs<kIsa>(values, count);
+  transform(values, count, [=](Batch minus_log) { return xsimd::expm1(minus_log * (1 / epochs)); });
+  transform(values, count, [](Batch odds) { return log1p_ratio(Batch(1.0), odds); });
 }
 
 template <>
@@ -34,14 +60,12 @@ void poisson_over_peak<kIsa>(double* values, std::size_t count, double sites) {
 }
 
 template <>
-void negate_logs<kIsa>(double* values, std::size_t count) {
-  transform(values, count, [](Batch value) { return -xsimd::log(value); });
-}
-
-template <>
 void log1p_ratios<kIsa>(double* values, const double* divisors, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) values[i] /= divisors[i];
-  transform(values, count, [](Batch ratio) { return xsimd::log1p(ratio); });
+  for (; count >= kLanes; count -= kLanes, values += kLanes, divisors += kLanes) {
+    store(values, log1p_ratio(load(values), load(divisors)));
+  }
+  store_first(values, count,
+              log1p_ratio(load_first(values, count), load_first(divisors, count, 1.0)));
 }
 
 }  // namespace evidens::models
