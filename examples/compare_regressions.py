@@ -28,16 +28,16 @@ fits = {
     "with age": fit_logistic(["npreg", "glu", "bmi", "ped", "age"], rng=2),
 }
 for name, probability in ev.model_probabilities(fits).items():
-    evidence = f"{fits[name].log_evidence:.2f} +/- {fits[name].error:.2f}"
+    evidence = f"{fits[name].log_evidence:.3f} +/- {fits[name].error:.3f}"
     print(f"{name:12} log evidence {evidence}, probability {probability:.2f}")
 
 factor = ev.bayes_factor(fits["without age"], fits["with age"])
-print(f"log Bayes factor for leaving age out: {factor.log_value:.2f} +/- {factor.error:.2f}")
+print(f"log Bayes factor for leaving age out: {factor.log_value:.3f} +/- {factor.error:.3f}")
 
 # The models are nested, so the larger fit alone gives a second estimate.
 larger = fits["with age"]
 check = ev.savage_dickey(larger.marginal(5), larger.prior.marginal(5), at=0)
-print(f"by the Savage-Dickey ratio: {check.log_value:.2f} +/- {check.error:.2f}")
+print(f"by the Savage-Dickey ratio: {check.log_value:.3f} +/- {check.error:.3f}")
 
 if len(sys.argv) > 1:
     from evidens import plot

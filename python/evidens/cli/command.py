@@ -10,6 +10,8 @@ from .._support.errors import EvidensWarning
 from .arguments import parser
 
 _EXTRAS = {"duckdb": "cli", "pyarrow": "cli", "matplotlib": "plot"}
+#: The library's advice, as it is typed here.
+_OPTIONS = {"bandwidth=h": "--bandwidth H", "bounds=(low, high)": "--bounds LOW HIGH"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,4 +60,7 @@ def _density(options: argparse.Namespace) -> None:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"evidens: {kind}:", *str(message).splitlines(), file=sys.stderr)
+    text = str(message)
+    for keyword, option in _OPTIONS.items():
+        text = text.replace(keyword, option)
+    print(f"evidens: {kind}:", *text.splitlines(), file=sys.stderr)

@@ -9,6 +9,8 @@ from ..kde.curve import Curve
 
 #: A view leaves out the far tails if they would make it this many times wider than the bulk.
 _WIDEST_VIEW = 6
+#: The share of the mass that any view may leave out, without a note.
+_UNSEEN = 2e-4
 _NOTE = "mass-out-of-view"
 
 
@@ -53,26 +55,30 @@ def bulk(curve: Curve) -> tuple[float, float, float]:
     order = np.argsort(curve.points)
     x, y = curve.points[order], np.abs(curve.values[order])
     below = np.r_[0, np.cumsum(np.diff(x) * (y[1:] + y[:-1]))]
-    if below[-1] > 0:
-        low, high = np.interp([0.025, 0.975], below / below[-1], x)
-        if x[-1] - x[0] > _WIDEST_VIEW * (high - low):
-            low, high = np.clip([low - (high - low) / 2, high + (high - low) / 2], x[0], x[-1])
-            return low, high, 1 - np.ptp(np.interp([low, high], x, below)) / below[-1]
-    return x[0], x[-1], 0.0
+    if not below[-1] > 0:
+        return x[0], x[-1], 0.0
+    below /= below[-1]
+    first, low, high, last = np.interp([_UNSEEN / 2, 0.025, 0.975, 1 - _UNSEEN / 2], below, x)
+    margin = (high - low) / 2
+    if last - first < _WIDEST_VIEW * (high - low):
+        low, high, margin = first, last, margin / 4
+    low, high = np.clip([low - margin, high + margin], x[0], x[-1])
+    return low, high, 1 - np.ptp(np.interp([low, high], x, below))
 
 
 def frame(ax: Any, curves: Sequence[Curve], before: tuple[float, ...]) -> None:
     """Fit the view to the curves' bulk and to what was in view `before` they were drawn."""
     lows, highs, hidden = zip(*map(bulk, curves), strict=True)
-    note = next((text for text in ax.texts if text.get_gid() == _NOTE), None)
-    if not ax.get_autoscalex_on() or not (note or max(hidden)):
+    low, high = min(lows + before), max(highs + before)
+    if not ax.get_autoscalex_on() or ax.get_xscale() != "linear" or low == high:
         return
-    low, high = min(*lows, *before, np.inf), max(*highs, *before, -np.inf)
     ax.set_xlim(low, high, auto=None)
-    share = f"{100 * max(hidden):.2g}%" if len(curves) == 1 and not before else "some"
-    place = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
-    note = note or ax.text(1, 1.01, "", fontsize="x-small", color="0.4", gid=_NOTE, **place)
-    note.set_text(f"{share} of the mass is out of view")
+    if max(hidden) > _UNSEEN:
+        share = f"{100 * max(hidden):.2g}%" if len(curves) == 1 and not before else "some"
+        place = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
+        note = next((text for text in ax.texts if text.get_gid() == _NOTE), None)
+        note = note or ax.text(1, 1.01, "", fontsize="x-small", color="0.4", gid=_NOTE, **place)
+        note.set_text(f"{share} of the mass is out of view")
 
 
 def view(ax: Any) -> tuple[float, ...]:

@@ -109,7 +109,13 @@ def cross_validation(estimate: Any, ax: Any = None, **style: Any) -> Any:
     label = f"h = {chosen:.3g}, by {selection.rule}"
     ax.axvline(chosen, color=line.get_color(), linestyle=":", label=label)
     ax.set_xscale("log")
-    ax.legend(frameon=False)
+    scores = selection.scores[np.isfinite(selection.scores)]
+    if len(ax.lines) == 2 and len(scores) and "sj" not in selection.method:
+        # The steep ends would flatten the minimum.
+        least, rise = scores.min(), min(4 * (np.median(scores) - scores.min()), np.ptp(scores))
+        if rise > 0:
+            ax.set_ylim(least - 0.05 * rise, least + 1.05 * rise)
+    ax.legend()
     criterion = _CRITERIA.get(selection.method) or _CRITERIA.get(selection.rule, "criterion")
     label_axes(ax, "bandwidth", criterion)
     return ax

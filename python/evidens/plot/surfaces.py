@@ -52,10 +52,21 @@ def contours(
     ax = given_or_new(ax)
     # An empty line takes the next colour, and stands for the contours in a legend.
     (key,) = ax.plot([], [], color=color, label=label)
-    surface, color = (*grid.points, grid.values.T), key.get_color()
+    surface, color = _around(grid, heights[0]), key.get_color()
     if filled:
         shades = [to_rgba(color, alpha) for alpha in np.linspace(0.2, 0.55, len(heights))]
         ax.contourf(*surface, levels=[*heights, np.inf], colors=shades)
     ax.contour(*surface, levels=heights, colors=[color], linewidths=1)
     label_axes(ax, *map(literal, grid.names or ("", "")))
     return ax
+
+
+def _around(grid: Curve, height: float) -> tuple[Any, Any, Any]:
+    """The part of a grid near the region above `height`, in the order that Matplotlib takes."""
+    kept = []
+    for axis, points in enumerate(grid.points):
+        inside = points[(grid.values >= min(height, grid.values.max())).any(axis=1 - axis)]
+        margin, order = 0.1 * np.ptp(inside), np.argsort(points)
+        start, stop = np.searchsorted(points[order], [inside.min() - margin, inside.max() + margin])
+        kept.append(order[max(start - 1, 0) : stop + 2])
+    return grid.points[0][kept[0]], grid.points[1][kept[1]], grid.values[np.ix_(*kept)].T
