@@ -42,16 +42,19 @@ double LogRising::compute(std::size_t count) {
 }
 
 void Contingency::cross(const Cells& cells, std::size_t column, Cells& refined) {
+  const std::size_t levels = terms_.levels[column];
+  if (cells.count * levels <= terms_.rows) return cross_fully(cells, column, refined);
+  renumber(cells, column, refined);
+  refined.log_combinations = cells.log_combinations + std::log(levels);
+}
+
+void Contingency::cross_fully(const Cells& cells, std::size_t column, Cells& refined) {
   const std::size_t rows = terms_.rows, levels = terms_.levels[column];
   if (rows > 50'000) checkpoint();
-  if (cells.count * levels <= rows) {
-    EVIDENS_DISPATCH(append_digit)(cells.of_row.data(), static_cast<std::uint32_t>(levels),
-                                   &terms_.codes[column * rows], rows, refined.of_row.data());
-    refined.count = cells.count * levels;
-  } else {
-    renumber(cells, column, refined);
-  }
-  refined.log_combinations = cells.log_combinations + std::log(static_cast<double>(levels));
+  EVIDENS_DISPATCH(append_digit)(cells.of_row.data(), static_cast<std::uint32_t>(levels),
+                                 &terms_.codes[column * rows], rows, refined.of_row.data());
+  refined.count = cells.count * levels;
+  refined.log_combinations = cells.log_combinations + std::log(levels);
 }
 
 /// Numbers only the combinations that occur: through an array if they are few enough, else a hash.
@@ -83,18 +86,38 @@ void Contingency::renumber(const Cells& cells, std::size_t column, Cells& refine
   }
 }
 
-double Contingency::log_weight(const Cells& cells) {
-  if (cells.count == 1) {
-    counts_.assign(1, static_cast<std::uint32_t>(terms_.rows));
-  } else {
-    counts_.assign(cells.count, 0);
-    for (const std::uint32_t cell : cells.of_row) ++counts_[cell];
+/// Few cells are counted in four tallies, so that no increment waits for the one before.
+void Contingency::count(const Cells& cells) {
+  const std::size_t rows = terms_.rows, apart = 16 * cells.count < rows ? cells.count : 0;
+  counts_.assign(cells.count + 3 * apart, 0);
+  std::uint32_t* counts = counts_.data();
+  const std::uint32_t* of_row = cells.of_row.data();
+  std::size_t row = 0;
+  for (; row + 4 <= rows; row += 4) {
+    for (std::size_t tally = 0; tally < 4; ++tally) ++(counts + tally * apart)[of_row[row + tally]];
   }
+  for (; row < rows; ++row) ++counts[of_row[row]];
+  if (apart) merge_rows(counts_, 4, apart);
+}
+
+double Contingency::log_weight(const Cells& cells) {
+  count(cells);
   trim();
-  LogRising& term = rising(cells.log_combinations);
-  double sum = 0;
-  for (const std::uint32_t count : counts_) sum += term(count);
-  return sum;
+  return rising(cells.log_combinations).sum(counts_.data(), cells.count);
+}
+
+double Contingency::conditional(Cells& cells, std::size_t column) {
+  const std::size_t count = cells.count, levels = terms_.levels[column];
+  if (count * levels > terms_.rows) {
+    const double without = log_weight(cells);
+    cross(cells, column, cells);
+    return log_weight(cells) - without;
+  }
+  const double log_combinations = cells.log_combinations;
+  cross_fully(cells, column, cells);
+  const double with = log_weight(cells);
+  merge_rows(counts_, levels, 1);
+  return with - rising(log_combinations).sum(counts_.data(), count);
 }
 
 LogRising& Contingency::rising(double log_combinations) {
@@ -104,6 +127,18 @@ LogRising& Contingency::rising(double log_combinations) {
 
 void Contingency::trim() {
   if (rising_.size() > kRememberedMasses) rising_.clear();
+}
+
+void merge_rows(std::vector<std::uint32_t>& matrix, std::size_t run, std::size_t width) {
+  const std::size_t merged = matrix.size() / (run * width);
+  for (std::size_t row = 0; row < merged; ++row) {
+    std::uint32_t *to = &matrix[row * width], *from = &matrix[row * run * width];
+    for (std::size_t i = 0; i < width; ++i) to[i] = from[i];
+    for (std::size_t next = 1; next < run; ++next) {
+      for (std::size_t i = 0; i < width; ++i) to[i] += from[next * width + i];
+    }
+  }
+  matrix.resize(merged * width);
 }
 
 }  // namespace evidens::networks

@@ -7,8 +7,7 @@
 
 namespace evidens::networks {
 
-/// The cell of a contingency table that each row falls in. Cells may be empty, but there are never
-/// more than rows, however many columns the table crosses.
+/// The cell of a contingency table that each row falls in. Cells may be empty.
 struct Cells {
   /// The table of no columns: one cell.
   explicit Cells(std::size_t rows) : of_row(rows) {}
@@ -26,8 +25,14 @@ class LogRising {
   /// The mass comes as a logarithm, since many parents make it underflow.
   explicit LogRising(double log_mass);
 
-  double operator()(std::size_t count) {
-    return count < known_.size() && !std::isnan(known_[count]) ? known_[count] : compute(count);
+  /// The sum of the terms of `size` counts that lie `stride` apart.
+  double sum(const std::uint32_t* counts, std::size_t size, std::size_t stride = 1) {
+    double total = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      const std::size_t count = counts[i * stride];
+      total += count < known_.size() && !std::isnan(known_[count]) ? known_[count] : compute(count);
+    }
+    return total;
   }
 
  private:
@@ -42,12 +47,20 @@ class Contingency {
  public:
   explicit Contingency(const DiscreteTerms& terms) : terms_(terms) {}
 
-  /// `refined`, which may be `cells` itself, becomes `cells` crossed with a column.
+  /// `refined`, which may be `cells` itself, becomes `cells` crossed with a column. It has no more
+  /// cells than rows, however many columns it crosses.
   void cross(const Cells& cells, std::size_t column, Cells& refined);
 
-  /// The sum of the cells' Dirichlet terms. A family's BDeu score is this sum for the table with
-  /// the node, minus that for the table without it.
+  /// The same, keeping every combination: the column's level is the last digit of a cell's number.
+  /// The caller bounds the number of cells.
+  void cross_fully(const Cells& cells, std::size_t column, Cells& refined);
+
+  /// The sum of the cells' Dirichlet terms.
   double log_weight(const Cells& cells);
+
+  /// The BDeu score of a column given `cells`, which it overwrites: the log weight of the table
+  /// with the column, minus that of the table without it.
+  double conditional(Cells& cells, std::size_t column);
 
   /// The terms of a table of this size. The reference holds until `trim` or `log_weight`.
   LogRising& rising(double log_combinations);
@@ -56,6 +69,7 @@ class Contingency {
   void trim();
 
  private:
+  void count(const Cells& cells);
   void renumber(const Cells& cells, std::size_t column, Cells& refined);
 
   const DiscreteTerms& terms_;
@@ -63,5 +77,8 @@ class Contingency {
   std::vector<std::uint32_t> counts_, numbers_;
   std::vector<std::size_t> used_;
 };
+
+/// Sums each run of `run` rows of a matrix into one row, leaving the sums in its first rows.
+void merge_rows(std::vector<std::uint32_t>& matrix, std::size_t run, std::size_t width);
 
 }  // namespace evidens::networks

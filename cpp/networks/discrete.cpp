@@ -21,7 +21,8 @@ class Data : public DiscreteTerms {
 
   /// Whether the matrix, and its sums over this many cells, are small enough to be the faster way.
   bool indicators_pay(std::size_t cells) const {
-    return first.back() <= 32 * levels.size() && rows * width <= 1e9 && cells * width <= 1e7;
+    return first.back() <= 32 * levels.size() && rows * width <= 1e9 && cells <= 4 * rows &&
+           cells * width <= 1e7;
   }
 
   const std::uint8_t* indicators() {
@@ -76,16 +77,17 @@ class Discrete final : public Likelihood {
 
   double family(std::size_t node, const Parents& parents) override {
     cross(parents);
-    return given(cells_, node);
+    return contingency_.conditional(cells_, node);
   }
 
   void additions(std::size_t node, const Parents& parents, double* scores) override {
     cross(parents);
-    if (data_->indicators_pay(cells_.count)) return add_all_columns(node, scores);
+    if (data_->indicators_pay(cells_.count * data_->levels[node]))
+      return add_all_columns(node, scores);
     for (std::size_t column = 0; column < nodes_; ++column) {
       checkpoint();
       contingency_.cross(cells_, column, refined_);
-      scores[column] = given(refined_, node);
+      scores[column] = contingency_.conditional(refined_, node);
     }
   }
 
@@ -109,74 +111,57 @@ class Discrete final : public Likelihood {
     for (const std::size_t parent : parents) contingency_.cross(cells_, parent, cells_);
   }
 
-  /// The score of `node` given the columns in `cells`, which it overwrites.
-  double given(Cells& cells, std::size_t node) {
-    const double without = contingency_.log_weight(cells);
-    contingency_.cross(cells, node, cells);
-    return contingency_.log_weight(cells) - without;
+  /// counts_[cell, level] = how many rows of a cell have each level of each column.
+  void count_levels(const Cells& cells) {
+    constexpr std::size_t kBlock = 1 << 14;
+    const std::size_t width = data_->width;
+    const std::uint8_t* indicators = data_->indicators();
+    pending_.assign(cells.count, 0);
+    partial_.assign(cells.count * width + kPaddingBytes, 0);
+    std::uint8_t* partial = partial_.data();
+    partial += -reinterpret_cast<std::uintptr_t>(partial) % kPaddingBytes;  // to a cache line
+    counts_.assign(cells.count * width, 0);
+    for (std::size_t row = 0; row < data_->rows; row += kBlock) {
+      checkpoint();
+      EVIDENS_DISPATCH(add_rows_by_cell)(indicators + row * width, width, &cells.of_row[row],
+                                         std::min(kBlock, data_->rows - row), pending_.data(),
+                                         partial, counts_.data());
+    }
+    std::transform(counts_.begin(), counts_.end(), partial, counts_.begin(), std::plus());
   }
 
-  /// Counting sort: order_ lists the rows of `cells` cell by cell, and ends_ where each cell ends.
-  void sort_rows(const Cells& cells) {
-    ends_.assign(cells.count + 1, 0);
-    for (const std::uint32_t cell : cells.of_row) ++ends_[cell + 1];
-    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
-    order_.resize(data_->rows);
-    for (std::uint32_t row = 0; row < data_->rows; ++row) order_[ends_[cells.of_row[row]]++] = row;
-  }
-
-  /// The terms of `cells` crossed with each column.
-  std::vector<LogRising*> terms_by_column(const Cells& cells) {
-    std::vector<LogRising*> terms(nodes_);
+  /// Adds to each column's score `sign` times the log weight of the counted cells crossed with it.
+  void add_weights(const Cells& cells, double sign, double* scores) {
+    contingency_.trim();
+    LogRising* term = nullptr;
     for (std::size_t column = 0; column < nodes_; ++column) {
       const std::size_t levels = data_->levels[column];
-      terms[column] = column > 0 && levels == data_->levels[column - 1]
-                          ? terms[column - 1]
-                          : &contingency_.rising(cells.log_combinations + std::log(levels));
-    }
-    return terms;
-  }
-
-  void add_terms(const std::vector<LogRising*>& terms, const std::uint32_t* counts, double sign,
-                 double* scores) const {
-    for (std::size_t column = 0; column < nodes_; ++column) {
-      double sum = 0;
-      for (std::size_t i = data_->first[column]; i < data_->first[column + 1]; ++i) {
-        sum += (*terms[column])(counts[i]);
+      if (column == 0 || levels != data_->levels[column - 1]) {
+        term = &contingency_.rising(cells.log_combinations + std::log(levels));
       }
-      scores[column] += sign * sum;
+      for (std::size_t i = data_->first[column]; i < data_->first[column + 1]; ++i) {
+        scores[column] += sign * term->sum(&counts_[i], cells.count, data_->width);
+      }
     }
   }
 
   /// One pass over the indicator matrix scores every column as a further parent.
   void add_all_columns(std::size_t node, double* scores) {
-    const std::size_t width = data_->width;
-    const std::uint8_t* indicators = data_->indicators();
-    contingency_.cross(cells_, node, refined_);
-    sort_rows(refined_);
-    contingency_.trim();
-    const auto with_node = terms_by_column(refined_), without_node = terms_by_column(cells_);
-    std::vector<std::uint32_t> counts(width), margins(cells_.count * width);
+    const std::size_t width = data_->width, levels = data_->levels[node];
+    contingency_.cross_fully(cells_, node, refined_);
+    count_levels(refined_);
     std::fill_n(scores, nodes_, 0.0);
-    for (std::size_t cell = 0, begin = 0; cell < refined_.count; begin = ends_[cell++]) {
-      if (begin == ends_[cell]) continue;
-      EVIDENS_DISPATCH(sum_indicator_rows)(indicators, width, &order_[begin], ends_[cell] - begin,
-                                           counts.data());
-      add_terms(with_node, counts.data(), 1, scores);
-      std::uint32_t* margin = &margins[cells_.of_row[order_[begin]] * width];
-      for (std::size_t i = 0; i < width; ++i) margin[i] += counts[i];
-      if (cell % 64 == 0 || ends_[cell] - begin > 10'000) checkpoint();
-    }
-    for (std::size_t cell = 0; cell < cells_.count; ++cell) {
-      add_terms(without_node, &margins[cell * width], -1, scores);
-    }
+    add_weights(refined_, 1, scores);
+    merge_rows(counts_, levels, width);
+    add_weights(cells_, -1, scores);
   }
 
   std::shared_ptr<Data> data_;
   std::size_t nodes_;
   Contingency contingency_;
   Cells cells_, refined_;
-  std::vector<std::uint32_t> order_, ends_;
+  std::vector<std::uint8_t> pending_, partial_;
+  std::vector<std::uint32_t> counts_;
 };
 
 }  // namespace

@@ -20,10 +20,13 @@ constexpr std::size_t padded(std::size_t count) {
 template <Isa>
 void take_logs(double* values, std::size_t padded_count);
 
-/// totals = the sum of the listed rows of a matrix of zeros and ones.
+/// Adds each row of a matrix of zeros and ones to the row of `totals` that `cells` names. Sums
+/// gather in the bytes of `partial`, and move to `totals` when a cell has 255 rows `pending`.
+/// The caller adds what remains in `partial`.
 template <Isa>
-void sum_indicator_rows(const std::uint8_t* matrix, std::size_t padded_width,
-                        const std::uint32_t* rows, std::size_t count, std::uint32_t* totals);
+void add_rows_by_cell(const std::uint8_t* matrix, std::size_t padded_width,
+                      const std::uint32_t* cells, std::size_t rows, std::uint8_t* pending,
+                      std::uint8_t* partial, std::uint32_t* totals);
 
 /// refined = cells * levels + codes, for `count` rows. Needs no padding.
 template <Isa>

@@ -12,26 +12,24 @@ void take_logs<kIsa>(double* values, std::size_t padded_count) {
 }
 
 template <>
-void sum_indicator_rows<kIsa>(const std::uint8_t* matrix, std::size_t padded_width,
-                              const std::uint32_t* rows, std::size_t count, std::uint32_t* totals) {
+void add_rows_by_cell<kIsa>(const std::uint8_t* matrix, std::size_t padded_width,
+                            const std::uint32_t* cells, std::size_t rows, std::uint8_t* pending,
+                            std::uint8_t* __restrict partial, std::uint32_t* totals) {
   using Bytes = xsimd::batch<std::uint8_t>;
-  constexpr std::size_t kVectors = kPaddingBytes / Bytes::size;
-  constexpr std::size_t kMostInByte = 255;
-  for (std::size_t i = 0; i < padded_width; ++i) totals[i] = 0;
-  for (std::size_t begin = 0; begin < count; begin += kMostInByte) {
-    const std::size_t end = count - begin < kMostInByte ? count : begin + kMostInByte;
-    for (std::size_t column = 0; column < padded_width; column += kPaddingBytes) {
-      Bytes sums[kVectors];
-      for (Bytes& sum : sums) sum = Bytes(std::uint8_t{0});
-      for (std::size_t i = begin; i < end; ++i) {
-        const std::uint8_t* from = matrix + rows[i] * padded_width + column;
-        for (std::size_t v = 0; v < kVectors; ++v) {
-          sums[v] += Bytes::load_unaligned(from + v * Bytes::size);
-        }
+  for (std::size_t row = 0; row < rows; ++row, matrix += padded_width) {
+    const std::size_t cell = cells[row];
+    std::uint8_t* sums = partial + cell * padded_width;
+    for (std::size_t block = 0; block < padded_width; block += kPaddingBytes) {
+      for (std::size_t part = 0; part < kPaddingBytes; part += Bytes::size) {
+        const std::size_t i = block + part;
+        (Bytes::load_unaligned(sums + i) + Bytes::load_unaligned(matrix + i))
+            .store_unaligned(sums + i);
       }
-      std::uint8_t bytes[kPaddingBytes];
-      for (std::size_t v = 0; v < kVectors; ++v) sums[v].store_unaligned(bytes + v * Bytes::size);
-      for (std::size_t i = 0; i < kPaddingBytes; ++i) totals[column + i] += bytes[i];
+    }
+    if (++pending[cell] == 255) [[unlikely]] {
+      for (std::size_t i = 0; i < padded_width; ++i) totals[cell * padded_width + i] += sums[i];
+      for (std::size_t i = 0; i < padded_width; ++i) sums[i] = 0;
+      pending[cell] = 0;
     }
   }
 }

@@ -6,6 +6,8 @@ namespace evidens::networks {
 namespace {
 
 constexpr std::size_t kShakenNodes = 3;
+/// A node stops travelling once it has added this many edges. Beyond, families are large and poor.
+constexpr std::ptrdiff_t kMostExtraEdges = 6;
 
 void shuffle(std::vector<std::size_t>& nodes, RandomStream& random) {
   for (std::size_t i = nodes.size(); i > 1; --i) std::swap(nodes[i - 1], nodes[random.below(i)]);
@@ -87,7 +89,8 @@ class Ordering {
     const std::size_t start = place_[node];
     const bool rising = end < start;
     std::vector<Swap> swaps{{node, graph[node], graph[node], 0, start, start}};
-    for (std::size_t place = start; place != end;) {
+    std::ptrdiff_t extra_edges = 0;
+    for (std::size_t place = start; place != end && extra_edges <= kMostExtraEdges;) {
       place = rising ? place - 1 : place + 1;
       const std::size_t other = order_[place];
       const Swap& last = swaps.back();
@@ -108,6 +111,8 @@ class Ordering {
       FamilyPointer won =
           climb(behind, winner, [&](std::size_t u) { return u == ahead || before(u); });
       const double gain = last.gain + (lost->score - loser->score) + (won->score - winner->score);
+      extra_edges += std::ssize(lost->parents) - std::ssize(loser->parents) +
+                     std::ssize(won->parents) - std::ssize(winner->parents);
       if (!rising) std::swap(lost, won);
       swaps.push_back({other, std::move(won), std::move(lost), gain, place, place});
     }

@@ -1,6 +1,6 @@
 """Data frames and dicts of columns as complete columns of numbers or of categories."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
@@ -24,7 +24,7 @@ class Categories:
     """A column as positions in its list of labels. Declared labels count even if unused."""
 
     codes: NDArray[Any]
-    labels: list[Any]
+    labels: Sequence[Any]
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -108,62 +108,69 @@ def _split(table: Any) -> Mapping[Name, Any]:
         raise TypeError(
             f"table must be a data frame or a dict of columns, not {type(table).__name__}{hint}"
         )
-    return {name: frame.get_column(name) for name in frame.columns}
+    # Wrapping each pandas column would cost more than a small search does.
+    return dict(table.items()) if frame.implementation.is_pandas() else frame.to_dict()
 
 
 def _read(values: Any, name: Name) -> Column:
-    if hasattr(values, "codes") and hasattr(values, "categories"):  # a pandas Categorical
-        return _complete(values.codes, values.categories, name)
+    if hasattr(values, "factorize"):
+        return _read_pandas(getattr(values, "array", values), name)
     if not isinstance(values, np.ndarray | list | tuple | range):
         import narwhals as nw
 
         series = nw.from_native(values, series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
             return _read_series(series, name)
-    if isinstance(values, list | tuple) and any(isinstance(item, str | bytes) for item in values):
+    if isinstance(values, list | tuple) and {str, bytes} & set(map(type, values)):
         return _read_objects(values, name)  # NumPy would turn a NaN among them into "nan"
     if hasattr(values, "mask") and np.ma.is_masked(values):
         refuse_missing(name)
-    array = np.asarray(values)
+    return _read_array(np.asarray(values), name)
+
+
+def _read_array(array: NDArray[Any], name: Name) -> Column:
     if array.ndim != 1:
         raise ValueError(f"table's column {name!r} must be one-dimensional; got {array.shape}")
-    if array.dtype.kind == "T" or (
-        array.dtype.kind == "O" and not all(hasattr(item, "__float__") for item in array)
-    ):
+    kind = array.dtype.kind
+    if kind == "T" or (kind == "O" and not all(hasattr(item, "__float__") for item in array)):
         return _read_objects(array.tolist(), name)
-    if array.dtype.kind in "US":
+    if kind in "US":
         labels, codes = np.unique(array, return_inverse=True)
         return Categories(codes, labels.tolist())
-    if array.dtype.kind in "bu" or array.dtype in (np.int8, np.int16):
-        fits = array.itemsize < 8 or array.max(initial=0) < 2**63
-        array = array.astype(np.int32 if array.itemsize < 4 else np.int64) if fits else array
+    if kind in "biu" and array.itemsize < 4:
+        return array.astype(np.int32)
+    if kind == "u" and array.max(initial=0) < 2**63:
+        return array.astype(np.int64)
     return as_numbers(array, f"table's column {name!r}")
+
+
+def _read_pandas(array: Any, name: Name) -> Column:
+    if hasattr(array, "categories"):
+        return _complete(array.codes, array.categories, name)
+    if array.dtype.kind in "OUS" and array.dtype.type in (str, bytes):
+        codes, labels = array.factorize()
+        return _complete(codes, labels, name)
+    return _read_array(np.asarray(array), name)
 
 
 def _read_series(series: Any, name: Name) -> Column:
     import narwhals as nw
 
-    native, dtype = series.to_native(), series.dtype
-    if dtype in (nw.Categorical, nw.Enum, nw.String):
-        if hasattr(native, "factorize"):  # pandas
-            if hasattr(native.array, "codes"):
-                return _read(native.array, name)
-            codes, labels = native.factorize()
-            return _complete(codes, labels, name)
-        if series.null_count():
-            refuse_missing(name)
-        text = series.cast(nw.String)
-        labels = list(dtype.categories) if dtype == nw.Enum else sorted(text.unique().to_list())
-        codes = text.replace_strict(labels, list(range(len(labels))), return_dtype=nw.Int32)
-        return Categories(codes.to_numpy(), labels)
-    return _read(series.to_numpy(), name)
+    if series.null_count():
+        refuse_missing(name)
+    if (dtype := series.dtype) not in (nw.Categorical, nw.Enum, nw.String):
+        return _read_array(series.to_numpy(), name)
+    text = series.cast(nw.String)
+    labels = list(dtype.categories) if dtype == nw.Enum else sorted(text.unique().to_list())
+    codes = text.replace_strict(labels, list(range(len(labels))), return_dtype=nw.Int32)
+    return Categories(codes.to_numpy(), labels)
 
 
 def _complete(codes: NDArray[Any], labels: Any, name: Name) -> Categories:
     """pandas codes a missing label as -1."""
     if codes.min(initial=0) < 0:
         refuse_missing(name)
-    return Categories(codes, labels.tolist())
+    return Categories(codes, labels)
 
 
 def _read_objects(values: Collection[Any], name: Name) -> Categories:
