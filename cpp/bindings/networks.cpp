@@ -91,11 +91,13 @@ Graph search_locally(const Model& model, std::size_t restarts, std::uint64_t see
   return without_gil([&] { return local_search(model, restarts, seed); });
 }
 
-py::tuple sample(const Model& model, const std::vector<double>& powers, std::vector<Graph> graphs,
-                 std::size_t steps, std::uint64_t seed) {
+py::tuple sample(const Model& model, const std::vector<double>& powers, const Graph& nearby,
+                 std::vector<Graph> graphs, std::size_t steps, std::uint64_t seed) {
   require(!powers.empty(), "expected at least one power");
+  require_graph(nearby, model.nodes());
   for (const Graph& graph : graphs) require_graph(graph, model.nodes());
-  const auto edges = without_gil([&] { return sample_edges(model, powers, graphs, steps, seed); });
+  const auto edges =
+      without_gil([&] { return sample_edges(model, {powers, nearby}, graphs, steps, seed); });
   return py::make_tuple(to_array(edges), graphs);
 }
 

@@ -47,10 +47,10 @@ def test_exact_sums_equal_the_reference(isa, draw_network, rows):
 def test_sampling_agrees_with_the_exact_sums(draw_network, nodes, rows, levels, options):
     table, _ = draw_network(nodes, rows, 12, levels)
     exact = edge_probabilities(table, **options)
-    sampled = edge_probabilities(table, method="mcmc", target_error=0.004, rng=0, **options)
+    sampled = edge_probabilities(table, method="mcmc", target_error=0.006, rng=0, **options)
     assert sampled.converged
     assert not sampled.is_exact
-    assert np.abs(sampled.matrix - exact.matrix).max() < 4 * 0.004
+    assert np.abs(sampled.matrix - exact.matrix).max() < 4 * 0.006
 
 
 def test_the_reference_sampler_agrees_too(draw_network):

@@ -15,7 +15,7 @@ from . import _effort
 from ._graphs import Edge, abridged, digraph
 from ._likelihood import likelihood
 from ._prior import read_prior
-from ._sampler import default_steps, sample_edges
+from ._sampler import sample_edges
 from ._scores import PriorChoice
 from ._table import Name, Table
 
@@ -100,14 +100,15 @@ def edge_probabilities(
         table: A pandas, polars or Arrow frame, or a dict of columns, with no missing values.
         score: As in `score`.
         method: ``"exact"`` sums over all graphs, for up to 22 columns. ``"mcmc"`` samples them, for
-            up to 500. ``"auto"`` is exact where that takes seconds, as far as 20 columns.
+            up to 500. ``"auto"`` is exact where that is affordable, as far as 20 columns.
         max_parents: As in `search`.
         rng: A seed or a generator. One seed gives one result, at any number of threads.
         graph_prior: As in `score`.
         required: As in `search`.
         forbidden: As in `search`.
         target_error: Sampling stops once no edge has a larger standard error.
-        max_steps: The most proposals over all chains. The default grows with the columns.
+        max_steps: The most proposals over all chains. The default, 1.5e8, is about a minute of
+            one core.
         **hyperparameters: As in `score`.
 
     Warns:
@@ -135,7 +136,7 @@ def edge_probabilities(
         sums = primitives("networks").exact_edge_probabilities(model)
         matrix, error = np.reshape(sums, (count, count)).clip(0, 1), np.zeros((count, count))
     else:
-        max_steps = max_steps or default_steps(count)
+        max_steps = max_steps or _effort.default_steps()
         matrix, error = sample_edges(model, count, target_error, max_steps, generator)
     converged = bool(error.max() <= target_error)
     if not converged:

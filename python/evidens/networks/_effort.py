@@ -40,6 +40,11 @@ def default_restarts(columns: int) -> int:
     return 4 if is_reference() or columns > 150 else 8 if columns > 50 else 24
 
 
+def default_steps() -> int:
+    """About a minute of one core."""
+    return 400_000 if is_reference() else 150_000_000
+
+
 def refuse_past(limit: int, table: Table, method: str, way_out: str) -> None:
     if len(table.names) > limit:
         raise ValueError(

@@ -185,9 +185,12 @@ def _metropolis(model: Model, graph: Graph, power: float, rng: np.random.Generat
 
 
 def sample_edges(
-    model: Model, powers: list[float], graphs: list[Graph], steps: int, seed: int
+    model: Model, powers: list[float], nearby: Graph, graphs: list[Graph], steps: int, seed: int
 ) -> tuple[Floats, list[Graph]]:
-    """Parallel tempering with single edge changes. `graphs` holds each chain's ladder in turn."""
+    """Parallel tempering with single edge changes. `graphs` holds each chain's ladder in turn.
+
+    `nearby` only speeds up the compiled sampler.
+    """
     rng, graphs = np.random.default_rng(seed), list(graphs)
     rungs, count = len(powers), len(model.nodes)
     frequencies = np.zeros((len(graphs) // rungs, count, count))
