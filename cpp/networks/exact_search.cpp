@@ -8,7 +8,7 @@ Parents best_parents(SubsetTable& best, std::size_t node, Subset allowed) {
   const double score = best.at(node, allowed);
   Parents parents;
   for_each_member(allowed, [&](std::size_t member) {
-    if (best.at(node, allowed ^ only(member)) == score) {
+    if (best.at(node, allowed ^ only(member)) >= score - kTie / 100) {
       allowed ^= only(member);
     } else {
       parents.push_back(member);

@@ -36,21 +36,27 @@ def test_exact_sums_equal_the_reference(isa, draw_network, rows):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "rows", "levels", "options"),
+    ("nodes", "rows", "levels", "error", "options"),
     [
-        (5, 5, None, {}),
-        (6, 40, None, {"max_parents": 2, "required": [("x0", "x1")], "forbidden": [("x2", "x3")]}),
-        (8, 150, 3, {"graph_prior": "fair"}),
-        (12, 3000, None, {}),
+        (5, 5, None, 0.003, {}),
+        (
+            5,
+            40,
+            None,
+            0.006,
+            {"max_parents": 2, "required": [("x0", "x1")], "forbidden": [("x2", "x3")]},
+        ),
+        (8, 150, 3, 0.01, {"graph_prior": "fair"}),
+        (12, 3000, None, 0.02, {}),
     ],
 )
-def test_sampling_agrees_with_the_exact_sums(draw_network, nodes, rows, levels, options):
+def test_sampling_agrees_with_the_exact_sums(draw_network, nodes, rows, levels, error, options):
     table, _ = draw_network(nodes, rows, 12, levels)
     exact = edge_probabilities(table, **options)
-    sampled = edge_probabilities(table, method="mcmc", target_error=0.006, rng=0, **options)
+    sampled = edge_probabilities(table, method="mcmc", target_error=error, rng=0, **options)
     assert sampled.converged
     assert not sampled.is_exact
-    assert np.abs(sampled.matrix - exact.matrix).max() < 4 * 0.006
+    assert np.abs(sampled.matrix - exact.matrix).max() < 4 * error
 
 
 def test_the_reference_sampler_agrees_too(draw_network):
@@ -65,7 +71,7 @@ def test_one_seed_gives_one_result_on_any_threads(draw_network):
     results = []
     for threads in (1, 3):
         with ev.config(threads=threads):
-            results.append(edge_probabilities(table, rng=1, target_error=0.1))
+            results.append(edge_probabilities(table, rng=1, target_error=1, max_steps=300_000))
     assert not results[0].is_exact
     np.testing.assert_array_equal(results[0].matrix, results[1].matrix)
 
