@@ -31,6 +31,8 @@ from .kde.groups import DensityTable as DensityTable
 from .kde.groups import density_by_group as density_by_group
 from .kde.kernels import Kernel as Kernel
 from .kde.kernels import kernel as kernel
+from .kde.regression import Regression as Regression
+from .kde.regression import local_regression as local_regression
 from .kde.sketch import DensitySketch as DensitySketch
 from .kde.univariate.uncertainty import Band as Band
 from .loading import load as load

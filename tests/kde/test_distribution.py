@@ -31,8 +31,8 @@ def fit(request):
     kernel, name = request.param
     h = 0.25 * ev.kernel(kernel).canonical_scale
     kde = ev.KDE(data, bandwidth=h, kernel=kernel, weights=rng.random(80), **OPTIONS[name])
-    low, high = OPTIONS[name].get("bounds", (-4, None))
-    grid = np.linspace(low, high or 8, 40_001)
+    low, high = OPTIONS[name].get("bounds", (-16, 20) if name == "adaptive" else (-4, None))
+    grid = np.linspace(low, high or 8, 120_001 if name == "adaptive" else 40_001)
     return kde, grid, kde.pdf(grid)
 
 

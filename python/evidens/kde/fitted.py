@@ -55,7 +55,8 @@ class KDE(Saveable):
             ``"periodic"``.
         nan_policy: ``"raise"`` (the default), or ``"omit"`` to leave out rows with missing values.
         bias_correction: Apply the multiplicative bias correction.
-        adaptive: Widen the kernels where the data is sparse and narrow them where it is dense.
+        adaptive: Use local bandwidths, from `bandwidth` up to 16 times it: narrow only where
+            the data shows fine structure. This includes the bias correction.
     """
 
     _kind = "kde"

@@ -57,6 +57,11 @@ class Kernel:
         return isinstance(self.shape, PolynomialShape)
 
     @cached_property
+    def jumps(self) -> bool:
+        """Whether K is discontinuous at the edge of its support."""
+        return self.compact and bool(self.shape.packed.table[0, 0, 0])
+
+    @cached_property
     def roughness(self) -> float:
         """The integral of K^2."""
         return float(self.shape.squared.moment(0))

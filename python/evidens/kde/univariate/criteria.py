@@ -47,12 +47,13 @@ def leave_one_out_logs(model: Model) -> Floats:
     )
 
 
-def refitted_logs(sums: Sums, options: Options, h: float) -> Floats:
+def refitted_logs(model: Model) -> Floats:
     """Each row's log density under a fit to the other rows: O(n^2)."""
+    sums = model.smooth.sums
     logs = np.empty(len(sums.values))
     for row in range(len(logs)):
         rest, total = sums.subset(np.arange(len(logs)) != row)
-        (logs[row],) = Model(rest, total, options, h).logpdf(sums.values[row : row + 1])
+        (logs[row],) = model.refitted(rest, total).logpdf(sums.values[row : row + 1])
     return logs
 
 
@@ -67,7 +68,7 @@ def _weight_of_others(weights: Floats | None, size: int, total: float) -> Any:
 
 
 def _negative_log_likelihood(sums: Sums, total: float, kernel: Kernel, h: float) -> float:
-    logs = leave_one_out_logs(Model(sums, total, Options(kernel), h))
+    logs = leave_one_out_logs(Model(sums, total, len(sums.values), Options(kernel), h))
     return -float(np.average(logs, weights=sums.weights))
 
 

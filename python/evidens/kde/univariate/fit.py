@@ -40,7 +40,7 @@ class Fit:
     """The methods of `evidens.KDE` in one dimension. Tables are built on first use."""
 
     def __init__(self, sample: Sample, options: Options, *, reused: bool = True) -> None:
-        self._sample, self._options = sample, options
+        self._sample = sample
         self.selection = select(sample, options) if isinstance(options.bandwidth, str) else None
         self.bandwidth: float = self.selection.bandwidth if self.selection else options.bandwidth
         if not 1e-306 <= self.bandwidth <= 1e306:
@@ -48,7 +48,9 @@ class Fit:
                 f"bandwidth is {self.bandwidth}, outside 1e-306 to 1e306. Rescale the data"
             )
         sums = Sums(sample.values, sample.weights, sample.low, sample.high, reused=reused)
-        self.model = Model(sums, sample.total_weight, options, self.bandwidth)
+        self.model = Model(
+            sums, sample.total_weight, sample.effective_size, options, self.bandwidth
+        )
 
     @property
     def bandwidth_matrix(self) -> Floats:
@@ -60,9 +62,7 @@ class Fit:
 
     def band(self, points: Any, level: float) -> Band:
         curve = self.grid(points)
-        lower, upper = interval_ends(
-            self.model, self._sample, self._options, curve.points, curve.values, level
-        )
+        lower, upper = interval_ends(self.model, self._sample, curve.points, curve.values, level)
         return Band(**vars(curve), lower=lower, upper=upper, level=level)
 
     def pdf(self, x: Any) -> Any:
@@ -77,11 +77,11 @@ class Fit:
 
     def loo_logpdf(self) -> Floats:
         refuse_signed(self.model.kernel, "loo_logpdf")
-        model, sums, options = self.model, self.model.smooth.sums, self._options
-        if model.depends_on_all_rows and 1 < self._sample.size <= MOST_REFITS:
-            return refitted_logs(sums, options, model.h)
-        if options.adaptive or options.bias_correction:
-            model = Model(sums, model.smooth.total, options, model.h, every_row=True)
+        model, sums = self.model, self.model.smooth.sums
+        if model.is_normalised and 1 < self._sample.size <= MOST_REFITS:
+            return refitted_logs(model)
+        if model.is_refined:
+            model = model.refitted(sums, model.smooth.total, every_row=True)
         logs = np.empty(self._sample.size)
         logs[sums.order] = leave_one_out_logs(model)
         return logs

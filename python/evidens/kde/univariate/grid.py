@@ -12,7 +12,6 @@ from ..._support.types import Floats
 from .condense import condense
 from .mesh import MAX_POINTS, fill_runs, runs_around
 from .model import Model
-from .smooth import Smooth
 
 LEAST_POINTS = 512
 #: The default grid is even if this many points resolve it.
@@ -52,15 +51,9 @@ def curve_values(model: Model, points: Any) -> tuple[Floats, Floats]:
     return grid, model.pdf(grid)
 
 
-def _margin(part: Smooth) -> float:
-    """How far a curve extends past the data."""
-    return part.reach if part.kernel.compact else part.h * (3 + part.kernel.order / 2)
-
-
 def _span(model: Model) -> tuple[float, float]:
     """The data's range with its margins, cut to the bounds or stretched to one that is near."""
-    low = min(part.sums.low - _margin(part) for part in model.parts)
-    high = max(part.sums.high + _margin(part) for part in model.parts)
+    low, high = model.extent()
     bounds, near = model.bounds, high - low
     if not math.isfinite(near):
         raise ValueError("the data's range overflows float64; rescale the data, or give points")
@@ -86,7 +79,7 @@ def _resolved_curve(model: Model) -> tuple[Floats, Floats]:
     low, high = _span(model)
     fraction = model.kernel.shape.reach / 8 if model.kernel.compact else 1 / 3
     for _ in range(8):
-        steps = (high - low) / (fraction * min(part.h for part in model.parts))
+        steps = (high - low) / (fraction * model.h)
         if steps < MOST_EVEN_POINTS:
             count = max(math.ceil(steps) + 1, LEAST_POINTS)
             points, fraction = _even_points(low, high, count), fraction * steps / (count - 1)
@@ -109,13 +102,13 @@ def _resolved_curve(model: Model) -> tuple[Floats, Floats]:
 
 def _uneven_points(model: Model, fraction: float) -> Floats:
     """Points `fraction` bandwidths apart near the data, and zeros at the ends of the gaps."""
-    condensed = [condense(part.sums, _margin(part) / 2) for part in model.parts]
+    condensed = [condense(part.sums, part.margin / 2) for part in model.parts]
 
     def runs(first: float, last: float) -> list[tuple[Floats, Floats]]:
         found = []
         for part, (values, _) in zip(model.parts, condensed, strict=True):
             held = values[(first <= values) & (values <= last)]
-            margin = 1.25 * _margin(part)
+            margin = 1.25 * part.margin
             around = runs_around(held, margin) if len(held) else (held, held)
             found.append(model.bounds.fit_runs(*around, margin))
         return found
@@ -126,19 +119,23 @@ def _uneven_points(model: Model, fraction: float) -> Floats:
         (ends - starts).sum() / step for (starts, ends), step in zip(found, steps, strict=True)
     )
     farthest = max(-model.smooth.sums.low, model.smooth.sums.high)
+    first, last = -np.inf, np.inf
     if needed > MOST_WHOLE_POINTS or np.spacing(farthest) > min(steps):
-        found = runs(*_bulk(*map(np.concatenate, zip(*condensed, strict=True))))
-    scale = min(max(needed, 1) / LEAST_POINTS, 1)
-    filled = [fill_runs(*run, step * scale) for run, step in zip(found, steps, strict=True)]
+        shares = [TAIL_SHARE, 0.1, 0.9, 1 - TAIL_SHARE]
+        lowest, first, last, highest = _quantiles(*condensed[0], shares)
+        found = runs(lowest, highest)
+    # Runs wholly in the outer tenths need only enough points to hold their mass.
+    scale, coarse = min(max(needed, 1) / LEAST_POINTS, 1), 2 if model.kernel.compact else 4
+    filled = [
+        fill_runs(starts, ends, step * np.where((starts > last) | (ends < first), coarse, scale))
+        for (starts, ends), step in zip(found, steps, strict=True)
+    ]
     points = np.unique(np.concatenate(filled))
     guard = UNDERFLOW_DISTANCE * max(part.h for part in model.parts)
     gaps = np.flatnonzero(np.diff(points) > 3 * guard)
     return np.unique(np.concatenate([points, points[gaps] + guard, points[gaps + 1] - guard]))
 
 
-def _bulk(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The range that leaves out at most TAIL_SHARE of the weight on each side."""
-    order = np.argsort(values, kind="stable")
-    below = np.cumsum(weights[order])
-    ranks = np.searchsorted(below, below[-1] * np.array([TAIL_SHARE, 1 - TAIL_SHARE]))
-    return values[order[ranks[0]]], values[order[ranks[1]]]
+def _quantiles(values: Floats, weights: Floats, shares: list[float]) -> Floats:
+    below = np.cumsum(weights)
+    return values[np.searchsorted(below, below[-1] * np.array(shares))]

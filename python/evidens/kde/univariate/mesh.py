@@ -26,7 +26,7 @@ def runs_around(values: Floats, margin: float) -> tuple[Floats, Floats]:
     return values[firsts] - margin, values[np.append(firsts[1:], 0) - 1] + margin
 
 
-def fill_runs(starts: Floats, ends: Floats, step: float) -> Floats:
+def fill_runs(starts: Floats, ends: Floats, step: float | Floats) -> Floats:
     """Even points at most `step` apart in each run, its ends included."""
     steps = np.maximum(np.ceil((ends - starts) / step), 1)
     if not (total := steps.sum() + len(steps)) <= MAX_POINTS:
@@ -60,7 +60,7 @@ def panel_edges(parts: Sequence[Smooth], bounds: Bounds, within: Bounds | None =
             starts, ends = runs_around(condense(sums, reach / 4)[0], 1.25 * reach)
         edges.append(fill_runs(*bounds.fit_runs(starts, ends, reach, within), step))
         if part.kernel.compact:
-            edges.append(_kinks(part, bounds))
+            edges.append(_kinks(part, bounds, FEW_VALUES // len(parts)))
     merged = np.unique(np.concatenate(edges))
     return merged[(merged >= within.low) & (merged <= within.high)]
 
@@ -70,10 +70,12 @@ def boundary_rule(part: Smooth, bounds: Bounds, nodes: int) -> tuple[Floats, Flo
     reach, ends = part.reach, [end for end in (bounds.low, bounds.high) if math.isfinite(end)]
     if bounds.high - bounds.low <= 2 * reach:
         zones = [Bounds(bounds.low - reach, bounds.high + reach)]
-    elif part.kernel.compact and _few_values(part) is not None:
+    elif part.kernel.compact and _few_values(part, FEW_VALUES) is not None:
         zones = [Bounds(end - reach, end + reach) for end in ends]
     else:  # the usual case, which needs no look at the data
-        offsets, weights = _even_rule(32 if part.kernel.compact else 16, nodes)
+        # A kernel that jumps at its edge leaves the estimate rough at every scale.
+        panels = 16 if not part.kernel.compact else 256 if part.kernel.jumps else 32
+        offsets, weights = _even_rule(panels, nodes)
         points = np.concatenate([end + reach * offsets for end in ends])
         return points, np.concatenate([weights * (reach / part.h)] * len(ends))
     rules = [quadrature(panel_edges([part], bounds, zone), nodes, part.h) for zone in zones]
@@ -87,18 +89,18 @@ def _even_rule(panels: int, nodes: int) -> tuple[Floats, Floats]:
     return points.ravel(), weights.ravel()
 
 
-def _few_values(part: Smooth) -> Numbers | None:
+def _few_values(part: Smooth, most: int) -> Numbers | None:
     """The values, if so few are distinct that each one's kinks matter."""
     values = part.sums.values
-    if len(values) > FEW_VALUES:
-        probes = np.sort(values[:: len(values) // 512])
+    if len(values) > most:
+        probes = np.sort(values[:: len(values) // 512 + 1])
         if np.count_nonzero(probes[1:] == probes[:-1]) > len(probes) / 4:
             values = np.unique(values)
-    return values if len(values) <= FEW_VALUES else None
+    return values if len(values) <= most else None
 
 
-def _kinks(part: Smooth, bounds: Bounds) -> Floats:
-    values = _few_values(part)
+def _kinks(part: Smooth, bounds: Bounds, most_values: int) -> Floats:
+    values = _few_values(part, most_values)
     centres = np.append([] if values is None else values, [bounds.low, bounds.high])
     kinks = (centres[:, None] + part.kernel.shape.packed.breaks * part.h).ravel()
     return bounds.with_images(kinks[np.isfinite(kinks)], part.reach)

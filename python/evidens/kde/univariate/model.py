@@ -8,12 +8,11 @@ import numpy as np
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from ..options import Options
-from . import refined
 from .boundaries import OPEN, Bounds, Linear
 from .condense import condense
 from .mesh import boundary_rule, panel_edges, quadrature
-from .refined import Corrected, Ladder, Mixture
-from .smooth import Estimate, Smooth
+from .refined import Adaptive, Corrected, Rows
+from .smooth import Smooth
 from .sums import Sums
 
 _LARGEST = float(np.finfo(np.float64).max)
@@ -23,22 +22,38 @@ class Model:
     """The density that the options define, at bandwidth h.
 
     With `adaptive` or `bias_correction` a long sample is condensed first, unless `every_row`.
+    `size` is the effective sample size, which only `adaptive` uses.
     """
 
     def __init__(
-        self, sums: Sums, total: float, options: Options, h: float, *, every_row: bool = False
+        self,
+        sums: Sums,
+        total: float,
+        size: float,
+        options: Options,
+        h: float,
+        *,
+        every_row: bool = False,
     ) -> None:
-        self.kernel, self.h = options.kernel, h
+        self.options, self.kernel, self.h, self.size = options, options.kernel, h, size
         self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else OPEN
         self.smooth = Smooth(sums, options.kernel, h, total)
-        #: The plain sums that the estimate is made of; it is zero where they all are.
+        #: Plain sums, the first over all rows, that show where the estimate has which detail.
         self.parts = [self.smooth]
         self.estimate = self.bounds.applied_to(self.smooth)
-        if options.adaptive or options.bias_correction:
-            self.estimate = self._refine(options, every_row)
-        self._needs_normalising = self.bounds.boundary == "linear" or options.bias_correction
-        #: Whether a row also acts through a pilot estimate or the normalising constant.
-        self.depends_on_all_rows = self._needs_normalising or options.adaptive
+        self.is_refined = options.adaptive or options.bias_correction
+        #: Whether the mass has to be found, which makes every value depend on every row.
+        self.is_normalised = self.is_refined or self.bounds.boundary == "linear"
+        if self.is_refined:
+            width = h * self.kernel.shape.reach / 32 if self.kernel.compact else h / 8
+            rows = Rows(*condense(sums, 0.0 if every_row else width), total)
+            parts = rows, self.kernel, h, self.bounds
+            refined = Adaptive(*parts, size) if options.adaptive else Corrected(*parts)
+            self.estimate, self.parts = refined, refined.parts
+
+    def refitted(self, sums: Sums, total: float, *, every_row: bool = False) -> "Model":
+        """The same estimator on other rows."""
+        return Model(sums, total, self.size, self.options, self.h, every_row=every_row)
 
     @property
     def is_plain(self) -> bool:
@@ -61,11 +76,11 @@ class Model:
             series = np.zeros((order + 1, len(points)))
             series[:, inside] = self.series(points[inside], order)
             return series
-        if not self._needs_normalising:
+        if not self.is_normalised:
             return self.estimate.series(points, order)
-        if self.smooth.sums.reused:
+        if self.is_refined or self.smooth.sums.reused:
             return self.estimate.series(points, order) / self._mass
-        series, mass = self._with_mass(points, order)
+        series, mass = self._linear_with_mass(points, order)
         return series / mass
 
     def logpdf(self, points: Floats, skipped: Numbers | None = None) -> Floats:
@@ -80,6 +95,16 @@ class Model:
         """Panels that cover the density, on each of which it is smooth."""
         return panel_edges(self.parts, self.bounds)
 
+    def extent(self) -> tuple[float, float]:
+        """A range that holds the data and all but about 1e-4 of the mass, bounds aside."""
+        margin, sums = self.smooth.margin, self.smooth.sums
+        if not self.options.adaptive:
+            return sums.low - margin, sums.high + margin
+        first, last = np.searchsorted(self._mass_below, self._mass * np.array([5e-5, 1 - 5e-5]))
+        return min(sums.low - margin, self.edges[first]), max(
+            sums.high + margin, self.edges[last + 1]
+        )
+
     def _inside(self, points: Floats) -> Numbers | None:
         """A mask of the finite points within the bounds; None if that is all of them."""
         if not len(points):
@@ -90,51 +115,26 @@ class Model:
             return None
         return (points >= low) & (points <= high)
 
-    def _refine(self, options: Options, every_row: bool) -> Estimate:
-        kernel, h, total = self.kernel, self.h, self.smooth.total
-        finest = h * kernel.shape.reach / 32 if kernel.compact else h / 8
-        width = 0.0 if every_row else finest / (2 if options.adaptive else 1)
-        values, weights = condense(self.smooth.sums, width)
-
-        def smooth(weights: Floats, h: float = h) -> Smooth:
-            sums = Sums(values, weights, values[0], values[-1], is_sorted=True)
-            return Smooth(sums, kernel, h, total)
-
-        def at_rows(estimate: Estimate) -> Floats:
-            # A row's own kernel is a floor, which matters where rounding exceeds a tiny weight.
-            floor = np.maximum(weights * (1e-3 / total), 1e-300)
-            density = estimate.series(values)[0]
-            if len(faint := np.flatnonzero(density < 1e-8 * density.max())):
-                density[faint] = np.exp(estimate.log(values[faint]))
-            return np.maximum(density, floor)
-
-        if options.adaptive:
-            pilot = self.bounds.applied_to(smooth(weights, h * refined.PILOT))
-            ladder = Ladder.from_pilot(at_rows(pilot), weights)
-            mixture = Mixture(smooth(weights), ladder, self.bounds)
-            self.parts = mixture.parts
-            if not options.bias_correction:
-                return mixture
-            return Corrected(
-                mixture, Mixture(smooth(weights / at_rows(mixture)), ladder, self.bounds)
-            )
-        self.parts = [smooth(weights)]
-        pilot = self.bounds.applied_to(self.parts[0])
-        return Corrected(pilot, self.bounds.applied_to(smooth(weights / at_rows(pilot))))
-
     @cached_property
     def _mass(self) -> float:
-        return self._with_mass(np.empty(0), 0)[1] if self._needs_normalising else 1.0
+        if self.is_refined:
+            return float(self._mass_below[-1])
+        return self._linear_with_mass(np.empty(0), 0)[1] if self.is_normalised else 1.0
 
-    def _with_mass(self, points: Floats, order: int) -> tuple[Floats, float]:
-        """The series and the estimate's mass, from one pass over the data."""
-        estimate, count = self.estimate, 4 if self.kernel.compact else 6
-        if isinstance(estimate, Linear):  # it differs from the plain sum only near the bounds
-            nodes, weights = boundary_rule(self.smooth, self.bounds, count)
-            series, integrand = estimate.series_and_gain(np.concatenate([points, nodes]), order)
-            base = 1.0
-        else:
-            nodes, weights = (part.ravel() for part in quadrature(self.edges, count, self.h))
-            series = estimate.series(np.concatenate([points, nodes]), order)
-            integrand, base = series[0], 0.0
-        return series[:, : len(points)], base + float(integrand[len(points) :] @ weights)
+    @cached_property
+    def _mass_below(self) -> Floats:
+        """The estimate's mass up to the end of each panel."""
+        nodes, weights = quadrature(self.edges, self._nodes_per_panel, self.h)
+        density = self.estimate.series(nodes.ravel())[0].reshape(nodes.shape)
+        return np.cumsum((density * weights).sum(axis=1))
+
+    def _linear_with_mass(self, points: Floats, order: int) -> tuple[Floats, float]:
+        """The series and the mass from one pass over the data, for a linear boundary alone."""
+        assert isinstance(self.estimate, Linear)
+        nodes, weights = boundary_rule(self.smooth, self.bounds, self._nodes_per_panel)
+        series, gain = self.estimate.series_and_gain(np.concatenate([points, nodes]), order)
+        return series[:, : len(points)], 1 + float(gain[len(points) :] @ weights)
+
+    @property
+    def _nodes_per_panel(self) -> int:
+        return 4 if self.kernel.compact else 6

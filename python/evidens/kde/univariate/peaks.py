@@ -20,7 +20,9 @@ class Peaks:
     def __init__(self, model: Model) -> None:
         self.model = model
         # Points just inside each panel show the slope on both sides of a kink.
-        fractions = np.array([1e-3, 0.5, 0.999]) if model.kernel.compact else _NINTHS[1:-1]
+        fractions = (
+            np.array([1e-3, 0.25, 0.5, 0.75, 0.999]) if model.kernel.compact else _NINTHS[1:-1]
+        )
         inner = model.edges[:-1, None] + np.diff(model.edges)[:, None] * fractions
         self.mesh = np.unique(np.append(model.edges, inner))
         self.values = model.pdf(self.mesh)
@@ -68,8 +70,8 @@ class Peaks:
             low, high, signs = mesh[before], mesh[after], np.where(above[changes + 1], 1, -1)
 
             def excess(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
-                density, slope = self.model.series(x, 1) * (tilt(x) / width)
-                return signs[rows] * (density - level), signs[rows] * slope / width
+                density, slope = self.model.series(x, 1) * tilt(x)
+                return signs[rows] * (density - level * width), signs[rows] * slope / width
 
             share = (level - values[before]) / np.where(
                 low < high, values[after] - values[before], 1

@@ -38,6 +38,11 @@ class Smooth:
         """How far an observation's kernel extends, in the data's units."""
         return self.kernel.shape.reach * self.h
 
+    @property
+    def margin(self) -> float:
+        """How far a curve extends past the data."""
+        return self.reach if self.kernel.compact else self.h * (3 + self.kernel.order / 2)
+
     def series(self, points: Floats, order: int = 0) -> Floats:
         series = self.sums.at(taylor_shapes(self.kernel.shape, order), self.h, points)
         series *= 1 / self.total
@@ -47,8 +52,5 @@ class Smooth:
 
     def log(self, points: Floats, skipped: Numbers | None = None) -> Floats:
         (mantissas,), exponents = self.sums.scaled([self.kernel.shape], self.h, points, skipped)
-        return self.log_of(mantissas, exponents)
-
-    def log_of(self, mantissas: Floats, exponents: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(np.maximum(mantissas, 0)) + (exponents - np.log(self.total))

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..._support.types import Floats
 from ..curve import Curve
-from ..options import Options
 from ..sample import Sample
 from .condense import condense
 from .model import Model
@@ -38,7 +37,7 @@ class Band(Curve):
 
 
 def interval_ends(
-    model: Model, sample: Sample, options: Options, points: Floats, values: Floats, level: float
+    model: Model, sample: Sample, points: Floats, values: Floats, level: float
 ) -> tuple[Floats, Floats]:
     """Score intervals: the densities f from which the estimate is within z of their own error.
 
@@ -56,7 +55,7 @@ def interval_ends(
 
         stated = _size_is_stated(sample)
         resamples = _reweighted(model, sample) if stated else _without_groups(model, sample)
-        refits = [Model(*rest, options, model.h).pdf(points) * model.h for rest in resamples]
+        refits = [model.refitted(*rest).pdf(points) * model.h for rest in resamples]
         variance = np.var(refits, axis=0, ddof=1) * (
             1 if stated else (len(refits) - 1) ** 2 / len(refits)
         )
