@@ -11,7 +11,6 @@ from .. import univariate
 from ..options import Options
 from ..univariate.boundaries import MAX_WIDTHS, Bounds
 from ..univariate.model import Model
-from ..univariate.refined import HIGHEST_RUNG, RUNG
 from .rows import GroupedRows
 from .table import OK, check_cells
 
@@ -89,7 +88,7 @@ class Estimates:
     def _check_bandwidths(self) -> None:
         """A given bandwidth that cannot be used is an error; a chosen one fails only its group."""
         h, width = self.bandwidth, self.bounds.high - self.bounds.low
-        widest = h * RUNG**HIGHEST_RUNG if self.options.adaptive else h
+        widest = 2 * h if self.options.adaptive else h
         for group in np.flatnonzero((h < 1e-306) | (h > 1e306) | (widest > MAX_WIDTHS * width)):
             try:
                 self.model(group)
