@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 import scipy.stats
 from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dpotrf
 
 from ._support.arrays import as_floats, read_only
 from ._support.checks import check_positive
 from ._support.types import Floats
 from .kde.fitted import KDE
 from .kde.kernels import as_kernel
-from .kde.options import Options, read_options
+from .kde.options import Options
 from .kde.sample import Sample, read_sample
 
 __all__ = ["gaussian_kde"]
 
 #: A column whose spread, given the others, is below this share of its own is rounding error.
 _FLATTEST = 1e-7
+#: Rows centred at a time, to stay in the cache.
+_BLOCK = 8192
+_GAUSSIAN = as_kernel("gaussian")
 
 
 class gaussian_kde(scipy.stats.gaussian_kde):
@@ -77,7 +81,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         """The integral of the product of this density and another, of ours or of SciPy's."""
         if other.d != self.d:
             raise ValueError(f"other has {other.d} dimensions, and this estimate has {self.d}")
-        widened = _fit(self._rows(), np.linalg.cholesky(self.covariance + other.covariance))
+        widened = _fit(self._rows(), _cholesky(self.covariance + other.covariance))
         return np.exp(widened.logpdf(other.dataset.T)).reshape(-1) @ other.weights
 
     def marginal(self, dimensions: Any) -> "gaussian_kde":
@@ -90,7 +94,8 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         self.factor = self.covariance_factor()
         factor = check_positive(self.factor, "the factor from bw_method")
         if not hasattr(self, "_data_cho_cov"):
-            self._data_covariance, self._data_cho_cov = _covariance(self._rows())
+            self._data_covariance = _covariance(self._rows())
+            self._data_cho_cov = _cholesky(self._data_covariance)
         self.covariance = self._data_covariance * (factor * factor)
         self.cho_cov = self._data_cho_cov * factor
         logs = map(math.log, self.cho_cov.diagonal().tolist())
@@ -119,30 +124,32 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 def _fit(rows: Sample, factor: Floats) -> KDE:
     """The estimate whose kernel's covariance has this Cholesky factor."""
     if len(factor) == 1:
-        return KDE._of(rows, Options(as_kernel("gaussian"), float(factor[0, 0])))
-    return KDE._of(rows, read_options({"bandwidth_matrix": factor @ factor.T}, len(factor)))
+        return KDE._of(rows, Options(_GAUSSIAN, factor.item()))
+    return KDE._of(rows, Options(_GAUSSIAN, bandwidth_matrix=factor.dot(factor.T)))
 
 
-def _covariance(rows: Sample) -> tuple[Floats, Floats]:
-    """The unbiased weighted covariance and its Cholesky factor: np.cov's, with fewer copies."""
-    table, shares = rows.values.reshape(rows.size, -1), rows.shares()
-    # Measured from an observation, a constant column has exactly no spread.
-    centred = table - table[0]
-    centred -= shares @ centred
-    with np.errstate(all="ignore"):
-        if rows.weights is None:
-            covariance = centred.T @ centred / (rows.size - 1)
-        else:
-            covariance = (centred.T * shares) @ centred / (1 - 1 / rows.kish_size)
-    spread = np.sqrt(covariance.diagonal())
-    try:
-        factor = spread[None] if len(spread) == 1 else np.linalg.cholesky(covariance)
-    except np.linalg.LinAlgError:
-        factor = np.zeros_like(covariance)
-    if not (factor.diagonal() > _FLATTEST * spread).all():
+@np.errstate(all="ignore")
+def _covariance(rows: Sample) -> Floats:
+    """What np.cov gives, without its copies of the data and its fixed cost."""
+    table, weights = rows.values.reshape(rows.size, -1), rows.weights
+    total = np.einsum("ij->j", table) if weights is None else weights.dot(table)
+    # Held within the range, the mean of a constant column leaves it exactly no spread.
+    mean = np.minimum(np.maximum(total / rows.total_weight, rows.low), rows.high)
+    squares: Any = 0.0
+    for start in range(0, rows.size, _BLOCK):
+        block = table[start : start + _BLOCK] - mean
+        weighted = block.T if weights is None else block.T * weights[start : start + _BLOCK]
+        squares += weighted.dot(block)
+    return squares / (rows.total_weight * (1 - 1 / rows.kish_size))
+
+
+def _cholesky(covariance: Floats) -> Floats:
+    factor, failed = dpotrf(covariance, lower=True)
+    pairs = zip(factor.diagonal().tolist(), covariance.diagonal().tolist(), strict=True)
+    if failed or not all(own > _FLATTEST * math.sqrt(whole) for own, whole in pairs):
         raise np.linalg.LinAlgError(
             "the covariance of dataset is singular or out of range: the data has no spread, lies "
             "in a lower-dimensional subspace, or needs rescaling. Drop the redundant dimensions, "
             "or use evidens.KDE with a bandwidth in the data's units"
         )
-    return covariance, factor
+    return factor

@@ -99,6 +99,12 @@ def test_a_fit_is_its_own_and_pickles(rng):
     assert_allclose(kde.kde.cdf(0.3), kde.integrate_box_1d(-np.inf, 0.3))
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_covariance_of_many_rows(rng, weighted):
+    ours, theirs = both(rng, 2, weighted=weighted, n=20_001)
+    assert_allclose(ours.covariance, theirs.covariance, rtol=1e-11)
+
+
 def test_extreme_weights_and_offsets(rng):
     z, u = rng.normal(size=500), rng.uniform(size=500)
     expected = stats.gaussian_kde(z, weights=u)([0, 1])
