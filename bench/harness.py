@@ -4,6 +4,8 @@ A suite is a module in ``bench/suites`` with a generator ``rows()`` that yields 
 each answer before it yields the row.
 """
 
+import importlib
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,6 +34,23 @@ class Row:
     def margin(self) -> float:
         """Below 1 where the target is missed."""
         return self.ratio / self.target if self.target else float("inf")
+
+    def line(self) -> str:
+        """The row in a Markdown table."""
+        verdict = (
+            "" if self.target is None else f"{self.target:.3g}{' **missed**' * (self.margin < 1)}"
+        )
+        ours, theirs = quantity(self.ours, self.unit), quantity(self.theirs, self.unit)
+        cells = (self.work, ours, self.peer, theirs, quantity(self.ratio, ""), verdict, self.note)
+        return f"| {' | '.join(cells)} |"
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit == "s":
+        for scale, name in ((1e-6, "µs"), (1e-3, "ms")):
+            if value < 999.5 * scale:
+                return f"{value / scale:.3g} {name}"
+    return (f"{value:,.0f} {unit}" if value >= 999.5 else f"{value:.3g} {unit}").rstrip()
 
 
 def best_time(call: Callable[[], object], budget: float = 0.25) -> float:
@@ -69,3 +88,12 @@ def race(
     slower = ", ".join(f"{name} {times[name] / our_time:.3g}x" for name in others)
     note = "; ".join(filter(None, (note, slower)))
     return Row(work, our_time, fastest, times[fastest], target=target, note=note)
+
+
+def run_suite(name: str) -> list[Row]:
+    """A suite's rows, each also shown on standard error as it arrives."""
+    rows = []
+    for row in importlib.import_module(f"bench.suites.{name}").rows():
+        print(row.line(), file=sys.stderr, flush=True)
+        rows.append(row)
+    return rows

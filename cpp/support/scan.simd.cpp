@@ -1,5 +1,6 @@
 #include "support/scan.hpp"
 
+#include "support/interrupt.hpp"
 #include "support/simd.hpp"
 
 namespace evidens {
@@ -29,7 +30,9 @@ void scan_rows<kIsa>(const Column& table, std::size_t columns, std::size_t begin
   const std::size_t block = kBlock - kBlock % (4 * period);
   LaneExtents lanes[kMaxScanColumns];
   double buffer[kBlock];
+  std::size_t blocks = 0;
   for (std::size_t at = begin * columns; at < end * columns; at += block) {
+    if (++blocks % 4096 == 0) checkpoint();
     const std::size_t count = std::min(block, end * columns - at);
     const std::size_t whole = count - count % (4 * period);
     const double* values = table.read(at, count, buffer);

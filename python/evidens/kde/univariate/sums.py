@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.backend import backend_name, primitives
+from ..._support.sorting import argsort, sort
 from ..._support.types import Floats, Numbers
 from ..shapes import Shape
 
@@ -44,7 +45,7 @@ class Sums:
     @cached_property
     def order(self) -> Numbers:
         """The rows in order of value."""
-        return np.arange(len(self.values)) if self.is_sorted else np.argsort(self.values)
+        return np.arange(len(self.values)) if self.is_sorted else argsort(self.values)
 
     @cached_property
     def sorted(self) -> tuple[Floats, Floats | None]:
@@ -52,7 +53,7 @@ class Sums:
         if self.is_sorted:
             return self.values, self.weights
         if self.weights is None:
-            return np.sort(self.values).astype(np.float64, copy=False), None
+            return sort(self.values).astype(np.float64, copy=False), None
         values, weights = (a[self.order].astype(np.float64) for a in (self.values, self.weights))
         return values, weights
 
@@ -147,7 +148,7 @@ def _fit_the_tree(shapes: Sequence[Shape]) -> bool:
 def _in_order(points: Floats) -> tuple[Floats, Numbers | None]:
     if primitives("kde").is_increasing(points):
         return points, None
-    order = np.argsort(points)
+    order = argsort(points)
     return points[order], order
 
 
