@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kde/layout.hpp"
+#include "kde/nearby.hpp"
 #include "kde/sweep.hpp"
 
 namespace evidens::kde {
@@ -49,6 +50,7 @@ class Summation {
   }
 
   void gaussian() const {
+    if (shapes_.size() == 1 && nearby_sums(data_, longest_, bandwidth_, points_, sums_)) return;
     const double box = gaussian_box_width(longest_, bandwidth_);
     const auto runs = gaussian_runs(data_, points_, longest_.gaussian_reach() * unit_, box);
     if (runs.empty()) return;

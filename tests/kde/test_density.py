@@ -53,6 +53,21 @@ def test_long_samples_on_even_grids(isa, name, threads, z, textbook):
     assert_within_contract(curve.values, textbook(z + 1e9, curve.points, 0.21, name))
 
 
+@pytest.mark.parametrize("decimals", [1, 12])
+@pytest.mark.parametrize("h", [1e-3, 0.011, 0.024, 0.05, 0.1, 0.37, 3.0])
+def test_even_grids_at_any_ratio_of_step_to_bandwidth(isa, kernel, decimals, h, z, u, textbook):
+    # Rounded to one decimal, the data sits on the supports' edges for some h.
+    data, points = np.round(z, decimals), np.linspace(-2, 4, 61)
+    curve = ev.density(np.tile(data, 9), points, bandwidth=h, kernel=kernel, weights=np.tile(u, 9))
+    assert_within_contract(curve.values, textbook(data, points, h, kernel, u))
+
+
+def test_a_sample_long_enough_to_sort_on_threads(z, textbook):
+    with ev.config(threads=4):
+        kde = ev.KDE(np.tile(z, 2200), bandwidth=0.3)
+        np.testing.assert_allclose(kde.logpdf(z[:50]), np.log(textbook(z, z[:50], 0.3)), atol=1e-9)
+
+
 @pytest.mark.parametrize("order", [4, 6])
 def test_signed_kernels_equal_the_reference(isa, kernel, order, z):
     options = {"bandwidth": 0.4, "kernel": ev.kernel(kernel, order)}

@@ -111,7 +111,7 @@ class Sums:
         """About how many cells binning would take; fewer observations are quicker to sort."""
         if len(shape.packed.breaks):
             return points
-        return 4 * min((self.high - self.low) / h, 17 * points)
+        return 4 * min((self.high - self.low) / h, 4 * points)
 
     def _sweep(
         self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Any, sums: Floats
