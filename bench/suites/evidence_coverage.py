@@ -39,7 +39,6 @@ def study(name: str, problem: problems.Problem, method: str) -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     for name, make in QUICK.items():
         yield from study(name, make(), "auto")
-    yield from study("linear", problems.linear(), "smc")
 
 
 if __name__ == "__main__":

@@ -60,6 +60,27 @@ def test_two_distant_modes(rng):
     assert abs(fit.log_evidence - math.log(10 * math.sqrt(2 * math.pi))) < 3 * fit.error < 0.02
 
 
+def test_chains_from_sample_pcn():
+    like, prior = ev.likelihoods.LinearGaussian([[1, 2]], [3], 0.5), ev.GaussianPrior([0, 0])
+    chains = ev.sample_pcn(like, prior, rng=1)
+    fit = bridge(chains, lambda x: like(x) - (x**2).sum(axis=1) / 2 - math.log(2 * math.pi))
+    truth = ev.models.LinearInverse([[1, 2]], 0.5, prior).log_evidence([3])
+    assert abs(fit.log_evidence - truth) < 3 * fit.error < 0.03
+    assert fit.marginal([0, 1]).mode() == pytest.approx([3 / 5.25, 6 / 5.25], abs=0.3)
+
+
+def test_the_fit_does_not_see_the_draws_that_it_is_judged_on(rng):
+    # Reusing them would bias this by several errors.
+    fit = bridge(rng.standard_normal((4, 1000, 100)), lambda x: -(x**2).sum(axis=1) / 2)
+    assert abs(fit.log_evidence - 50 * math.log(2 * math.pi)) < 3 * fit.error
+
+
+def test_draws_from_another_density_are_noticed(rng):
+    with pytest.warns(ev.ConvergenceWarning, match="do not follow log_density"):
+        fit = bridge(rng.standard_normal((4000, 3)), lambda x: -(x**2).sum(axis=1) / 3)
+    assert fit.error == math.inf
+
+
 def test_too_few_effective_draws_are_reported(rng):
     with pytest.warns(ev.ConvergenceWarning, match="too few effective draws"):
         assert not bridge(sticky_draws(rng, (300, 2), 0.98), log_gamma_density).converged
@@ -71,6 +92,7 @@ def test_bad_input_is_named(rng):
         ((draws.T, log_gamma_density), {}, "draws must have shape"),
         ((draws[:20], log_gamma_density), {}, "needs at least 100"),
         ((draws * [1, 0], log_gamma_density), {}, "constant column"),
+        ((draws @ [[1, 0, -1], [0, 1, -1]], log_gamma_density), {}, "others determine"),
         ((draws, log_gamma_density), {"bounds": [(0, None)] * 2}, "outside the bounds"),
         ((draws, lambda x: np.where(x[:, 0] > 0, 0, -np.inf)), {}, "-inf at the draw"),
         ((draws, lambda x: x[:, 0] * np.nan), {}, "NaN at"),

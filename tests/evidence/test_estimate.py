@@ -72,6 +72,10 @@ def test_a_narrow_mode_beside_a_broad_one(method, dim):
     assert abs(share - 1 / (1 + math.exp(broad - narrow))) < 4 * 0.5 / fit.effective_size**0.5
 
 
+def test_a_likelihood_that_is_positive_on_a_sliver_of_the_prior():
+    assert_agrees(estimate(lambda x: np.where(x[:, 0] > 4, 0, -np.inf)), stats.norm.logsf(4))
+
+
 def test_the_neck_of_a_funnel_is_found():
     def marginal(v):
         return stats.norm.pdf(v) * (2 * np.pi * (1 + np.exp(2 * v))) ** -2.0

@@ -31,6 +31,8 @@ def fit_covering(
     rng: "np.random.Generator",
 ) -> Mixture:
     """A mixture for weighted particles, given the target's unnormalised log density at each."""
+    alive = log_weights > log_weights.max() - 50
+    white, log_weights, log_target = white[alive], log_weights[alive], log_target[alive]
     weights = relative_weights(log_weights)
     mixture = fit_mixture(white, weights, rng=rng, current=current, max_shapes=1)
     if not _fits_closely(log_target - mixture.logpdf(white), weights, white.shape[1]):

@@ -16,8 +16,9 @@ from ._tempering import Particles, Path, Stage
 #: Effective draws to collect whatever the target. With fewer, the variance of the weights is too
 #: uncertain to give an error bar, and marginals are rough.
 _EFFECTIVE_DRAWS = 2000
-#: Below this effective share of the draws, tempering is cheaper.
-_LEAST_EFFICIENCY = 0.01
+#: Below this effective share of the draws, tempering is cheaper: from the proposal, and from the
+#: prior.
+_LEAST_EFFICIENCY = (0.04, 0.01)
 #: Past these tail shapes the weights have no variance, and no usable mean.
 _HEAVY_TAIL, _UNUSABLE_TAIL = 0.5, 0.7
 #: Even such a tail is harmless while the heaviest draw holds less than this share of the weight.
@@ -113,12 +114,13 @@ def sample_fitted(run: Run, proposal: Mixture, witnesses: Particles | None) -> E
     # A posterior that was hard to explore gets as hard a look at its tails.
     least = min(run.target.calls // 3, 200_000) if witnesses is not None else 0
     sampler = _refined(_Sampler(run, proposal))
-    if sampler.efficiency >= _LEAST_EFFICIENCY and witnesses is not None:
+    least_efficiency = _LEAST_EFFICIENCY[witnesses is not None]
+    if sampler.efficiency >= least_efficiency and witnesses is not None:
         if least > 1.5 * sampler.size:
             sampler.extend(least - sampler.size)
         sampler = _extended(sampler)
     climb = sampler.unseen
-    while sampler.efficiency >= _LEAST_EFFICIENCY:
+    while sampler.efficiency >= least_efficiency:
         if witnesses is not None:
             heavier = sampler.weigh(witnesses) > sampler.log_weights.max()
             sampler.unseen = max(climb, float(heavier.mean()))

@@ -26,6 +26,8 @@ _COVERED = 2.0
 #: Refits of a reference that does not: on the way, and at the posterior.
 _MAX_REFITS = (2, 4)
 _MAX_STAGES = 2000
+#: Distinct points to start from, where the likelihood is zero nearly everywhere.
+_FEWEST_STARTS = 100
 #: A reference that needs smaller steps than this is too rough to be worth extending.
 _USEFUL_BETA = 0.5
 #: Weights of the references fitted past the posterior, in the one fitted to it.
@@ -44,8 +46,9 @@ class Pilot:
 
 def explore(path: Path, count: int) -> Pilot:
     """Carry `count` particles to the posterior, choosing each stage from where they are."""
-    particles, tries = path.draw(count)
-    log_evidence, stages = math.log(count / tries[-1]), list[Stage]()
+    particles, tries = path.draw(count, enough=_FEWEST_STARTS)
+    particles = particles[np.arange(count) * tries.size // count]
+    log_evidence, stages = math.log(tries.size / tries[-1]), list[Stage]()
     stage = Stage(0.0, path.start or Mixture.prior(path.run.target.dim), 1.0, 0)
     while stage.temperature < 1:
         # Out of budget, jump to the end; the result is then marked as not converged.

@@ -50,11 +50,16 @@ class Path:
         white = particles.white
         return particles.log_likelihood + log_prior(white) - self.start.logpdf(white)
 
-    def draw(self, count: int) -> tuple[Particles, Any]:
-        """Draws from the start with a positive likelihood, and the number of the try for each."""
+    def draw(self, count: int, enough: float = math.inf) -> tuple[Particles, Any]:
+        """Draws from the start with a positive likelihood, and the number of the try for each.
+
+        Where such draws are very rare, `enough` of them will do.
+        """
         run, batches, found, tries = self.run, [], 0, 0
         while found < count:
-            if tries >= _MAX_MISSES and tries * count > run.max_calls * found:
+            if tries >= _MAX_MISSES and found >= enough:
+                break
+            if tries >= _MAX_MISSES and tries * min(count, enough) > run.max_calls * found:
                 raise no_support_error(tries)
             size = min(math.ceil((count - found) * (tries + 1) / (found + 1)), run.largest_batch)
             if self.start is None:

@@ -28,10 +28,10 @@ class LikelihoodCurve:
 
     def maximum(self) -> float:
         """The point with the highest likelihood."""
-        return float(self.points[np.argmax(self.log_likelihood)])
+        return float(self.points[np.nanargmax(self.log_likelihood)])
 
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}({self.points.size} points, highest log likelihood "
-            f"{self.log_likelihood.max():.6g} at {self.maximum():.6g})"
+            f"{np.nanmax(self.log_likelihood):.6g} at {self.maximum():.6g})"
         )

@@ -39,5 +39,5 @@ def prior_cells(prior: Any, edges: Floats) -> tuple[Floats, Floats]:
         cuts[:-1] + np.diff(cuts) / 2,
         log_prior_masses(prior, cuts[:-1], cuts[1:]),
     )
-    kept = np.isfinite(log_masses) & (middles > 1e-290)
+    kept = np.isfinite(log_masses) & (middles > 1e-150) & (middles < 1e150)
     return middles[kept], log_masses[kept]

@@ -18,6 +18,8 @@ from ._stirling import log_poisson
 
 _SPLINE_KNOTS = 200
 _PRIOR_CELLS = 8000
+#: A larger error means that under ten genealogies carry the weight, too few to judge it by.
+_MAX_ERROR = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +65,7 @@ class CoalescentPosterior:
             points: Values of theta.
             method: ``"importance"`` reweights the accepted genealogies, and reaches beyond the
                 prior's support. ``"density"`` is the evidence times the posterior density of
-                theta over its prior density.
+                theta over its prior density, which is NaN outside that support.
         """
         check_choice(method, "method", ("importance", "density"))
         thetas = as_vector(points, "points")
@@ -78,6 +80,7 @@ class CoalescentPosterior:
             log_ratios, errors = np.transpose(
                 [log_average(log_poisson(self.sites, v * lengths) - log_averages) for v in thetas]
             )
+            errors[errors > _MAX_ERROR] = np.inf
         return LikelihoodCurve(thetas, self.log_evidence + log_ratios, np.hypot(errors, self.error))
 
     def _log_prior_average(self, lengths: Floats) -> Floats:

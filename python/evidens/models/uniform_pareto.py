@@ -163,7 +163,8 @@ class _Groups:
         from scipy.special import logsumexp
 
         def log_joint(alpha: Any) -> Any:
-            return self.log_evidence(alpha) + hyperprior.logpdf(alpha)
+            with np.errstate(over="ignore"):
+                return self.log_evidence(alpha) + hyperprior.logpdf(alpha)
 
         middles, log_masses = prior_cells(hyperprior, self._likely_alphas())
         log_evidence = float(logsumexp(self.log_evidence(middles) + log_masses))
