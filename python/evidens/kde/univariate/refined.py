@@ -18,7 +18,7 @@ from .sums import Sums
 #: Local bandwidths run from h to h * 2^(LEVELS - 1).
 LEVELS = 5
 #: A finer level takes half of the blend where its detail has this many times the noise's energy.
-THRESHOLD = 3.7
+THRESHOLD = 4.2
 #: Energies are averaged by a Gaussian this many of the level's own widths wide.
 WINDOW = 2.0
 #: A level takes no share below this r^3, which an isolated observation does not reach.
@@ -32,7 +32,7 @@ def widening(options: Options, size: float) -> float:
     With a bias of order h^4 the best h falls as n^(-1/9) and not n^(-1/5). The constants and the
     gentler growth were fitted on the Marron-Wand densities, whose fine features hold h down.
     """
-    return (0.9 if options.adaptive else 1.5) * (max(size, 20) / 200) ** 0.045
+    return (0.83 if options.adaptive else 1.55) * (max(size, 20) / 200) ** 0.04
 
 
 @dataclass(frozen=True, eq=False)
