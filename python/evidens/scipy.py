@@ -1,7 +1,8 @@
 """A replacement for ``scipy.stats.gaussian_kde``."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.stats
@@ -13,6 +14,9 @@ from ._support.checks import check_positive
 from ._support.types import Floats
 from .kde.fitted import KDE
 from .kde.kernels import as_kernel
+from .kde.multivariate.radial import radial
+from .kde.multivariate.rows import Rows
+from .kde.multivariate.sums import KernelSum
 from .kde.options import Options
 from .kde.sample import Sample, read_sample
 
@@ -22,7 +26,10 @@ __all__ = ["gaussian_kde"]
 _FLATTEST = 1e-7
 #: Rows centred at a time, to stay in the cache.
 _BLOCK = 8192
+#: In one dimension, up to this many pairs of row and point are quicker to sum than to sweep.
+_FEW_PAIRS = 20_000
 _GAUSSIAN = as_kernel("gaussian")
+Built = TypeVar("Built")
 
 
 class gaussian_kde(scipy.stats.gaussian_kde):
@@ -61,11 +68,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
     @property
     def kde(self) -> KDE:
         """The same estimate as an `evidens.KDE`, which adds quantiles, modes, bands and plots."""
-        rows, factor = self._rows(), self.cho_cov.tobytes()
-        known = getattr(self, "_fitted", None)
-        if known is None or known[0] is not rows or known[1] != factor:
-            known = self._fitted = (rows, factor, _fit(rows, self.cho_cov))
-        return known[2]
+        return self._kept(_fit)
 
     def evaluate(self, points: ArrayLike) -> Floats:
         """The density at points of shape ``(d, m)``, or at one point of shape ``(d,)``."""
@@ -118,7 +121,33 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                 f"points must have shape ({self.d}, m), as the dataset has dimension {self.d}; "
                 f"got shape {np.shape(points)}"
             )
-        return self.kde.logpdf(columns[0] if self.d == 1 else columns.T)
+        if not np.isfinite(columns).all():
+            raise ValueError("points must not contain infs or NaNs; leave those points out")
+        if self.d == 1 and self.n * columns.size > _FEW_PAIRS:
+            return self.kde.logpdf(columns[0])
+        return self._kept(_kernel_sum).log_density(columns.T)
+
+    def _kept(self, build: Callable[[Sample, Floats], Built]) -> Built:
+        """What `build` makes of the data and the kernel, made again if either was replaced."""
+        rows, factor, kept = (
+            self._rows(),
+            self.cho_cov.tobytes(),
+            vars(self).setdefault("_made", {}),
+        )
+        known = kept.get(build)
+        if known is None or known[0] is not rows or known[1] != factor:
+            known = kept[build] = (rows, factor, build(rows, self.cho_cov))
+        return known[2]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_made"}
+
+
+def _kernel_sum(rows: Sample, factor: Floats) -> KernelSum:
+    """The sum behind `_fit`, without a `KDE`'s fixed cost, which outlasts a small evaluation."""
+    ends = np.array([rows.low, rows.high]).reshape(2, -1)
+    table = Rows(rows.values.reshape(rows.size, -1), rows.weights, rows.total_weight, *ends)
+    return KernelSum(table, factor, radial(_GAUSSIAN, len(factor)).profile)
 
 
 def _fit(rows: Sample, factor: Floats) -> KDE:
@@ -131,15 +160,19 @@ def _fit(rows: Sample, factor: Floats) -> KDE:
 @np.errstate(all="ignore")
 def _covariance(rows: Sample) -> Floats:
     """What np.cov gives, without its copies of the data and its fixed cost."""
-    table, weights = rows.values.reshape(rows.size, -1), rows.weights
-    total = np.einsum("ij->j", table) if weights is None else weights.dot(table)
+    columns, weights = rows.values.reshape(rows.size, -1).T, rows.weights
+    blocks = [slice(start, start + _BLOCK) for start in range(0, rows.size, _BLOCK)]
+    every = np.ones(min(rows.size, _BLOCK))
+    total = sum(
+        columns[:, b].dot(every[: rows.size - b.start] if weights is None else weights[b])
+        for b in blocks
+    )
     # Held within the range, the mean of a constant column leaves it exactly no spread.
-    mean = np.minimum(np.maximum(total / rows.total_weight, rows.low), rows.high)
+    mean = np.minimum(np.maximum(total / rows.total_weight, rows.low), rows.high)[:, None]
     squares: Any = 0.0
-    for start in range(0, rows.size, _BLOCK):
-        block = table[start : start + _BLOCK] - mean
-        weighted = block.T if weights is None else block.T * weights[start : start + _BLOCK]
-        squares += weighted.dot(block)
+    for block in blocks:
+        centred = np.subtract(columns[:, block], mean, order="C")
+        squares += (centred if weights is None else centred * weights[block]).dot(centred.T)
     return squares / (rows.total_weight * (1 - 1 / rows.kish_size))
 
 

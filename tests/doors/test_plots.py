@@ -1,5 +1,7 @@
 """Each plot draws the library's own numbers, on the axes it is given."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,6 +141,12 @@ def test_names_are_not_read_as_formulas(rng):
 def test_mistakes_name_the_way_out(call, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         call()
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(ImportError, match=r"evidens\[plot\]"):
+        ev.KDE([1, 2]).plot()
 
 
 def test_notebook_tables_hold_the_numbers_and_escape_names(chains, rng):

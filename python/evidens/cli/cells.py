@@ -26,7 +26,7 @@ class Spelling(IntEnum):
 
 def trimmed_sql(cell: str) -> str:
     """SQL for a cell without the spaces around it."""
-    return f"trim(coalesce({cell}, ''), ' \t\r\N{NO-BREAK SPACE}')"
+    return f"trim(replace(coalesce({cell}, ''), chr(9), ' '))"
 
 
 def number_sql(text: str, decimal: str | None) -> str:

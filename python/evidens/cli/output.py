@@ -73,10 +73,8 @@ def _destination(path: str | None) -> Iterator[IO[bytes]]:
     if path is None or path == "-":
         yield sys.stdout.buffer
         return
-    # A device or a pipe must be written to, not replaced.
-    is_stream = os.path.exists(path) and not os.path.isfile(path)
     try:
-        with open(path, "wb") if is_stream else atomic_write(path) as file:
+        with atomic_write(path) as file:
             yield file
     except OSError as error:
         error.filename = path  # and not the temporary file's

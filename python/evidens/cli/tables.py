@@ -21,6 +21,7 @@ from .header import HEAD_LINES, SPARE_COLUMNS, Header, check_quotes, find_header
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "enable_external_file_cache": False,
     "temp_directory": "",
 }
 _WRONG_ENCODING = "the file is not text in the expected encoding; save as UTF-8, or pass --encoding"
@@ -38,6 +39,8 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
     }
     total, spans_lines, rows_before = TotalCheck(), False, -header.rows
     with _connection(path) as (connection, address):
+        # Left alone, DuckDB keeps the text that it has read until memory is nearly full.
+        connection.execute(f"SET memory_limit = '{160 + len(header.names) // 2}MB'")
         rows = connection.sql(_csv_sql(address, header, positions, request, is_gzip))
         for whole in rows.to_arrow_reader(CHUNK_ROWS):
             spans_lines |= bool(np.asarray(whole["spans_lines"]).any())
@@ -115,7 +118,7 @@ def _connection(path: str) -> Iterator[tuple[Any, str]]:
 
 def _text_sql(role: str, cell: str, decimal: str | None) -> str:
     if role == "by":
-        return f"nfc_normalize({trimmed_sql(cell)}) AS label"
+        return f"nfc_normalize(trim(coalesce({cell}, ''))) AS label"
     text, number = f"{role}_text", f"{role}_number"
     return f"""{trimmed_sql(cell)} AS {text}, {number_sql(text, decimal)} AS {number},
         {spelling_sql(text, number, decimal)} AS {role}_spelling"""

@@ -34,7 +34,10 @@ def grid_of(axes: Any, shape: tuple[int, ...], **figure: Any) -> Any:
 
 
 def new_figure(*shape: int, **options: Any) -> Any:
-    from matplotlib import pyplot
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plots need Matplotlib: pip install 'evidens[plot]'") from error
 
     return pyplot.subplots(*shape, layout="constrained", **options)
 

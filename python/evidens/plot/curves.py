@@ -15,8 +15,8 @@ _MOST_TICKS = 500
 #: More groups than this are drawn in one colour, without a legend.
 _MOST_NAMED = 20
 _CRITERIA = {
-    "lscv": "least-squares cross-validation score",
-    "likelihood": "negative leave-one-out log likelihood",
+    "lscv": "least-squares criterion",
+    "likelihood": "likelihood criterion",
     "sj": "log(h / plug-in answer)",
     "isj": "log(h / plug-in answer)",
 }

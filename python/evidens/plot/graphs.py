@@ -5,7 +5,6 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
-from matplotlib.patches import FancyArrowPatch
 
 from .._support.checks import check_level
 from .canvas import given_or_new, literal
@@ -39,26 +38,32 @@ def network(graph: Any, ax: Any = None, *, threshold: float | None = None) -> An
         for node, place in places.items()
     }
     for (parent, child), (is_directed, weight) in edges.items():
-        # An edge that passes a layer bends outwards, to miss the nodes there.
-        (x0, y0), (x1, y1) = places[parent], places[child]
-        bend = 0.0 if y0 - y1 == 1 else 0.3 if x0 + x1 <= 1 else -0.3
-        arrow = FancyArrowPatch(
-            (x0, y0),
-            (x1, y1),
-            arrowstyle="-|>" if is_directed else "-",
-            connectionstyle=f"arc3,rad={bend}",
-            patchA=boxes[parent].get_bbox_patch(),
-            patchB=boxes[child].get_bbox_patch(),
-            mutation_scale=13,
-            linewidth=1.4 * weight,
-            color=str(0.9 - 0.7 * weight),
-            clip_on=False,
-            zorder=4,  # a box has its size only once it is drawn
-        )
-        ax.add_patch(arrow)
+        ax.add_patch(_arrow(boxes[parent], boxes[child], is_directed, weight))
     ax.set(xlim=(0, 1), ylim=(0.6 - len(layers), 0.4))
     ax.set_axis_off()
     return ax
+
+
+def _arrow(start: Any, end: Any, is_directed: bool, weight: float) -> Any:
+    """An edge between two labelled boxes."""
+    from matplotlib.patches import FancyArrowPatch
+
+    # An edge that passes a layer bends outwards, to miss the nodes there.
+    (x0, y0), (x1, y1) = start.get_position(), end.get_position()
+    bend = 0.0 if y0 - y1 == 1 else 0.3 if x0 + x1 <= 1 else -0.3
+    return FancyArrowPatch(
+        (x0, y0),
+        (x1, y1),
+        arrowstyle="-|>" if is_directed else "-",
+        connectionstyle=f"arc3,rad={bend}",
+        patchA=start.get_bbox_patch(),
+        patchB=end.get_bbox_patch(),
+        mutation_scale=13,
+        linewidth=1.4 * weight,
+        color=str(0.9 - 0.7 * weight),
+        clip_on=False,
+        zorder=4,  # a box has its size only once it is drawn
+    )
 
 
 def _read(graph: Any, threshold: Any) -> tuple[list[Any], dict[Edge, tuple[bool, float]]]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 
 from .._support.arrays import as_floats
@@ -54,6 +53,8 @@ def contours(
     (key,) = ax.plot([], [], color=color, label=label)
     surface, color = _around(grid, heights[0]), key.get_color()
     if filled:
+        from matplotlib.colors import to_rgba
+
         shades = [to_rgba(color, alpha) for alpha in np.linspace(0.2, 0.55, len(heights))]
         ax.contourf(*surface, levels=[*heights, np.inf], colors=shades)
     ax.contour(*surface, levels=heights, colors=[color], linewidths=1)
