@@ -55,6 +55,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                 f"than observations; got shape {np.shape(dataset)}. If rows are observations, "
                 "pass the transpose"
             )
+        _refuse_gaps(self.dataset, "dataset")
         self.d, self.n = self.dataset.shape
         rows = read_sample(
             self.dataset.T, None if weights is None else np.array(as_floats(weights, "weights"))
@@ -121,8 +122,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                 f"points must have shape ({self.d}, m), as the dataset has dimension {self.d}; "
                 f"got shape {np.shape(points)}"
             )
-        if not np.isfinite(columns).all():
-            raise ValueError("points must not contain infs or NaNs; leave those points out")
+        _refuse_gaps(columns, "points")
         if self.d == 1 and self.n * columns.size > _FEW_PAIRS:
             return self.kde.logpdf(columns[0])
         return self._kept(_kernel_sum).log_density(columns.T)
@@ -132,7 +132,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         rows, factor, kept = (
             self._rows(),
             self.cho_cov.tobytes(),
-            vars(self).setdefault("_made", {}),
+            self.__dict__.setdefault("_made", {}),
         )
         known = kept.get(build)
         if known is None or known[0] is not rows or known[1] != factor:
@@ -141,6 +141,11 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_made"}
+
+
+def _refuse_gaps(values: Floats, name: str) -> None:
+    if np.count_nonzero(np.isfinite(values)) < values.size:
+        raise ValueError(f"{name} must not contain infs, NaNs or masked entries; leave them out")
 
 
 def _kernel_sum(rows: Sample, factor: Floats) -> KernelSum:
@@ -179,7 +184,7 @@ def _covariance(rows: Sample) -> Floats:
 def _cholesky(covariance: Floats) -> Floats:
     factor, failed = dpotrf(covariance, lower=True)
     pairs = zip(factor.diagonal().tolist(), covariance.diagonal().tolist(), strict=True)
-    if failed or not all(own > _FLATTEST * math.sqrt(whole) for own, whole in pairs):
+    if failed or not all(own > max(_FLATTEST * math.sqrt(whole), 1e-150) for own, whole in pairs):
         raise np.linalg.LinAlgError(
             "the covariance of dataset is singular or out of range: the data has no spread, lies "
             "in a lower-dimensional subspace, or needs rescaling. Drop the redundant dimensions, "

@@ -127,8 +127,7 @@ class KernelDensity(BaseEstimator):
         """A checked table. Plain arrays skip scikit-learn's checks, which outlast a small fit."""
         if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
             fits = reset or X.shape[1] == self.n_features_in_
-            # A fit checks every value itself.
-            if fits and not hasattr(self, "feature_names_in_") and (reset or np.isfinite(X).all()):
+            if fits and not hasattr(self, "feature_names_in_") and np.isfinite(X).all():
                 self.n_features_in_: int = X.shape[1]
                 return X
         if isinstance(X, np.ma.MaskedArray):

@@ -135,6 +135,7 @@ def test_names_are_not_read_as_formulas(rng):
         (lambda: plot.cross_validation(ev.KDE([1, 2], bandwidth=1)), "no curve"),
         (lambda: plot.corner(np.eye(40, 9)), "parameters="),
         (lambda: plot.corner(np.eye(9, 2), parameters=[2]), "positions or names"),
+        (lambda: plot.corner([[1, 0], [2, 0]]), r"x\[1\]: .*no spread"),
         (lambda: plot.posterior([1, 2]), "prior="),
     ],
 )

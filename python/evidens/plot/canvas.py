@@ -56,6 +56,7 @@ def label_axes(ax: Any, x: str, y: str) -> None:
 def bulk(curve: Curve) -> tuple[float, float, float]:
     """The stretch of a curve that is worth showing, and the share of its mass outside."""
     order = np.argsort(curve.points)
+    order = order[np.isfinite(curve.points[order])]
     x, y = curve.points[order], np.abs(curve.values[order])
     below = np.r_[0, np.cumsum(np.diff(x) * (y[1:] + y[:-1]))]
     if not below[-1] > 0:

@@ -100,8 +100,8 @@ def cross_validation(estimate: Any, ax: Any = None, **style: Any) -> Any:
     selection = getattr(estimate, "selection", estimate)
     if not len(getattr(selection, "scores", ())):
         raise ValueError(
-            "this bandwidth was given, or came from a formula, so there is no curve to draw; fit "
-            "with bandwidth='lscv' or 'likelihood'"
+            "estimate has no curve to draw, as its bandwidth was not found by a scan; fit "
+            "one-dimensional data with bandwidth='lscv' or 'likelihood'"
         )
     ax = given_or_new(ax)
     (line,) = ax.plot(selection.bandwidths, selection.scores, **_over({"marker": "."}, style))

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._support.arrays import finite_floats
+from ..kde.curve import Curve
 from .canvas import bulk, grid_of, view
-from .draws import read_draws
+from .draws import Draws, read_draws
 from .surfaces import contours
 
 #: Most parameters in one figure.
@@ -80,7 +81,7 @@ def corner(
     marks = () if truths is None else finite_floats(truths, "truths").reshape(-1)
     if truths is not None and len(marks) != count:
         raise ValueError(f"truths must hold {count} values, one for each parameter drawn")
-    curves = [source.marginal(position).grid() for position in chosen]
+    curves = [_marginal_curve(source, position) for position in chosen]
     axes = grid_of(axes, (count, count), figsize=(1 + 1.7 * count,) * 2)
     limits = []
     for ax, curve in zip(axes.diagonal(), curves, strict=True):
@@ -103,6 +104,13 @@ def corner(
         legend = axes[0, -1].legend(*axes[0, 0].get_legend_handles_labels(), frameon=False)
         legend.set_in_layout(False)
     return axes
+
+
+def _marginal_curve(source: Draws, position: int) -> Curve:
+    try:
+        return source.marginal(position).grid()
+    except ValueError as error:
+        raise ValueError(f"cannot draw {source.names[position]}: {error}") from None
 
 
 def _dress(axes: Any, limits: list[tuple[float, float]], texts: list[str]) -> None:
