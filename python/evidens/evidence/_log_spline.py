@@ -9,11 +9,12 @@ import numpy as np
 from .._support.types import Floats
 
 _MAX_KNOTS = 80
-#: Deviance that a knot must remove. It is above Akaike's 2 since the best of several is taken.
-_KNOT_COST = 4.0
+#: Deviance that each knot must remove, in the chosen fit and in the one that checks it. Both are
+#: above Akaike's 2, since knots go wherever the noise looks most like a feature.
+_KNOT_COST, _CHECK_KNOT_COST = 7.0, 4.0
 #: Knots tried after the best fit so far, before giving up.
 _PATIENCE = 6
-#: Knots added to the chosen fit, to make the one that checks it.
+#: Knots that the checking fit has beyond those that pay for themselves.
 _SPARE_KNOTS = 2
 #: Least count on either side of a knot; with less, the spline can swing wildly at its ends.
 _END_COUNT = 25
@@ -55,11 +56,15 @@ def fit_log_spline(
         knots = edges[breaks[:1] * 3 + breaks + breaks[-1:] * 3]
         fits.append(_regress(knots, edges, counts, variances, offsets, predictor))
         predictor = fits[-1].predictor
-        best = int(np.argmin([fit.deviance + _KNOT_COST * i for i, fit in enumerate(fits)]))
+        best = _cheapest(fits, _CHECK_KNOT_COST)
         split = _worst_interval_middle(breaks, counts, np.exp(predictor))
         if split is None or len(fits) > min(best + _PATIENCE, _MAX_KNOTS):
-            return fits[best], fits[min(best + _SPARE_KNOTS, len(fits) - 1)]
+            return fits[_cheapest(fits, _KNOT_COST)], fits[min(best + _SPARE_KNOTS, len(fits) - 1)]
         breaks = sorted([*breaks, split])
+
+
+def _cheapest(fits: list[SplineFit], knot_cost: float) -> int:
+    return int(np.argmin([fit.deviance + knot_cost * knots for knots, fit in enumerate(fits)]))
 
 
 def _basis(knots: Floats, x: Floats) -> Any:
