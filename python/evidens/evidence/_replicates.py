@@ -28,8 +28,10 @@ _STEPS_AT_ONCE = 4
 
 def replicate(pilot: Pilot) -> Estimate:
     """Add runs until their average meets the target, or the budget ends."""
-    # A stage adds about 1 / size to the variance of a run's log evidence.
-    size, stages = max(64, 6 * len(pilot.stages)), _subdivided(_with_foresight(pilot.stages))
+    # A stage adds about 1 / size to the variance of a run's log evidence. The fewest runs then
+    # give an error near 0.05, so a looser target can do with smaller ones.
+    size = max(64, 6 * len(pilot.stages)) // (2 if pilot.path.run.target_error >= 0.08 else 1)
+    stages = _subdivided(_with_foresight(pilot.stages))
     estimate = _last_resort(pilot)
     while (runs := _Runs(pilot.path, stages, size)).affordable() >= _LEAST_RUNS:
         runs.extend(_LEAST_RUNS)
