@@ -61,7 +61,7 @@ Columns discrete(const Array<std::uint16_t>& codes, const std::vector<std::size_
 std::vector<double> family_scores(const Columns& columns, const Graph& graph) {
   require_graph(graph, columns.nodes);
   return without_gil([&] {
-    const auto likelihood = columns.likelihood->clone();
+    const auto likelihood = columns.likelihood->clone(Likelihood::Use::once);
     std::vector<double> scores;
     for (std::size_t node = 0; node < graph.size(); ++node) {
       checkpoint();

@@ -1,54 +1,17 @@
 #include <algorithm>
-#include <mutex>
-#include <numeric>
+#include <functional>
 #include <utility>
 
 #include "networks/contingency.hpp"
+#include "networks/indicators.hpp"
 #include "networks/kernels.hpp"
 #include "networks/subsets.hpp"
 
 namespace evidens::networks {
 namespace {
 
-/// The table, and on demand its indicator matrix: a byte for each row and each level of each
-/// column. Summing the rows of one cell then counts it against every column at once.
-class Data : public DiscreteTerms {
- public:
-  explicit Data(DiscreteTerms terms) : DiscreteTerms(std::move(terms)), first(levels.size() + 1) {
-    std::partial_sum(levels.begin(), levels.end(), first.begin() + 1);
-    width = padded<std::uint8_t>(first.back());
-  }
-
-  /// Whether the matrix, and its sums over this many cells, are small enough to be the faster way.
-  bool indicators_pay(std::size_t cells) const {
-    return first.back() <= 32 * levels.size() && rows * width <= 1e9 && cells <= 4 * rows &&
-           cells * width <= 1e7;
-  }
-
-  const std::uint8_t* indicators() {
-    const std::lock_guard lock(mutex_);
-    if (indicators_.empty()) {
-      std::vector<std::uint8_t> matrix;
-      matrix.reserve(rows * width);
-      for (std::size_t row = 0; row < rows; ++row) {
-        if (row % 1024 == 0) checkpoint();
-        matrix.resize(matrix.size() + width);
-        for (std::size_t column = 0; column < levels.size(); ++column) {
-          matrix[row * width + first[column] + codes[column * rows + row]] = 1;
-        }
-      }
-      indicators_ = std::move(matrix);
-    }
-    return indicators_.data();
-  }
-
-  std::vector<std::size_t> first;  ///< where each column's indicators start
-  std::size_t width;
-
- private:
-  std::mutex mutex_;
-  std::vector<std::uint8_t> indicators_;
-};
+/// Bits count one family faster than codes do, up to this many cells.
+constexpr double kMostBitCells = 250;
 
 /// Records the log weight of each set of columns that it visits.
 struct Tabulator {
@@ -66,24 +29,49 @@ struct Tabulator {
 
 class Discrete final : public Likelihood {
  public:
-  explicit Discrete(std::shared_ptr<Data> data)
+  Discrete(std::shared_ptr<Indicators> data, bool reused)
       : data_(std::move(data)),
         nodes_(data_->levels.size()),
+        use_bits_(reused && data_->affordable()),
         contingency_(*data_),
         cells_(data_->rows),
         refined_(data_->rows) {}
 
-  std::unique_ptr<Likelihood> clone() const override { return std::make_unique<Discrete>(data_); }
+  std::unique_ptr<Likelihood> clone(Use use) const override {
+    return std::make_unique<Discrete>(data_, use == Use::often);
+  }
 
   double family(std::size_t node, const Parents& parents) override {
-    cross(parents);
-    return contingency_.conditional(cells_, node);
+    const std::size_t levels = data_->levels[node];
+    const double cells = combinations(parents);
+    if (!use_bits_ || parents.empty() || cells * levels > kMostBitCells) {
+      cross(parents);
+      return contingency_.conditional(cells_, node);
+    }
+    count_from_bits(parents, node, 1, levels);
+    contingency_.trim();
+    const double with =
+        contingency_.rising(std::log(cells * levels)).sum(counts_.data(), counts_.size());
+    merge_rows(counts_, levels, 1);
+    return with - contingency_.rising(std::log(cells)).sum(counts_.data(), counts_.size());
   }
 
   void additions(std::size_t node, const Parents& parents, double* scores) override {
+    const std::size_t levels = data_->levels[node];
+    const double cells = combinations(parents);
+    if (use_bits_ && bits_pay(cells * levels)) {
+      Parents family = parents;
+      family.push_back(node);
+      count_from_bits(family, 0, nodes_, data_->width);
+      return score_counts(levels, std::log(cells), scores);
+    }
     cross(parents);
-    if (data_->indicators_pay(cells_.count * data_->levels[node]))
-      return add_all_columns(node, scores);
+    const std::size_t refined = cells_.count * levels;
+    if (data_->affordable() && refined <= 4 * data_->rows && refined * data_->width <= 1e7) {
+      contingency_.cross_fully(cells_, node, refined_);
+      count_from_bytes(refined_);
+      return score_counts(levels, cells_.log_combinations, scores);
+    }
     for (std::size_t column = 0; column < nodes_; ++column) {
       checkpoint();
       contingency_.cross(cells_, column, refined_);
@@ -111,11 +99,47 @@ class Discrete final : public Likelihood {
     for (const std::size_t parent : parents) contingency_.cross(cells_, parent, cells_);
   }
 
+  double combinations(const Parents& columns) const {
+    double product = 1;
+    for (const std::size_t column : columns) product *= data_->levels[column];
+    return product;
+  }
+
+  /// Compares the measured cycles for each row. Bytes cost more once they spill out of cache.
+  bool bits_pay(double cells) const {
+    const double bytes = (data_->rows * data_->width > 4e6 ? 2.5 : 1) * (5 + data_->width / 24.0);
+    return cells * (data_->first.back() - nodes_ + 4) / 90 < bytes;
+  }
+
+  /// counts_[cell, level], for the cells of `crossed` and the levels of a run of columns.
+  void count_from_bits(const Parents& crossed, std::size_t begin, std::size_t columns,
+                       std::size_t width) {
+    const auto cells = static_cast<std::size_t>(combinations(crossed));
+    const std::size_t depth = crossed.size();
+    cell_levels_.resize(cells * depth);
+    for (std::size_t i = 0, run = cells; i < depth; ++i) {
+      const std::size_t first = data_->first[crossed[i]], end = data_->first[crossed[i] + 1];
+      run /= end - first;
+      for (std::size_t cell = 0, level = first; cell < cells;
+           level = level + 1 < end ? level + 1 : first) {
+        for (std::size_t j = 0; j < run; ++j) cell_levels_[cell++ * depth + i] = level;
+      }
+    }
+    counts_.assign(cells * width, 0);
+    const std::uint64_t* bits = data_->bits();
+    const auto count = EVIDENS_DISPATCH(count_bits);
+    for (std::size_t block = 0; block < data_->blocks; ++block) {
+      if (block % 64 == 63) checkpoint();
+      count(bits + block * data_->first.back() * kBlockWords, cell_levels_.data(), cells, depth,
+            &data_->first[begin], columns, width, counts_.data());
+    }
+  }
+
   /// counts_[cell, level] = how many rows of a cell have each level of each column.
-  void count_levels(const Cells& cells) {
+  void count_from_bytes(const Cells& cells) {
     constexpr std::size_t kBlock = 1 << 14;
     const std::size_t width = data_->width;
-    const std::uint8_t* indicators = data_->indicators();
+    const std::uint8_t* indicators = data_->bytes();
     pending_.assign(cells.count, 0);
     partial_.assign(cells.count * width + kPaddingBytes, 0);
     std::uint8_t* partial = partial_.data();
@@ -131,43 +155,42 @@ class Discrete final : public Likelihood {
   }
 
   /// Adds to each column's score `sign` times the log weight of the counted cells crossed with it.
-  void add_weights(const Cells& cells, double sign, double* scores) {
+  void add_weights(double log_combinations, double sign, double* scores) {
     contingency_.trim();
+    const std::size_t cells = counts_.size() / data_->width;
     LogRising* term = nullptr;
     for (std::size_t column = 0; column < nodes_; ++column) {
       const std::size_t levels = data_->levels[column];
       if (column == 0 || levels != data_->levels[column - 1]) {
-        term = &contingency_.rising(cells.log_combinations + std::log(levels));
+        term = &contingency_.rising(log_combinations + std::log(levels));
       }
       for (std::size_t i = data_->first[column]; i < data_->first[column + 1]; ++i) {
-        scores[column] += sign * term->sum(&counts_[i], cells.count, data_->width);
+        scores[column] += sign * term->sum(&counts_[i], cells, data_->width);
       }
     }
   }
 
-  /// One pass over the indicator matrix scores every column as a further parent.
-  void add_all_columns(std::size_t node, double* scores) {
-    const std::size_t width = data_->width, levels = data_->levels[node];
-    contingency_.cross_fully(cells_, node, refined_);
-    count_levels(refined_);
+  /// Scores every column as a further parent, from counts whose last digit is the node's level.
+  void score_counts(std::size_t levels, double log_combinations, double* scores) {
     std::fill_n(scores, nodes_, 0.0);
-    add_weights(refined_, 1, scores);
-    merge_rows(counts_, levels, width);
-    add_weights(cells_, -1, scores);
+    add_weights(log_combinations + std::log(levels), 1, scores);
+    merge_rows(counts_, levels, data_->width);
+    add_weights(log_combinations, -1, scores);
   }
 
-  std::shared_ptr<Data> data_;
+  std::shared_ptr<Indicators> data_;
   std::size_t nodes_;
+  bool use_bits_;
   Contingency contingency_;
   Cells cells_, refined_;
   std::vector<std::uint8_t> pending_, partial_;
-  std::vector<std::uint32_t> counts_;
+  std::vector<std::uint32_t> counts_, cell_levels_;
 };
 
 }  // namespace
 
 std::unique_ptr<Likelihood> discrete_likelihood(DiscreteTerms terms) {
-  return std::make_unique<Discrete>(std::make_shared<Data>(std::move(terms)));
+  return std::make_unique<Discrete>(std::make_shared<Indicators>(std::move(terms)), false);
 }
 
 }  // namespace evidens::networks

@@ -94,7 +94,9 @@ class Gaussian final : public Likelihood {
   explicit Gaussian(std::shared_ptr<const GaussianTerms> terms)
       : terms_(std::move(terms)), nodes_(terms_->constant.size()), regression_(*terms_) {}
 
-  std::unique_ptr<Likelihood> clone() const override { return std::make_unique<Gaussian>(terms_); }
+  std::unique_ptr<Likelihood> clone(Use) const override {
+    return std::make_unique<Gaussian>(terms_);
+  }
 
   /// Factorises the family's own block, with the node last: O(parents^3).
   double family(std::size_t node, const Parents& parents) override {

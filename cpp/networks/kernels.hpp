@@ -28,6 +28,17 @@ void add_rows_by_cell(const std::uint8_t* matrix, std::size_t padded_width,
                       const std::uint32_t* cells, std::size_t rows, std::uint8_t* pending,
                       std::uint8_t* partial, std::uint32_t* totals);
 
+/// Bit indicators come in blocks of this many words for each level.
+constexpr std::size_t kBlockWords = 16, kBlockRows = 64 * kBlockWords;
+
+/// Counts one block's rows by cell and by the levels of some columns. Cell c holds the rows that
+/// have all `depth` levels listed from cell_levels[c * depth]. Column j of `columns` has the levels
+/// first[j] to first[j + 1], and their counts are added at counts[c * width + level - first[0]].
+template <Isa>
+void count_bits(const std::uint64_t* block, const std::uint32_t* cell_levels, std::size_t cells,
+                std::size_t depth, const std::size_t* first, std::size_t columns, std::size_t width,
+                std::uint32_t* counts);
+
 /// refined = cells * levels + codes, for `count` rows. Needs no padding.
 template <Isa>
 void append_digit(const std::uint32_t* cells, std::uint32_t levels, const std::uint16_t* codes,

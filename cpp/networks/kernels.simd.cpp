@@ -35,6 +35,35 @@ void add_rows_by_cell<kIsa>(const std::uint8_t* matrix, std::size_t padded_width
 }
 
 template <>
+void count_bits<kIsa>(const std::uint64_t* block, const std::uint32_t* cell_levels,
+                      std::size_t cells, std::size_t depth, const std::size_t* first,
+                      std::size_t columns, std::size_t width, std::uint32_t* counts) {
+  for (std::size_t cell = 0; cell < cells; ++cell, cell_levels += depth, counts += width) {
+    std::uint64_t mask[kBlockWords];
+    for (std::uint64_t& word : mask) word = ~std::uint64_t{0};
+    for (std::size_t i = 0; i < depth; ++i) {
+      const std::uint64_t* words = block + cell_levels[i] * kBlockWords;
+      for (std::size_t w = 0; w < kBlockWords; ++w) mask[w] &= words[w];
+    }
+    std::uint32_t total = 0;
+    for (const std::uint64_t word : mask) total += __builtin_popcountll(word);
+    for (std::size_t column = 0; total > 0 && column < columns; ++column) {
+      const std::size_t last = first[column + 1] - 1;
+      std::uint32_t rest = total;  // the last level needs no count of its own
+      for (std::size_t level = first[column]; level < last; ++level) {
+        const std::uint64_t* words = block + level * kBlockWords;
+        std::uint32_t count = 0;
+        for (std::size_t w = 0; w < kBlockWords; ++w)
+          count += __builtin_popcountll(mask[w] & words[w]);
+        counts[level - first[0]] += count;
+        rest -= count;
+      }
+      counts[last - first[0]] += rest;
+    }
+  }
+}
+
+template <>
 void append_digit<kIsa>(const std::uint32_t* cells, std::uint32_t levels,
                         const std::uint16_t* codes, std::size_t count, std::uint32_t* refined) {
   for (std::size_t i = 0; i < count; ++i) refined[i] = cells[i] * levels + codes[i];

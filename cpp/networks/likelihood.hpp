@@ -16,8 +16,11 @@ using Parents = std::vector<std::size_t>;
 /// thread takes its own `clone`; the clones share the data.
 class Likelihood {
  public:
+  /// A clone that is used often may build an index of the data first.
+  enum class Use { once, often };
+
   virtual ~Likelihood() = default;
-  virtual std::unique_ptr<Likelihood> clone() const = 0;
+  virtual std::unique_ptr<Likelihood> clone(Use use) const = 0;
 
   virtual double family(std::size_t node, const Parents& parents) = 0;
 

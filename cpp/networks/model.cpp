@@ -48,7 +48,9 @@ SubsetTable Model::tabulate() const {
 }
 
 Scorer::Scorer(const Model& model, std::size_t log2_slots)
-    : model_(model), likelihood_(model.likelihood->clone()), slots_(only(log2_slots)) {}
+    : model_(model),
+      likelihood_(model.likelihood->clone(Likelihood::Use::often)),
+      slots_(only(log2_slots)) {}
 
 double Scorer::family(std::size_t node, const Parents& parents) {
   const std::uint64_t key = hash_family(node, parents);

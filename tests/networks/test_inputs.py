@@ -80,6 +80,8 @@ def test_declared_categories_count_even_if_unused():
         ({"a": np.ma.array([1, 2], mask=[0, 1])}, {}, ValueError, "complete data"),
         ({"a": [1, 2], "b": [1]}, {}, ValueError, "one length"),
         ({"a": [[1, 2]]}, {}, ValueError, "one-dimensional"),
+        ({"a": [[1], [1, 2]]}, {}, ValueError, "one value in each row"),
+        (pd.DataFrame(np.eye(2), columns=["a", "a"]), {}, ValueError, "two columns of one name"),
         ({"a": []}, {}, ValueError, "no rows"),
         ({}, {}, ValueError, "0 columns"),
         (dict.fromkeys(range(2001), (1,)), {}, ValueError, "1 to 2,000"),

@@ -43,7 +43,7 @@ def test_exact_results_equal_enumeration(
 
 @pytest.mark.parametrize("levels", [None, 2, 5, 40])
 def test_every_instruction_set_finds_the_reference_optimum(isa, draw_network, levels):
-    table, _ = draw_network(7, 700, 5, levels)
+    table, _ = draw_network(7, 1100, 5, levels)
     options = {"score": "bdeu" if levels else "bge", "max_parents": 3}
     with ev.config(backend="reference"):
         best = search(table, **options).log_score
@@ -147,3 +147,12 @@ def test_ctrl_c_ends_a_long_call(draw_network, call, nodes):
             call(table)
     finally:
         timer.cancel()
+
+
+def test_results_go_straight_into_model_comparison(draw_network):
+    table, _ = draw_network(4, 30, 18)
+    best, empty = search(table, graph_prior=0.4), search(table, max_parents=0)
+    log_ratio = score(table, best.parents) - score(table, {})
+    assert ev.bayes_factor(best, empty).log_value == pytest.approx(log_ratio)
+    first, second = np.asarray(ev.model_probabilities([best, score(table, {})]))
+    assert np.log(first / second) == pytest.approx(log_ratio)

@@ -100,6 +100,8 @@ def refuse_missing(name: Name) -> NoReturn:
 def _split(table: Any) -> Mapping[Name, Any]:
     if isinstance(table, Mapping):
         return table
+    if hasattr(table, "iloc") and getattr(table, "ndim", 0) == 2:
+        return _split_pandas(table)
     import narwhals as nw
 
     frame = nw.from_native(table, eager_only=True, pass_through=True)
@@ -108,8 +110,17 @@ def _split(table: Any) -> Mapping[Name, Any]:
         raise TypeError(
             f"table must be a data frame or a dict of columns, not {type(table).__name__}{hint}"
         )
-    # Wrapping each pandas column would cost more than a small search does.
-    return dict(table.items()) if frame.implementation.is_pandas() else frame.to_dict()
+    return frame.to_dict()
+
+
+def _split_pandas(frame: Any) -> Mapping[Name, Any]:
+    """Wrapping each column, even as a pandas series, costs more than a small search does."""
+    names = frame.columns.tolist()
+    if len(set(names)) < len(names):
+        raise ValueError("table has two columns of one name; rename or drop one")
+    if frame.size <= 1_000_000 and all(dtype == np.float64 for dtype in set(frame.dtypes)):
+        return dict(zip(names, frame.to_numpy().T, strict=True))
+    return dict(frame.items())
 
 
 def _read(values: Any, name: Name) -> Column:
@@ -125,7 +136,11 @@ def _read(values: Any, name: Name) -> Column:
         return _read_objects(values, name)  # NumPy would turn a NaN among them into "nan"
     if hasattr(values, "mask") and np.ma.is_masked(values):
         refuse_missing(name)
-    return _read_array(np.asarray(values), name)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"table's column {name!r} must hold one value in each row") from None
+    return _read_array(array, name)
 
 
 def _read_array(array: NDArray[Any], name: Name) -> Column:
