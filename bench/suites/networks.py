@@ -53,17 +53,17 @@ def timed(call):
     return call(), time.perf_counter() - start
 
 
-def greedy_rows(kind, nodes):
-    frame, truth = draw(kind, nodes)
+def greedy_rows(kind, nodes, rows=ROWS):
+    frame, truth = draw(kind, nodes, rows)
     ours = partial(ev.networks.search, frame, method="greedy", rng=0)
     theirs = partial(pybnesian_search, kind, frame)
     their_score = ev.networks.score(frame, theirs())
     gain = ours().log_score - their_score
     assert gain > -1e-6
-    work = f"{kind}, {nodes} nodes"
+    work = f"{kind}, {nodes} nodes, {rows:,} rows"
     row = race(f"Greedy search, {work}", ours, {"PyBNesian": theirs}, note=f"score {gain:+.0f}")
     yield row
-    if nodes < 20:
+    if nodes < 20 or rows != ROWS:
         return
     found, seconds = timed(partial(ev.networks.search, frame, rng=0))
     over_truth = found.log_score - ev.networks.score(frame, truth)
@@ -123,6 +123,7 @@ def rows():
     for kind in ("gaussian", "discrete"):
         for nodes in (7, 20, 100):
             yield from greedy_rows(kind, nodes)
+        yield from greedy_rows(kind, 20, 300_000)
         for count in (100, ROWS, 500_000):
             yield score_row(kind, count)
         if os.path.exists("/proc/self/status"):

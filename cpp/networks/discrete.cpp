@@ -125,33 +125,46 @@ class Discrete final : public Likelihood {
         for (std::size_t j = 0; j < run; ++j) cell_levels_[cell++ * depth + i] = level;
       }
     }
-    counts_.assign(cells * width, 0);
     const std::uint64_t* bits = data_->bits();
-    const auto count = EVIDENS_DISPATCH(count_bits);
-    for (std::size_t block = 0; block < data_->blocks; ++block) {
-      if (block % 64 == 63) checkpoint();
-      count(bits + block * data_->first.back() * kBlockWords, cell_levels_.data(), cells, depth,
-            &data_->first[begin], columns, width, counts_.data());
-    }
+    const std::size_t* first = &data_->first[begin];
+    const double nanoseconds = 4.0 * cells * (first[columns] - first[0]);
+    count_blocks(cells * width, nanoseconds, [&](std::size_t block, std::size_t end, auto* counts) {
+      for (; block < end; ++block) {
+        if (block % 64 == 63) checkpoint();
+        EVIDENS_DISPATCH(count_bits)(bits + block * data_->first.back() * kBlockWords,
+                                     cell_levels_.data(), cells, depth, first, columns, width,
+                                     counts);
+      }
+    });
   }
 
   /// counts_[cell, level] = how many rows of a cell have each level of each column.
   void count_from_bytes(const Cells& cells) {
-    constexpr std::size_t kBlock = 1 << 14;
-    const std::size_t width = data_->width;
-    const std::uint8_t* indicators = data_->bytes();
-    pending_.assign(cells.count, 0);
-    partial_.assign(cells.count * width + kPaddingBytes, 0);
-    std::uint8_t* partial = partial_.data();
-    partial += -reinterpret_cast<std::uintptr_t>(partial) % kPaddingBytes;  // to a cache line
-    counts_.assign(cells.count * width, 0);
-    for (std::size_t row = 0; row < data_->rows; row += kBlock) {
-      checkpoint();
-      EVIDENS_DISPATCH(add_rows_by_cell)(indicators + row * width, width, &cells.of_row[row],
-                                         std::min(kBlock, data_->rows - row), pending_.data(),
-                                         partial, counts_.data());
-    }
-    std::transform(counts_.begin(), counts_.end(), partial, counts_.begin(), std::plus());
+    const std::size_t width = data_->width, size = cells.count * width;
+    const std::uint8_t* bytes = data_->bytes();
+    count_blocks(size, 30.0 * width, [&](std::size_t block, std::size_t end, auto* counts) {
+      std::vector<std::uint8_t> pending(cells.count), memory(size + kPaddingBytes);
+      std::uint8_t* partial = memory.data();
+      partial += -reinterpret_cast<std::uintptr_t>(partial) % kPaddingBytes;  // to a cache line
+      for (; block < end; ++block) {
+        if (block % 16 == 15) checkpoint();
+        const std::size_t row = block * kBlockRows, rows = std::min(kBlockRows, data_->rows - row);
+        EVIDENS_DISPATCH(add_rows_by_cell)(bytes + row * width, width, &cells.of_row[row], rows,
+                                           pending.data(), partial, counts);
+      }
+      std::transform(counts, counts + size, partial, counts, std::plus());
+    });
+  }
+
+  /// Fills `size` counts by count(first block, end, counts), on as many threads as pay.
+  template <class Count>
+  void count_blocks(std::size_t size, double nanoseconds_a_block, Count count) {
+    const int parts = threads_for(nanoseconds_a_block * data_->blocks);
+    counts_.assign(parts * size, 0);
+    parallel_ranges(data_->blocks, parts, [&](std::size_t begin, std::size_t end, int part) {
+      count(begin, end, &counts_[part * size]);
+    });
+    if (parts > 1) merge_rows(counts_, parts, size);
   }
 
   /// Adds to each column's score `sign` times the log weight of the counted cells crossed with it.
@@ -183,7 +196,6 @@ class Discrete final : public Likelihood {
   bool use_bits_;
   Contingency contingency_;
   Cells cells_, refined_;
-  std::vector<std::uint8_t> pending_, partial_;
   std::vector<std::uint32_t> counts_, cell_levels_;
 };
 

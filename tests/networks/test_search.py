@@ -156,3 +156,11 @@ def test_results_go_straight_into_model_comparison(draw_network):
     assert ev.bayes_factor(best, empty).log_value == pytest.approx(log_ratio)
     first, second = np.asarray(ev.model_probabilities([best, score(table, {})]))
     assert np.log(first / second) == pytest.approx(log_ratio)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_greedy_counts_of_many_rows_lead_to_the_exact_optimum(draw_network, threads):
+    table, _ = draw_network(6, 150_000, 19, levels=4)
+    with ev.config(threads=threads):
+        found = search(table, method="greedy", rng=0)
+    assert found.log_score == pytest.approx(search(table).log_score, abs=1e-6)
