@@ -17,22 +17,30 @@ constexpr double kDecay = 0.5 / kLog2;
 
 using Bits = xsimd::batch<std::uint64_t>;
 
-/// 2^t for t <= 0, within 3e-14 (relative); 2^-1000 below that. A Chebyshev fit on [-1/2, 1/2].
-inline Batch power_of_two(Batch t) {
+/// Turns each t <= 0 into 2^t, within 4e-14 (relative), or 2^-1000 if that is more. A Chebyshev fit
+/// on [-1/2, 1/2]; the vectors advance in step, as one alone would wait on each multiplication.
+template <std::size_t Count>
+[[gnu::always_inline]] inline void raise_two(Batch (&t)[Count]) {
   constexpr double kRounder = 0x1.8p52 + 1023;
   constexpr double kTerms[] = {1.0212097549811005e-07, 1.3259945262689143e-06,
                                1.5252640059770786e-05, 0.00015403432339553542,
                                0.001333355825801874,   0.009618129195951041,
                                0.05550410866428854,    0.24022650695631514,
                                0.6931471805599526,     1.0};
-  t = xsimd::max(t, Batch(-1000.0));
-  const Batch rounded = t + kRounder;
-  const Batch fraction = t - (rounded - kRounder);
-  Batch value(kTerms[0]);
-  for (std::size_t k = 1; k < sizeof kTerms / sizeof *kTerms; ++k) {
-    value = xsimd::fma(value, fraction, Batch(kTerms[k]));
+  Batch rounded[Count], value[Count];
+  for (std::size_t i = 0; i < Count; ++i) {
+    t[i] = xsimd::max(t[i], Batch(-1000.0));
+    rounded[i] = t[i] + kRounder;
+    t[i] -= rounded[i] - kRounder;
+    value[i] = Batch(kTerms[0]);
   }
-  return value * xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(rounded) << 52);
+  for (std::size_t k = 1; k < sizeof kTerms / sizeof *kTerms; ++k) {
+    for (std::size_t i = 0; i < Count; ++i) value[i] = xsimd::fma(value[i], t[i], Batch(kTerms[k]));
+  }
+  for (std::size_t i = 0; i < Count; ++i) {
+    const Bits exponent = xsimd::bitwise_cast<std::uint64_t>(rounded[i]) << 52;
+    t[i] = value[i] * xsimd::bitwise_cast<double>(exponent);
+  }
 }
 
 /// floor(log2(x)) for positive x.
@@ -204,28 +212,40 @@ class Walk {
 
   /// Log-sum-exp: the sum so far is sum_ 2^shift_, where shift_ is the largest exponent seen.
   void add_gaussian(const double* log_weights, std::size_t count) {
-    Batch top[Width], total[Width];
-    for (std::size_t v = 0; v < Width; ++v) top[v] = shift_[v];
-    for (std::size_t row = 0; row < count; ++row) {
-      for (std::size_t v = 0; v < Width; ++v) {
-        double* pair = pairs_[row] + v * kLanes;
-        const Batch exponent = xsimd::fma(load(pair), Batch(-kDecay), Batch(log_weights[row]));
-        store(pair, exponent);
-        top[v] = xsimd::max(top[v], exponent);
-      }
-    }
-    for (std::size_t v = 0; v < Width; ++v) total[v] = sum_[v] * power_of_two(shift_[v] - top[v]);
-    for (std::size_t row = 0; row < count; ++row) {
-      for (std::size_t v = 0; v < Width; ++v) {
-        total[v] += power_of_two(load(pairs_[row] + v * kLanes) - top[v]);
-      }
-    }
     for (std::size_t v = 0; v < Width; ++v) {
-      sum_[v] = total[v];
-      shift_[v] = top[v];
-      const Batch negligible = top[v] + exponent_of(total[v]) + walkers_.log_tolerance;
+      Batch tops[kTileRows];
+      for (Batch& top : tops) top = shift_[v];
+      for (std::size_t row = 0; row < count; row += kTileRows) {
+        for (std::size_t r = 0; r < kTileRows; ++r) {
+          double* pair = pairs_[row + r] + v * kLanes;
+          const Batch exponent =
+              xsimd::fma(load(pair), Batch(-kDecay), Batch(log_weights[row + r]));
+          store(pair, exponent);
+          tops[r] = xsimd::max(tops[r], exponent);
+        }
+      }
+      Batch top = tops[0];
+      for (const Batch& other : tops) top = xsimd::max(top, other);
+      Batch rescale[] = {shift_[v] - top};
+      raise_two(rescale);
+      sum_[v] = sum_[v] * rescale[0] + sum_of_powers(v, count, top);
+      shift_[v] = top;
+      const Batch negligible = top + exponent_of(sum_[v]) + walkers_.log_tolerance;
       reach_[v] = xsimd::min(reach_[v], negligible * (-1 / kDecay));
     }
+  }
+
+  Batch sum_of_powers(std::size_t v, std::size_t count, Batch top) const {
+    Batch total(0.0);
+    for (std::size_t row = 0; row < count; row += kTileRows) {
+      Batch terms[kTileRows];
+      for (std::size_t r = 0; r < kTileRows; ++r)
+        terms[r] = load(pairs_[row + r] + v * kLanes) - top;
+      raise_two(terms);
+      for (std::size_t r = 1; r < kTileRows; ++r) terms[0] += terms[r];
+      total += terms[0];
+    }
+    return total;
   }
 
   template <class Kernel>

@@ -11,7 +11,7 @@ from ..._support.types import Floats, Numbers
 from ..options import Options
 from .factors import axis_scales
 from .rows import Rows
-from .sums import KernelSum
+from .sums import KernelSum, grid_by_points
 
 MAX_IMAGES = 10**5
 _IMAGES_AT_ONCE = 2**20
@@ -43,6 +43,16 @@ class Box:
             inside &= (points[:, axis] >= self.low[axis]) & (points[:, axis] <= self.high[axis])
         return inside
 
+    def near(self, points: Numbers, reach: Floats) -> Numbers:
+        """Which points are within reach of a bound, given a reach for each axis."""
+        near = np.zeros(len(points), dtype=bool)
+        for axis in self.axes:
+            if self.low[axis] > -np.inf:
+                near |= points[:, axis] <= self.low[axis] + reach[axis]
+            if self.high[axis] < np.inf:
+                near |= points[:, axis] >= self.high[axis] - reach[axis]
+        return near
+
     def fold(self, points: Floats) -> Floats:
         """The points, mirrored or wrapped into the box."""
         points = points.copy()
@@ -68,7 +78,9 @@ class Box:
         scales, axes = axis_scales(factor), self.axes
         # A squared distance is at least that along any axis, and at least their sum over this.
         stretch = np.linalg.norm(factor[axes] / scales[axes, None], 2) ** 2
-        pending = [(0, np.asarray(points, float), np.arange(len(points)), budgets * stretch, False)]
+        sources = np.flatnonzero(self.near(points, math.sqrt(budgets.max(initial=0)) * scales))
+        batch = points.take(sources, axis=0).astype(np.float64, copy=False)
+        pending = [(0, batch, sources, budgets[sources] * stretch, False)]
         while pending:
             done, batch, sources, left, moved = pending.pop()
             if done == len(axes):
@@ -114,7 +126,7 @@ class Folded:
     normalised = True
 
     def __init__(self, plain: KernelSum, box: Box) -> None:
-        self._plain, self._box = plain, box
+        self._plain, self._box, self.log_height = plain, box, plain.log_height
         self._factor = plain.factor * plain.profile.radius
         spans = 2 * (7.5 if plain.profile.gaussian else 1) * axis_scales(self._factor)
         widths = (box.high - box.low)[box.axes]
@@ -144,6 +156,9 @@ class Folded:
             terms = plain.log_density(images, rough, None if skip is None else skip[sources])
             np.logaddexp.at(logs, sources, terms)
         return logs
+
+    def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
+        return grid_by_points(self, axes)
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
         return self._box.fold(self._plain.scatter(index, offsets)[0]), None

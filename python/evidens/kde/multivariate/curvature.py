@@ -6,6 +6,7 @@ and rounding bounded, and only overlays distant parts of the data.
 """
 
 import math
+from functools import cache
 from itertools import product
 from typing import Protocol
 
@@ -13,7 +14,6 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats
-from .factors import inverse
 from .lattices import Lattice
 from .rows import Rows
 
@@ -39,10 +39,10 @@ def row_limit(dimensions: int) -> int:
     return _MAX_LATTICE_ROWS if dimensions <= 3 else _MAX_PAIR_ROWS
 
 
-def curvature(rows: Rows, images: Rows | None, pilot: Floats) -> Curvature:
+def curvature(rows: Rows, images: Rows | None, whitening: Floats) -> Curvature:
     """Over pairs of `rows`, and pairs of a row with one of `images`."""
     on_lattice = rows.dimensions == 2 or (rows.dimensions == 3 and len(rows) > 400)
-    return (_Spectrum if on_lattice else _Pairs)(rows, images, inverse(pilot))
+    return (_Spectrum if on_lattice else _Pairs)(rows, images, whitening)
 
 
 class _Spectrum:
@@ -50,7 +50,7 @@ class _Spectrum:
 
     def __init__(self, rows: Rows, images: Rows | None, whitening: Floats) -> None:
         d, origin = rows.dimensions, rows.values[0].astype(np.float64)
-        few = whitening @ (rows.values[:: len(rows) // 256 | 1] - origin).T
+        few = whitening @ (rows.values[:: len(rows) // 256 | 1].T - origin[:, None])
         spans = np.fmin((1.1 * np.ptp(few, axis=1) + 10) / _SPACING, _MAX_CELLS[d])
         cells = [16 * math.ceil(span / 16) for span in spans]
         shape = tuple(count + 3 for count in cells)
@@ -58,38 +58,46 @@ class _Spectrum:
         own = _transform(lattice, rows)
         both = own if images is None else own + _transform(lattice, images)
         moments = (own.real * both.real + own.imag * both.imag) / rows.total**2
-        alone = np.array(1 / rows.kish_size())
         for axis, count in enumerate(cells):
-            half = axis == d - 1
-            cycles = np.fft.rfftfreq(count) if half else np.fft.fftfreq(count)
-            angles = 2 * np.pi / _SPACING * cycles
-            weights = np.exp(-(angles**2) / 2) * (math.sqrt(2 * np.pi) / (count * _SPACING))
-            weights[1:] *= 1 + half
-            powers = np.vander(angles, 7, increasing=True)
-            moments = np.tensordot(
-                moments, powers * (weights / np.sinc(cycles) ** 8)[:, None], (0, 0)
+            moments = (
+                moments.reshape(len(table := _moment_table(count, axis == d - 1)), -1).T @ table
             )
-            alone = np.multiply.outer(alone, [1, 0, 1, 0, 3, 0, 15])
-        # Entry (a, b, ...) is the spectrum's moment with those powers; `alone` is from i = j.
-        self._moments, self._axes = moments - alone, np.eye(d, dtype=np.intp)
+        # Entry (a, b, ...) is the spectrum's moment with those powers, less the part from i = j.
+        self._moments = moments.reshape((7,) * d) - _normal_moments(d) / rows.kish_size()
+        self._axes = np.eye(d, dtype=np.intp)
         self.closeness = float(self._moments.flat[0])
 
     def fourth(self, matrix: Floats) -> Floats:
         unit = self._axes
         pairs = unit[:, :, None] + unit[:, None]
         powers = pairs[..., None, None] + pairs[:, None, None]
-        return np.tensordot(self._moments[tuple(powers)], matrix)
+        return (self._moments[tuple(powers)] * matrix).sum(axis=(2, 3))
 
     def sixth(self) -> float:
         triples = product(2 * self._axes, repeat=3)
         return float(sum(self._moments[tuple(a + b + c)] for a, b, c in triples))
 
 
+@cache
+def _moment_table(count: int, half: bool) -> Floats:
+    """(frequency, power): each power times the Gaussian's transform, over that of two splines."""
+    cycles = np.fft.rfftfreq(count) if half else np.fft.fftfreq(count)
+    angles = 2 * np.pi / _SPACING * cycles
+    weights = np.exp(-(angles**2) / 2) * (math.sqrt(2 * np.pi) / (count * _SPACING))
+    weights[1:] *= 1 + half
+    return np.vander(angles, 7, increasing=True) * (weights / np.sinc(cycles) ** 8)[:, None]
+
+
+@cache
+def _normal_moments(dimensions: int) -> Floats:
+    return np.array(math.prod(np.ix_(*[[1.0, 0, 1, 0, 3, 0, 15]] * dimensions)))
+
+
 def _transform(lattice: Lattice, rows: Rows) -> np.ndarray:
     nodes, _ = primitives("multivariate").spread(lattice, rows.values, rows.weights)
     for _ in range(nodes.ndim):
         nodes[:3] += nodes[-3:]
-        nodes = np.moveaxis(nodes[:-3], 0, -1)
+        nodes = nodes[:-3].transpose(*range(1, nodes.ndim), 0)
     return np.fft.rfftn(nodes)
 
 

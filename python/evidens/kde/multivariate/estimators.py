@@ -22,14 +22,14 @@ def build(rows: Rows, factor: Floats, options: Options) -> Estimator:
     estimator = _bounded(rows, factor, options)
     if not (options.adaptive or options.bias_correction):
         return estimator
-    d, shares = rows.dimensions, rows.shares()
+    d = rows.dimensions
     # A row's own kernel is a floor under the density there, which rough sums may miss.
     log_height = radial(options.kernel, d).profile.log_height - log_volume(factor)
-    log_own = log_height + np.log(1 / len(rows) if rows.weights is None else shares)
+    log_own = log_height + np.log(1 / len(rows) if rows.weights is None else rows.shares())
     log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own)
     if options.adaptive:
         # Abramson's square-root law in two dimensions: kernels then cover equal shares of the rows.
-        log_widths = ((shares @ log_pilot - log_pilot) / d).clip(*_LOG_WIDTH_LIMITS)
+        log_widths = ((rows.shares() @ log_pilot - log_pilot) / d).clip(*_LOG_WIDTH_LIMITS)
         estimator = Adaptive(rows, factor, options, log_widths)
         if not options.bias_correction:
             return estimator
@@ -56,12 +56,16 @@ class BiasCorrected:
 
     def __init__(self, pilot: Estimator, ratio: Estimator, log_scale: float) -> None:
         self._pilot, self._ratio, self._log_scale = pilot, ratio, log_scale
+        self.log_height = pilot.log_height + ratio.log_height + log_scale
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
         logs = self._pilot.log_density(points, rough, skip) + self._log_scale
         return logs + self._ratio.log_density(points, rough, skip)
+
+    def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
+        return self._pilot.grid_sums(axes) * self._ratio.grid_sums(axes)
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats]:
         points, weights = self._pilot.scatter(index, offsets)
@@ -90,6 +94,7 @@ class Adaptive:
                 estimator = _bounded(part, factor * _LEVEL_RATIO**level, options)
                 self._parts.append((level, index, math.log(part.total), estimator))
         self.normalised = all(estimator.normalised for *_, estimator in self._parts)
+        self.log_height = self._parts[0][-1].log_height
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
@@ -104,6 +109,12 @@ class Adaptive:
                 )
             np.logaddexp(logs, terms + log_share, out=logs)
         return logs
+
+    def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
+        sums = np.zeros([len(axis) for axis in axes])
+        for *_, log_share, part in self._parts:
+            sums += part.grid_sums(axes) * math.exp(log_share + part.log_height - self.log_height)
+        return sums
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
         # An offset's later digits are a uniform draw that does not bear on its size.

@@ -3,6 +3,7 @@
 A factor is in the data's units, so it stays in range where H itself would overflow.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ _THINNEST = 1e-7
 
 def from_scales(value: Any, dimensions: int, name: str = "bandwidth") -> Floats:
     """The factor for a user's number, or vector with one number per axis."""
+    if isinstance(value, float) and 0 < value < math.inf:
+        return np.eye(dimensions) * value
     scales = finite_floats(value, name)
     if isinstance(value, bool) or scales.shape not in ((), (dimensions,)):
         hint = "; pass a matrix as bandwidth_matrix" * (scales.ndim == 2)
@@ -74,7 +77,7 @@ def inverse(factor: Floats) -> Floats:
 
 def log_volume(factor: Floats) -> float:
     """log det L."""
-    return float(np.log(factor.diagonal()).sum())
+    return sum(map(math.log, factor.diagonal().tolist()))
 
 
 def triangular(root: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A fitted density in several dimensions."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,6 @@ from .modes import highest_point
 from .radial import radial
 from .rows import Rows
 from .selection import Selection, select
-from .sums import KernelSum
 
 
 def density(sample: Sample, options: Options, points: Any) -> Curve:
@@ -27,33 +27,40 @@ def density(sample: Sample, options: Options, points: Any) -> Curve:
 
 
 class Fit:
-    """What `evidens.KDE` does for d > 1. Threads may share it.
-
-    Attributes:
-        options: The options with the bandwidth settled, from which an identical fit can be made.
-    """
+    """What `evidens.KDE` does for d > 1. Threads may share it."""
 
     def __init__(self, sample: Sample, options: Options) -> None:
         d = sample.dimensions
-        self._sample, self._rows = sample, Rows.of_sample(sample)
+        self._sample, self._options, self._rows = sample, options, Rows.of_sample(sample)
         self._kernel, self._box = radial(options.kernel, d), Box.of(options)
         self.selection: Selection | None = None
         if options.bandwidth_matrix is not None:
             self._factor = factors.from_matrix(options.bandwidth_matrix, d)
-            matrix = np.array(options.bandwidth_matrix, dtype=np.float64)
+            self.bandwidth_matrix = read_only(np.array(options.bandwidth_matrix, dtype=np.float64))
         elif isinstance(options.bandwidth, str):
             self.selection = select(sample, options)
-            self._factor, matrix = self.selection.factor, self.selection.bandwidth_matrix.copy()
+            self._factor = self.selection.factor
         else:
             self._factor = factors.from_scales(options.bandwidth, d)
-            matrix = factors.to_matrix(self._factor)
-            options = replace(options, bandwidth=self._factor.diagonal().copy())
-        self.bandwidth_matrix = read_only(matrix)
-        self.bandwidth = read_only(factors.axis_scales(self._factor))
-        if options.bandwidth_matrix is not None or factors.fits_matrix(self._factor):
-            options = replace(options, bandwidth="auto", bandwidth_matrix=matrix)
-        self.options = options
         self._estimator = estimators.build(self._rows, self._factor, options)
+
+    @cached_property
+    def bandwidth(self) -> Floats:
+        return read_only(factors.axis_scales(self._factor))
+
+    @cached_property
+    def bandwidth_matrix(self) -> Floats:
+        return read_only(factors.to_matrix(self._factor))
+
+    @property
+    def options(self) -> Options:
+        """The options with the bandwidth settled, from which an identical fit can be made."""
+        options = self._options
+        if options.bandwidth_matrix is not None or factors.fits_matrix(self._factor):
+            return replace(options, bandwidth="auto", bandwidth_matrix=self.bandwidth_matrix)
+        if isinstance(options.bandwidth, str):
+            return options
+        return replace(options, bandwidth=self.bandwidth)
 
     def pdf(self, x: Any) -> Any:
         with np.errstate(over="ignore"):
@@ -74,7 +81,7 @@ class Fit:
 
     def grid(self, points: Any = None) -> Curve:
         requests = grids.read_requests(points, self._rows.dimensions)
-        axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self.options)
+        axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self._options)
         values, names = self._on_grid(axes), self._sample.names
         return Curve(axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names)
 
@@ -98,21 +105,21 @@ class Fit:
         return np.exp(logs[order[np.searchsorted(held, np.asarray(masses) * held[-1])]])
 
     def mean(self) -> Floats:
-        if self._box is None and not self.options.bias_correction:
+        if self._box is None and not self._options.bias_correction:
             return self._rows.shares() @ self._rows.values
         return np.average(self._even_draws[0], axis=0, weights=self._even_draws[1])
 
     def covariance(self) -> Floats:
-        if not isinstance(self._estimator, KernelSum):
+        if self._box or self._options.adaptive or self._options.bias_correction:
             return np.cov(self._even_draws[0].T, aweights=self._even_draws[1], ddof=0)
         between = np.cov(self._rows.values.T, aweights=self._rows.weights, ddof=0)
         return between + self._kernel.deviation**2 * self.bandwidth_matrix
 
     def marginal(self, axes: Any) -> tuple[Sample, Options]:
-        return slices.marginal(self._sample, self.options, self._factor, axes)
+        return slices.marginal(self._sample, self._options, self._factor, axes)
 
     def conditional(self, given: Any) -> tuple[Sample, Options]:
-        return slices.conditional(self._sample, self.options, self._factor, given)
+        return slices.conditional(self._sample, self._options, self._factor, given)
 
     @cached_property
     def _even_draws(self) -> tuple[Floats, Floats]:
@@ -151,8 +158,14 @@ class Fit:
         return logs
 
     def _on_grid(self, axes: tuple[Floats, ...]) -> Floats:
-        if isinstance(plain := self._estimator, KernelSum) and abs(plain.log_height) < 700:
-            sums = plain.grid_sums(axes)
-            return np.multiply(sums, np.exp(plain.log_height), out=sums)
-        with np.errstate(over="ignore"):
-            return grids.on_grid(lambda points: np.exp(self._log_density(points, True)), axes)
+        inner = axes
+        if (box := self._box) is not None:
+            inner = tuple(map(np.clip, axes, box.low, box.high))
+        values = self._estimator.grid_sums(inner)
+        for k in () if box is None else box.axes:
+            np.moveaxis(values, k, 0)[inner[k] != axes[k]] = 0
+        log_unit = self._estimator.log_height - self._log_mass
+        if abs(log_unit) < 700:
+            return np.multiply(values, math.exp(log_unit), out=values)
+        with np.errstate(over="ignore", divide="ignore"):
+            return np.exp(np.log(values) + log_unit)

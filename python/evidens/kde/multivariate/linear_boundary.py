@@ -12,7 +12,7 @@ from ..._support.types import Floats, Numbers
 from .boundaries import Box
 from .factors import axis_scales
 from .radial import Radial
-from .sums import KernelSum
+from .sums import KernelSum, grid_by_points
 
 #: t is below 2 at one bound. This caps it where several meet.
 _MAX_EXPONENT = 4.0
@@ -33,13 +33,16 @@ class LinearCorrected:
         directions = (plain.factor / scales[:, None])[self._axes]
         self._correlation = directions @ directions.T
         self._depth_sums: dict[tuple[int, float], tuple[KernelSum, float]] = {}
-        self.normalised = not self._axes
+        self.normalised, self.log_height = not self._axes, plain.log_height
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
         logs = self._plain.log_density(points, rough, skip)
         return logs + self._log_correction(points, logs, rough, skip)
+
+    def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
+        return grid_by_points(self, axes)
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
         if self._kernel.gaussian:
@@ -74,12 +77,8 @@ class LinearCorrected:
         self, points: Numbers, logs: Floats, rough: bool, skip: Numbers | None
     ) -> Floats:
         """t - log a, given the plain sum's logarithms."""
-        near = np.zeros(len(points), dtype=bool)
-        for axis in self._axes:
-            x, reach = points[:, axis], self._kernel.reach / self._kernel.deviation
-            near |= np.minimum(x - self._low[axis], self._high[axis] - x) < (
-                reach * self._deviations[axis]
-            )
+        reach = self._deviations * (self._kernel.reach / self._kernel.deviation)
+        near = Box(self._low, self._high, False).near(points, reach)
         correction, every = np.zeros(len(points)), np.flatnonzero(near & (logs > -np.inf))
         step = max(_NUMBERS_AT_ONCE // max(len(self._axes), 1) ** 2, 1)
         for start in range(0, len(every), step):

@@ -7,13 +7,15 @@ import numpy as np
 from ..._support.types import Floats
 from . import factors
 from .boundaries import Box
-from .curvature import curvature
+from .curvature import Curvature, curvature
 from .rows import Rows
 
 #: Past this, pairs close enough to show curvature are too rare to learn from.
 _MAX_DIMENSIONS = 32
 #: No density needs much more smoothing than the normal one with its covariance.
 _OVERSMOOTHING = 1.15
+#: The search for a pilot ends with a step that changes it by less than this share.
+_LAST_STEP, _MAX_STEPS = 0.03, 60
 #: On normal data the last pilot of R's ks 1.14 is about this much wider than theory's.
 _PILOT_WIDENING = 1.1
 
@@ -32,10 +34,10 @@ def two_stage(rows: Rows, spread: Floats, box: Box | None) -> Floats:
     images = _images(rows, box, spread * wide)
     # Each pilot makes the pairs i = j cancel the leading bias of its estimate.
     alone = d * (d + 2) * (d + 4) / size
-    sixth = max(curvature(rows, images, spread * wide).sixth(), 0) + alone
+    sixth = max(curvature(rows, images, factors.inverse(spread * wide)).sixth(), 0) + alone
     pilot = wide * (2 * d * (d + 2) / (size * sixth)) ** (1 / (d + 6))
     root = spread * (pilot * _PILOT_WIDENING)
-    pairs, unit, shape = curvature(rows, images, root), np.eye(d), np.eye(d)
+    pairs, unit, shape = curvature(rows, images, factors.inverse(root)), np.eye(d), np.eye(d)
     for _ in range(50):
         matrix = shape @ shape.T
         fourth = pairs.fourth(matrix) + (unit * matrix.trace() + 2 * matrix) / size
@@ -59,32 +61,43 @@ def self_consistent(rows: Rows, spread: Floats, box: Box | None) -> Floats:
     scale, pilot_scale = normal_scale(size, d), _normal_pilot(size, d, 4)
     if d > _MAX_DIMENSIONS:
         return spread * scale
-    pilot, ceiling = spread * pilot_scale, spread * (pilot_scale * _OVERSMOOTHING)
-    images = _images(rows, box, pilot)
-    # Curvatures are counted in units of what the pairs i = j would add.
-    wanted = size * (pilot_scale**2 / (pilot_scale**2 + 2)) ** (d / 2 + 2)
-    variance = 2 ** (-d / 2) * (d + 4) * (d + 6) / (8 * d * (d + 2))
-    for _ in range(60):
-        pairs = curvature(rows, images, pilot)
-        found, directions = np.linalg.eigh(pairs.fourth(np.eye(d)) * (size / (d + 2)))
-        noise = math.sqrt(variance * max(pairs.closeness, 0) + 4 * found.mean() ** 2 / size)
-        cushion = min(wanted, 1) + noise
-        level, uneven = max(found.mean(), 0) + cushion, found - found.mean()
-        uneven *= max(1 - 2 * d * noise**2 / (np.abs(uneven).max() ** 2 + 1e-300), 0)
-        logs = np.log(np.maximum(1 + uneven / level, 0.1))
-        logs += math.log(level / (wanted + cushion)) - logs.mean()
-        before, pilot = (
-            pilot,
-            factors.at_most(pilot @ directions * np.exp(-_newton_step(logs)), ceiling),
-        )
-        if np.abs(factors.inverse(before) @ pilot - np.eye(d)).max() < 0.015:
+    images, sphering = _images(rows, box, spread * pilot_scale), factors.inverse(spread)
+    # The pilot is spread @ shape, for a symmetric shape whose inverse is `shrink`.
+    shape, shrink = np.eye(d) * pilot_scale, np.eye(d) / pilot_scale
+    for _ in range(_MAX_STEPS):
+        change = _adjustment(curvature(rows, images, shrink @ sphering), size, d)
+        directions, widths, _ = np.linalg.svd(shape @ change)
+        widths = np.minimum(widths, pilot_scale * _OVERSMOOTHING)
+        before, shrink = shape, directions / widths @ directions.T
+        shape, ratio = directions * widths @ directions.T, shrink @ before
+        if np.abs(ratio @ ratio.T - np.eye(d)).max() < 2 * _LAST_STEP:
             break
-    return pilot * (scale / pilot_scale)
+    return factors.triangular(spread @ shape) * (scale / pilot_scale)
+
+
+def _adjustment(pairs: Curvature, size: float, d: int) -> Floats:
+    """The change of pilot that the curvature seen through it asks for."""
+    # Curvatures are counted in units of what the pairs i = j would add.
+    square = _normal_pilot(size, d, 4) ** 2
+    wanted = size * (square / (square + 2)) ** (d / 2 + 2)
+    found, directions = np.linalg.eigh(pairs.fourth(np.eye(d)) * (size / (d + 2)))
+    mean = float(found.sum()) / d
+    variance = 2 ** (-d / 2) * (d + 4) * (d + 6) / (8 * d * (d + 2)) * max(pairs.closeness, 0)
+    noise = math.sqrt(variance + 4 * mean**2 / size)
+    # The shape changes only by as much as the directions differ beyond that noise.
+    uneven, widest = found - mean, max(found[-1] - mean, mean - found[0])
+    uneven *= max(1 - 2 * d * noise**2 / (widest**2 + 1e-300), 0)
+    cushion = min(wanted, 1) + noise
+    level = max(mean, 0) + cushion
+    logs = np.log(np.maximum(1 + uneven / level, 0.1))
+    logs += math.log(level / (wanted + cushion)) - logs.sum() / d
+    return directions * np.exp(-_newton_step(logs))
 
 
 def _newton_step(logs: Floats) -> Floats:
     """The change of log bandwidths that would cancel these log ratios of bias to variance."""
-    return logs.mean() / (len(logs) + 4) + (logs - logs.mean()) / 3
+    mean = logs.sum() / len(logs)
+    return mean / (len(logs) + 3) + (logs - mean) / 3
 
 
 def _normal_pilot(size: float, dimensions: int, order: int) -> float:

@@ -26,15 +26,25 @@ class Estimator(Protocol):
 
     #: Whether that constant is 1.
     normalised: bool
+    #: The log of the unit in which `grid_sums` answers.
+    log_height: float
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
         """At finite points; if `rough`, to 1e-4 of the peak. Point j leaves out row skip[j]."""
 
+    def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
+        """The rough density on a grid within the bounds, over exp(log_height)."""
+
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
         """Turns rows drawn by weight and draws from the kernel into draws from the density, with
         importance weights unless those are all 1."""
+
+
+def grid_by_points(estimator: Estimator, axes: tuple[Floats, ...]) -> Floats:
+    """`grid_sums` for an estimator that has no better way."""
+    return on_grid(lambda x: np.exp(estimator.log_density(x, True) - estimator.log_height), axes)
 
 
 class KernelSum:
@@ -59,14 +69,14 @@ class KernelSum:
             own = (points - self.rows.values[skip]) @ self._bulk.whitening.T
             sums -= self.rows.shares()[skip] * np.exp(-np.einsum("ij,ij->i", own, own) / 2)
         with np.errstate(divide="ignore"):
-            logs = np.log(np.maximum(sums, 0))
+            logs = np.log(np.maximum(sums, 0, out=sums), out=sums)
         if grade in lattices.EXACT:
             floor = _LATTICE_FLOOR * self._lattice(grade)[0].nodes.max()
             if len(faint := np.flatnonzero(sums <= floor)):
                 logs[faint] = self._walk(
                     points[faint], rough, None if skip is None else skip[faint]
                 )
-        return logs + self.log_height
+        return np.add(logs, self.log_height, out=logs)
 
     def rough_sums(self, points: Numbers) -> Floats:
         """The rough density over exp(log_height), without the detour through logarithms."""
@@ -76,7 +86,6 @@ class KernelSum:
         return np.maximum(sums, 0, out=sums)
 
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
-        """`rough_sums` on a grid."""
         rows, profile = self.rows, self.profile
         if profile.gaussian or not self._worth_stamping(axes):
             return on_grid(self.rough_sums, axes)
