@@ -78,6 +78,12 @@ def test_linear_boundary_is_right_on_a_slope_and_in_a_corner(kernel):
     assert ev.KDE(data, boundary="reflect", **options).pdf([0, 0]) < 0.85
 
 
+def test_a_tilted_kernel_is_corrected_in_corners():
+    data = mesh([(np.arange(100) + 0.5) / 100] * 2).reshape(-1, 2)
+    kde = ev.KDE(data, bandwidth_matrix=[[0.02, 0.016], [0.016, 0.02]], bounds=SQUARE)
+    np.testing.assert_allclose(kde.pdf([[0, 0], [0, 1], [0.03, 0.97], [0, 0.5]]), 1, atol=0.015)
+
+
 def test_bounds_do_not_pass_for_detail(rng):
     data = rng.random((4000, 2))
     curve = ev.density(data, bounds=SQUARE)

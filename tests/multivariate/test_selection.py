@@ -76,7 +76,7 @@ def test_thin_and_unequal_axes(z, method):
         assert curve.mass == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("outlier", [[1e4, 0], [1e12, 1e12], [1e300, -1e300]])
+@pytest.mark.parametrize("outlier", [[1e4, 0], [1e12, 1e12], [1e308, -1e308]])
 def test_outliers_change_little(z, outlier):
     curve = ev.density(np.vstack([z, outlier]))
     assert_within(curve.bandwidth, widths(z), 1.05)
@@ -94,6 +94,12 @@ def test_default_grid_holds_the_mass_of_awkward_data(rng, z, shape):
         "one axis mostly zero": np.where(zero & [True, False], 0, np.exp(z)),
     }[shape]
     assert ev.density(data).mass == pytest.approx(1, abs=0.02)
+
+
+def test_default_grid_holds_the_mass_of_many_awkward_rows(rng):
+    cloud = rng.normal(size=(100_000, 2))
+    assert ev.density(np.exp(3 * cloud)).mass == pytest.approx(1, abs=0.05)
+    assert ev.density(cloud + 1e6 * (cloud[::-1, :1] > 0)).mass == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("apart", [[100, 0], [100, 100], [1e8, -1e8], [100] * 5])

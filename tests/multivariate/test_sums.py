@@ -11,6 +11,7 @@ from scipy import integrate, special
 import evidens as ev
 from evidens.kde.multivariate import lattices
 from evidens.kde.multivariate.rows import Rows
+from evidens.kde.multivariate.sums import KernelSum
 
 COMPACT = ["epanechnikov", "uniform", "box", "triangular", "biweight", "triweight"]
 
@@ -115,6 +116,13 @@ def test_many_points_and_leave_one_out_stay_exact(rng, tails):
         for i in picks
     ]
     np.testing.assert_allclose(kde.loo_logpdf()[picks], left_out, 1e-9, 1e-9)
+
+
+def test_only_the_tails_fall_back_from_the_lattice(rng, monkeypatch):
+    walked, walk = [], KernelSum._walk
+    monkeypatch.setattr(KernelSum, "_walk", lambda *a: walked.append(len(a[1])) or walk(*a))
+    ev.KDE(rng.normal(size=(20_000, 2)), bandwidth=0.2).loo_logpdf()
+    assert sum(walked) < 100
 
 
 SHAPES = {

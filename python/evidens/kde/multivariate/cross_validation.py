@@ -41,7 +41,7 @@ def cv_score(sample: Sample, kernel: Kernel, bandwidths: Any, criterion: str) ->
 
 def row_limit(kernel: Radial) -> int:
     """The most rows on which to search."""
-    return 50_000 if kernel.gaussian and kernel.dimensions == 2 else 4000
+    return 50_000 if kernel.gaussian and kernel.dimensions == 2 else 3000
 
 
 class Scores:
@@ -51,8 +51,8 @@ class Scores:
         self._rows, self._kernel, self._box = rows, kernel, box
         self._shares, self._log_rest = rows.shares(), rows.log_rest()
 
-    def least_squares(self, factor: Floats) -> float:
-        squared = self._at_rows(factor, self._kernel.self_convolution, None)
+    def least_squares(self, factor: Floats, tolerance: float = 1e-14) -> float:
+        squared = self._at_rows(factor, self._kernel.self_convolution(tolerance), None)
         with np.errstate(over="ignore"):
             return float(self._shares @ (np.exp(squared) - 2 * np.exp(self._left_out(factor))))
 
@@ -84,9 +84,15 @@ def minimise(
     scores = Scores(rows, kernel, box if box and len(box.axes) <= _MAX_FULL else None)
     log_floor = _log_cauchy(rows, spread / units[:, None]) - math.log(rows.kish_size())
 
+    # A kernel wider than a third of its box gains little, and has very many images.
+    widest = np.inf if box is None else (box.high - box.low) / (3 * kernel.deviation)
+    start = start / max((factors.axis_scales(start) / widest).max() * 1.01, 1)
+
     def score(factor: Floats) -> float:
+        if (factors.axis_scales(factor) > widest).any():
+            return 1e300
         if criterion == "lscv":
-            return scores.least_squares(factor)
+            return scores.least_squares(factor, 3e-5)
         return scores.likelihood(factor, log_floor)
 
     multiples = 2 ** (np.arange(-12, 9) / 4)

@@ -49,7 +49,7 @@ class _Spectrum:
     """From the power spectrum of the binned rows, in O(n)."""
 
     def __init__(self, rows: Rows, images: Rows | None, whitening: Floats) -> None:
-        d, origin = rows.dimensions, rows.values[0].astype(np.float64)
+        d, origin = rows.dimensions, rows.middle()
         few = whitening @ (rows.values[:: len(rows) // 256 | 1].T - origin[:, None])
         spans = np.fmin((1.1 * np.ptp(few, axis=1) + 10) / _SPACING, _MAX_CELLS[d])
         cells = [16 * math.ceil(span / 16) for span in spans]
@@ -106,8 +106,8 @@ class _Pairs:
 
     def __init__(self, rows: Rows, images: Rows | None, whitening: Floats) -> None:
         parts = [rows] if images is None else [rows, images]
-        places = (np.vstack([part.values for part in parts]) - rows.values[0]) @ whitening.T
-        self._others = (places + 512) % 1024 - 512
+        places = (np.vstack([part.values for part in parts]) - rows.middle()) @ whitening.T
+        self._others = np.nan_to_num((places + 512) % 1024 - 512)
         self._own = self._others[: len(rows)]
         weights = np.concatenate([part.shares() * (part.total / rows.total) for part in parts])
         self._squares = self._quadratic(np.eye(rows.dimensions))

@@ -1,6 +1,7 @@
 """The estimator that a set of options describes, built from plain sums."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -23,20 +24,24 @@ def build(rows: Rows, factor: Floats, options: Options) -> Estimator:
     if not (options.adaptive or options.bias_correction):
         return estimator
     d = rows.dimensions
-    # A row's own kernel is a floor under the density there, which rough sums may miss.
-    log_height = radial(options.kernel, d).profile.log_height - log_volume(factor)
-    log_own = log_height + np.log(1 / len(rows) if rows.weights is None else rows.shares())
-    log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own)
+    log_own = rows.log_shares() + radial(options.kernel, d).profile.log_height - log_volume(factor)
+    log_pilot = _log_pilot(estimator, rows, log_own)
     if options.adaptive:
         # Abramson's square-root law in two dimensions: kernels then cover equal shares of the rows.
         log_widths = ((rows.shares() @ log_pilot - log_pilot) / d).clip(*_LOG_WIDTH_LIMITS)
         estimator = Adaptive(rows, factor, options, log_widths)
         if not options.bias_correction:
             return estimator
-        log_pilot = np.maximum(estimator.log_density(rows.values, True), log_own - d * log_widths)
+        log_pilot = _log_pilot(estimator, rows, log_own - d * log_widths)
     # The ratio is nearly flat, so local bandwidths would only add a bias to it.
     inverted, log_scale = rows.reweighted(-log_pilot)
     return BiasCorrected(estimator, _bounded(inverted, factor, options), log_scale)
+
+
+def _log_pilot(estimator: Estimator, rows: Rows, log_own: Any) -> Floats:
+    """The density at each row, floored by its own kernel and where rough sums are only noise."""
+    logs = estimator.log_density(rows.values, True)
+    return np.maximum(logs, np.maximum(log_own, logs.max() + math.log(1e-5)), out=logs)
 
 
 def _bounded(rows: Rows, factor: Floats, options: Options) -> Estimator:

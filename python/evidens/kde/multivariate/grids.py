@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _FEWEST = {2: 128, 3: 48}
 _MOST = {2: (1024, 1001), 3: (128, 117, 109)}
 #: Shares of the rows that a default axis may leave off each end, evenly spaced and then unevenly.
 _EVEN_TRIMS = (0.0005, 0.0025)
-_UNEVEN_TRIMS = (0.0025, 0.005, 0.01, 0.02, 0.04)
+_UNEVEN_TRIMS = (0.0025, 0.005, 0.01, 0.02)
 _POINTS_AT_ONCE = 2**20
 
 
@@ -38,7 +39,8 @@ def grid_axes(
     for axis, request in enumerate(requests):
         if not isinstance(request, np.ndarray):
             bounds = options.bounds[axis] if options.bounds else (-math.inf, math.inf)
-            request = _Axis(rows, axis, kernel, scales[axis], bounds).points(request)
+            with np.errstate(over="ignore", invalid="ignore"):
+                request = _Axis(rows, axis, kernel, scales[axis], bounds).points(request)
         axes.append(request)
     return tuple(axes)
 
@@ -89,62 +91,94 @@ class _Axis:
     def __init__(
         self, rows: Rows, axis: int, kernel: Radial, scales: Floats, bounds: tuple[float, float]
     ) -> None:
-        self._rows, self._axis, self._gaussian, self._bounds = rows, axis, kernel.gaussian, bounds
+        self._column = Rows(
+            rows.values[:, axis, None],
+            rows.weights,
+            rows.total,
+            rows.low[[axis]],
+            rows.high[[axis]],
+        )
+        self._axis, self._gaussian, self._bounds = axis, kernel.gaussian, bounds
+        self._fewest, self._most = _FEWEST[rows.dimensions], _MOST[rows.dimensions][axis]
         self._pad = scales[0] * (4 if kernel.gaussian else kernel.reach)
         # The trapezoid rule needs more points on a kernel with corners.
-        step = scales[1] * kernel.deviation * (1 if kernel.gaussian else 0.6)
-        self._ends = rows.low[axis], rows.high[axis]
-        low, high = self._padded(*self._ends)
-        # The density need not level off at a bound, so the trapezoid rule needs more points.
-        self._step = step / 2 if low == bounds[0] or high == bounds[1] else step
-        self._most = _MOST[rows.dimensions][axis]
+        self._step = scales[1] * kernel.deviation * (1 if kernel.gaussian else 0.6)
 
     def points(self, count: int | None) -> Floats:
-        low, high = self._padded(*self._ends)
-        if (high - low) / self._step >= self._most:
-            rows = self._rows
-            column = Rows.of(rows.values[:, self._axis, None], rows.weights).thinned(2**16)
-            for trim in _EVEN_TRIMS:
-                low, high = self._padded(*column.quantiles([trim, 1 - trim])[:, 0])
-                if (high - low) / self._step < self._most:
-                    break
-            else:
-                if count is None and (uneven := self._uneven(column)) is not None:
-                    return uneven
-                low, high = self._padded(*self._bulk(column))
+        low, high = self._padded(self._column.low[0], self._column.high[0])
+        for trim in _EVEN_TRIMS:
+            if not self._resolves(low, high):
+                low, high = self._padded(*self._quantiles(trim, 1 - trim))
+        if not self._resolves(low, high):
+            if count is None and (uneven := self._uneven()) is not None:
+                return uneven
+            least, lower, upper, most = self._quantiles(0.0025, 0.05, 0.95, 0.9975)
+            low, high = self._padded(max(least, 2 * lower - upper), min(most, 2 * upper - lower))
         if count is None:
-            wanted = min((high - low) / self._step + 2, self._most)
-            count = max(int(wanted), _FEWEST[self._rows.dimensions])
+            # The density may be steep at a bound, where the trapezoid rule is least accurate.
+            step = self._step / (4 if low == self._bounds[0] or high == self._bounds[1] else 1)
+            count = max(int(min((high - low) / step + 2, self._most)), self._fewest)
         points = np.linspace(low, high, count)
         if not (points[1:] > points[:-1]).all():
             raise ValueError(
                 f"float64 cannot resolve the bandwidth near {low:.6g} on axis {self._axis}; "
-                "subtract an origin from the data, or use a larger bandwidth"
+                "shift or rescale the data, or give another bandwidth"
             )
         return points
+
+    @cached_property
+    def _few(self) -> Rows:
+        return self._column.thinned(2**14)
+
+    def _quantiles(self, *levels: float) -> Floats:
+        return self._few.quantiles(list(levels))[:, 0]
+
+    def _resolves(self, low: float, high: float) -> bool:
+        return (high - low) / self._step < self._most
 
     def _padded(self, low: Any, high: Any, pads: float = 1) -> tuple[Any, Any]:
         pad, (least, most) = pads * self._pad, self._bounds
         return np.maximum(low - pad, least), np.minimum(high + pad, most)
 
-    def _bulk(self, column: Rows) -> tuple[float, float]:
-        """The range to cover when none can be resolved: long tails are cut short."""
-        least, lower, upper, most = column.quantiles([0.0025, 0.05, 0.95, 0.9975])[:, 0]
-        return max(least, lower - (upper - lower)), min(most, upper + (upper - lower))
-
-    def _uneven(self, column: Rows) -> Floats | None:
-        """Even stretches about the rows, with one long step across each gap."""
-        values = np.sort(column.values[:, 0].astype(np.float64))
+    def _uneven(self) -> Floats | None:
+        """For clusters or long tails; None if the axis is just too long for its kernel."""
+        values = np.sort(self._column.values[:, 0]).astype(np.float64)
         for trim in _UNEVEN_TRIMS:
-            low, high = column.quantiles([trim, 1 - trim])[:, 0]
-            kept = values[(values >= low) & (values <= high)]
-            # A long step multiplies the density at its ends, which must therefore be minute.
-            sigmas = math.sqrt(2 * math.log(100 + 100 * (high - low) / self._step))
-            starts, ends = self._padded(kept, kept, sigmas / 4 if self._gaussian else 1.01)
-            gaps = np.flatnonzero(starts[1:] > ends[:-1])
-            starts, ends = starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]
-            counts = np.ceil((ends - starts) / (1.5 * self._step)) + 1
+            low, high = self._quantiles(trim, 1 - trim)
+            if (points := self._stretches(values[(values >= low) & (values <= high)])) is not None:
+                return points
+        least, lower, upper, most = self._quantiles(0.0025, 0.25, 0.75, 0.9975)
+        return self._graded() if most - least > 8 * (upper - lower) else None
+
+    def _stretches(self, values: Floats) -> Floats | None:
+        """Even stretches about the sorted values, with one long step across each gap."""
+        # A long step multiplies the density at its ends, which must therefore be minute.
+        sigmas = math.sqrt(2 * math.log(100 + 100 * (values[-1] - values[0]) / self._step))
+        starts, ends = self._padded(values, values, sigmas / 4 if self._gaussian else 1.01)
+        gaps = np.flatnonzero(starts[1:] > ends[:-1])
+        starts, ends = starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]
+        for steps in (0.5, 1, 1.5):
+            counts = np.ceil((ends - starts) / (steps * self._step)) + 1
             if counts.sum() <= self._most:
                 stretches = map(np.linspace, starts, ends, counts.astype(int))
                 return np.unique(np.concatenate(list(stretches)))
         return None
+
+    def _graded(self) -> Floats:
+        """Points as dense as the rows are, up to what the kernel needs. In the tails they only
+        sample the density."""
+        levels = 1 / (1 + np.exp(np.linspace(5.3, -5.3, 24)))
+        knots, step = self._quantiles(*levels), 1.5 * self._step
+        # A point on a row, with a long step beside it, would overstate the mass.
+        knots[[0, -1]] += 0.02 * (knots[[1, -2]] - knots[[0, -1]])
+        low, high = self._padded(knots[0], knots[-1])
+        ends = np.r_[np.linspace(low, knots[0], 6), np.linspace(knots[-1], high, 6)]
+        points = np.unique(ends)
+        for count in (self._most - len(ends)) * 1.25 ** np.arange(24):
+            places = np.interp(np.linspace(levels[0], levels[-1], int(count)), levels, knots)
+
+            places = (low + np.rint((places - low) / step) * step).clip(low, high)
+            if len(more := np.unique(np.r_[ends, places])) > self._most:
+                break
+            points = more
+        return points

@@ -111,22 +111,30 @@ class LinearCorrected:
     def _truncate(self, below: Floats, above: Floats) -> tuple[Floats, Floats, Floats]:
         """The log mass, mean m and V^-1 m of the kernel cut to a box, with V its covariance.
 
-        Cuts one axis at a time, keeping two moments. That is exact near one bound, and for a
-        Gaussian with uncorrelated axes; in other corners it is close.
+        Cuts one axis at a time and keeps two moments. That is exact near one bound, and for a
+        Gaussian with uncorrelated axes. Other Gaussians improve if each cut is then redone in the
+        light of the rest (expectation propagation).
         """
-        log_mass, means, slopes = np.zeros(below.shape[1]), *np.zeros((2, *below.shape))
+        log_mass, count = np.zeros(below.shape[1]), len(below)
+        # Each cut stands in as a factor exp(constant + slope u - curve u^2 / 2).
+        means, constants, slopes, curves = np.zeros((4, *below.shape))
         covariance = np.repeat(self._correlation[..., None], below.shape[1], axis=2)
-        for k in range(len(below)):
+        redo = self._kernel.gaussian and np.abs(self._correlation - np.eye(count)).max() > 0.1
+        for k in list(range(count)) * (3 if redo else 1):
             column, before = covariance[k].copy(), means[k].copy()
-            scale = np.sqrt(column[k])
+            uncut = 1 / np.maximum(1 / column[k] - curves[k], 1)
+            centre, scale = uncut * (before / column[k] - slopes[k]), np.sqrt(uncut)
             mass, mean, variance = self._kernel.truncated(
-                (below[k] - before) / scale, (above[k] - before) / scale
+                (below[k] - centre) / scale, (above[k] - centre) / scale
             )
-            log_mass += np.log(mass)
-            means += column * (mean / scale)
-            covariance -= column * column[:, None] * ((1 - variance) / column[k])
-            slopes[k] = (means[k] / variance - before) / column[k]
-        return log_mass, means, slopes
+            mean, variance = centre + scale * mean, uncut * variance
+            after = _log_partition(mean, variance)
+            constants[k] = np.log(mass) - after + _log_partition(centre, uncut)
+            slopes[k], curves[k] = mean / variance - centre / uncut, 1 / variance - 1 / uncut
+            log_mass += after - _log_partition(before, column[k])
+            means += column * ((mean - before) / column[k])
+            covariance -= column * column[:, None] * ((column[k] - variance) / column[k] ** 2)
+        return log_mass + constants.sum(axis=0), means, slopes
 
     def _depth_sum(self, axis: int, bound: float) -> tuple[KernelSum, float]:
         """The sum with each weight multiplied by the row's depth, and the log of its scale."""
@@ -140,3 +148,7 @@ class LinearCorrected:
                 float(np.log(deep.total / rows.total)),
             )
         return self._depth_sums[axis, bound]
+
+
+def _log_partition(mean: Floats, variance: Floats) -> Floats:
+    return (mean**2 / variance + np.log(variance)) / 2

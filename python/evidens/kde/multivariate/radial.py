@@ -105,9 +105,15 @@ class Radial:
         # The floor matters only for bounds much closer together than the kernel is wide.
         return mass, first / mass, np.maximum(second / mass - (first / mass) ** 2, 1e-3)
 
+    def self_convolution(self, tolerance: float) -> Profile:
+        """K * K, with about this error as a share of its peak."""
+        series = self._self_convolution.series
+        needed = np.flatnonzero(np.abs(series) > tolerance).max(initial=0) + 1
+        return self._self_convolution._replace(series=series[:needed])
+
     @cached_property
-    def self_convolution(self) -> Profile:
-        """K * K. For a compact kernel it is smooth in sqrt(2 - r), and is fitted as a series."""
+    def _self_convolution(self) -> Profile:
+        """For a compact kernel this is smooth in sqrt(2 - r), and is fitted as a series."""
         if self.gaussian:
             return Profile("gaussian", self.log_roughness, math.sqrt(2))
         degree = 32 + 6 * math.isqrt(self.dimensions) + 160 * (self.name == "triangular")

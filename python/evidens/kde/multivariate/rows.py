@@ -1,7 +1,8 @@
 """Weighted rows, and small stand-ins for many of them."""
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +44,11 @@ class Rows:
             return np.full(len(self), 1 / len(self))
         return np.divide(self.weights, self.total, dtype=np.float64)
 
+    def log_shares(self) -> Any:
+        """A number if they are equal."""
+        logs = 0.0 if self.weights is None else np.log(self.weights, dtype=np.float64)
+        return logs - math.log(self.total)
+
     def kish_size(self) -> float:
         return float(len(self) if self.weights is None else 1 / np.square(self.shares()).sum())
 
@@ -58,12 +64,11 @@ class Rows:
 
     def reweighted(self, log_factors: Floats) -> tuple[Self, float]:
         """The rows with their shares multiplied, and the log of the new shares' sum."""
-        logs = log_factors if self.weights is None else log_factors + np.log(self.shares())
+        logs = log_factors + self.log_shares()
         top = float(logs.max())
-        weights = np.exp(logs - top)
+        weights = np.exp(np.subtract(logs, top, out=logs), out=logs)
         total = float(weights.sum())
-        log_sum = top + np.log(total / len(self) if self.weights is None else total)
-        return type(self)(self.values, weights, total, self.low, self.high), float(log_sum)
+        return type(self)(self.values, weights, total, self.low, self.high), top + math.log(total)
 
     def at_shares(self, places: Floats, order: Numbers | None = None) -> Numbers:
         """The rows found at `places` in [0, 1) when their shares are laid end to end."""
@@ -88,6 +93,11 @@ class Rows:
             return self.of(self.values.take(index, axis=0))
         index, counts = np.unique(self.at_shares(places / count), return_counts=True)
         return self.of(self.values.take(index, axis=0), counts.astype(np.float64))
+
+    def middle(self) -> Floats:
+        """A place among the rows that no outlier decides."""
+        few = np.sort(self.values[:: len(self) // 16 | 1], axis=0)
+        return few[len(few) // 2].astype(np.float64)
 
     def quantiles(self, levels: list[float]) -> Floats:
         """(level, axis): the least values with at least that share at or below them."""

@@ -60,6 +60,7 @@ class Selection:
         return cls(str(method), str(rule), *(np.asarray(each, np.float64) for each in matrices))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # from outliers near the limit of float64
 def select(sample: Sample, options: Options) -> Selection:
     d = sample.dimensions
     method = check_choice(options.bandwidth, f"the bandwidth selector in {d} dimensions", METHODS)
@@ -132,7 +133,8 @@ def _corrected_widening(factor: Floats, spread: Floats, size: float) -> float:
 def _adaptive_widening(rows: Rows, factor: Floats) -> float:
     """What keeps the plain Gaussian `factor` in the dense parts, which it was chosen for."""
     probes, d = rows.thinned(512), rows.dimensions
-    logs = KernelSum(rows, factor, Radial("gaussian", d).profile).log_density(probes.values)
+    logs = KernelSum(rows, factor, Radial("gaussian", d).profile).log_density(probes.values, True)
+    logs = np.maximum(logs, logs.max() - 12)
     shares, heights = probes.shares(), np.exp(logs - logs.max())
     dense = math.log(shares @ heights**2 / (shares @ heights)) + logs.max()
     return min(math.exp((dense - shares @ logs) / d), 6)

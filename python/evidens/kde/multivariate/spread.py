@@ -55,7 +55,7 @@ def _factor(rows: Rows) -> Floats | None:
     size, d = rows.kish_size(), rows.dimensions
     if len(rows) <= d or size < 1.01 or (rows.low == rows.high).any():
         return None
-    shares, origin = rows.shares(), rows.values[len(rows) // 2].astype(np.float64)
+    shares, origin = rows.shares(), rows.middle()
     # A leading column of ones takes out the mean.
     upper = np.empty((0, d + 1))
     for start in range(0, len(rows), _ROWS_AT_ONCE):

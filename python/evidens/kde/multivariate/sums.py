@@ -68,14 +68,13 @@ class KernelSum:
         if skip is not None:
             own = (points - self.rows.values[skip]) @ self._bulk.whitening.T
             sums -= self.rows.shares()[skip] * np.exp(-np.einsum("ij,ij->i", own, own) / 2)
+        faint = np.empty(0, dtype=np.intp)
+        if grade in lattices.EXACT:
+            faint = np.flatnonzero(sums <= _LATTICE_FLOOR * self._lattice(grade)[0].nodes.max())
         with np.errstate(divide="ignore"):
             logs = np.log(np.maximum(sums, 0, out=sums), out=sums)
-        if grade in lattices.EXACT:
-            floor = _LATTICE_FLOOR * self._lattice(grade)[0].nodes.max()
-            if len(faint := np.flatnonzero(sums <= floor)):
-                logs[faint] = self._walk(
-                    points[faint], rough, None if skip is None else skip[faint]
-                )
+        if len(faint):
+            logs[faint] = self._walk(points[faint], rough, None if skip is None else skip[faint])
         return np.add(logs, self.log_height, out=logs)
 
     def rough_sums(self, points: Numbers) -> Floats:
