@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "bindings/kde_arguments.hpp"
+#include "bindings/bandwidth_arguments.hpp"
 #include "groups/estimates.hpp"
 #include "groups/partition.hpp"
 #include "sketch/coarsen.hpp"
@@ -100,6 +100,19 @@ groups::Groups groups_view(const Doubles& values, const std::optional<Doubles>& 
   return result;
 }
 
+py::tuple group_bandwidths(const Doubles& values, const std::optional<Doubles>& weights,
+                           const Indices& starts, std::optional<double> effective_size,
+                           const PackedSettings& packed) {
+  const groups::Groups all = groups_view(values, weights, starts);
+  const bandwidth::Settings settings = settings_view(packed);
+  Doubles bandwidths(starts.size() - 1);
+  Array<std::int32_t> failures(starts.size() - 1);
+  double* chosen = bandwidths.mutable_data();
+  std::int32_t* failed = failures.mutable_data();
+  without_gil([&] { groups::group_bandwidths(all, settings, effective_size, chosen, failed); });
+  return py::make_tuple(bandwidths, failures);
+}
+
 Doubles group_densities(const Doubles& values, const std::optional<Doubles>& weights,
                         const Indices& starts, const PackedShape& packed, const Doubles& bandwidths,
                         const Doubles& points) {
@@ -121,6 +134,7 @@ const Submodule submodule("scale", [](py::module_& module) {
   module.def("coarsen", coarsen);
   module.def("encode", encode);
   module.def("scatter", scatter);
+  module.def("group_bandwidths", group_bandwidths);
   module.def("group_densities", group_densities);
 });
 

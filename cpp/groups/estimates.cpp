@@ -10,6 +10,8 @@
 namespace evidens::groups {
 namespace {
 
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
 /// Runs body(group) for each. A group that holds much of the data gets all the threads to itself.
 template <class Body>
 void for_each_group(const Groups& groups, double nanoseconds, Body body) {
@@ -26,7 +28,35 @@ void for_each_group(const Groups& groups, double nanoseconds, Body body) {
   });
 }
 
+/// A group that is not empty, with its extent and total weight.
+bandwidth::Sample sample_of(const Groups& groups, std::size_t g) {
+  const std::size_t begin = groups.starts[g], size = groups.starts[g + 1] - begin;
+  const Column values = Column::of(&groups.values[begin], size);
+  const Extent extent = scan(values, 1)[0];
+  const auto rows = static_cast<double>(size);
+  if (!groups.weights) return {values, {}, extent.low, extent.high, rows, rows, rows};
+  const Column weights = Column::of(groups.weights + begin, size);
+  const Extent weight = scan(weights, 1)[0];
+  const double kish_size = weight.sum * (weight.sum / weight.sum_of_squares);
+  return {values, weights, extent.low, extent.high, weight.sum, kish_size, kish_size};
+}
+
 }  // namespace
+
+void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
+                      std::optional<double> effective_size, double* bandwidths,
+                      std::int32_t* failures) {
+  for_each_group(groups, 20.0 * groups.values.size() + 2e4 * groups.count(), [&](std::size_t g) {
+    bandwidths[g] = kNan;
+    failures[g] = 0;
+    if (groups.starts[g] == groups.starts[g + 1]) return;
+    bandwidth::Sample sample = sample_of(groups, g);
+    sample.effective_size = effective_size.value_or(sample.kish_size);
+    const bandwidth::Selection selection = bandwidth::select(sample, settings);
+    failures[g] = static_cast<std::int32_t>(selection.failure);
+    if (selection.failure == bandwidth::Failure::none) bandwidths[g] = selection.bandwidth;
+  });
+}
 
 void group_densities(const Groups& groups, const kde::Shape& shape,
                      std::span<const double> bandwidths, std::span<const double> points,
@@ -34,25 +64,21 @@ void group_densities(const Groups& groups, const kde::Shape& shape,
   const double nanoseconds = 10.0 * groups.values.size() + 30.0 * groups.count() * points.size();
   for_each_group(groups, nanoseconds, [&](std::size_t g) {
     const std::span<double> row(out + g * points.size(), points.size());
-    const std::size_t begin = groups.starts[g], size = groups.starts[g + 1] - begin;
     const double h = bandwidths[g];
-    if (size == 0 || !(h >= 1e-306 && h <= 1e306)) {
-      return std::fill(row.begin(), row.end(), std::numeric_limits<double>::quiet_NaN());
+    if (groups.starts[g] == groups.starts[g + 1] || !(h >= 1e-306 && h <= 1e306)) {
+      return std::fill(row.begin(), row.end(), kNan);
     }
-    const Column values = Column::of(&groups.values[begin], size);
-    const Column weights = groups.weights ? Column::of(groups.weights + begin, size) : Column{};
-    const Extent extent = scan(values, 1)[0];
-    const double total = weights ? scan(weights, 1)[0].sum : static_cast<double>(size);
+    const bandwidth::Sample sample = sample_of(groups, g);
     // Shared points mostly lie beyond the reach of any one group.
     const double reach = 1.01 * h * shape.scale * (shape.gaussian() ? shape.gaussian_reach() : 1);
-    const auto first = std::lower_bound(points.begin(), points.end(), extent.low - reach);
-    const auto last = std::upper_bound(first, points.end(), extent.high + reach);
+    const auto first = std::lower_bound(points.begin(), points.end(), sample.low - reach);
+    const auto last = std::upper_bound(first, points.end(), sample.high + reach);
     const std::span<double> near = row.subspan(first - points.begin(), last - first);
     std::fill(row.begin(), row.end(), 0.0);
     if (near.empty()) return;
-    kde::binned_sums({values, weights, extent.low, extent.high}, {&shape, 1}, h, {first, last},
-                     near.data());
-    const double per_weight = 1 / total, per_unit = 1 / h;
+    kde::binned_sums({sample.values, sample.weights, sample.low, sample.high}, {&shape, 1}, h,
+                     {first, last}, near.data());
+    const double per_weight = 1 / sample.total_weight, per_unit = 1 / h;
     for (double& value : near) value = value * per_weight * per_unit;
   });
 }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "bandwidth/select.hpp"
 #include "kde/shape.hpp"
 
 namespace evidens::groups {
@@ -17,6 +20,12 @@ struct Groups {
 
   std::size_t count() const { return starts.size() - 1; }
 };
+
+/// Runs the selector on each group, with Kish's size unless one is stated. A group that fails gets
+/// NaN and its `bandwidth::Failure`, and an empty one only NaN.
+void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
+                      std::optional<double> effective_size, double* bandwidths,
+                      std::int32_t* failures);
 
 /// Each group's weighted mean of S((point - x) / its bandwidth) at increasing points, over that
 /// bandwidth, as a row of `out`. A group that is empty or has no valid bandwidth gets NaN.

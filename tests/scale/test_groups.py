@@ -217,3 +217,20 @@ def test_every_way_of_being_missing_is_one_group():
 def test_bad_input_is_refused(arguments, error, message):
     with pytest.raises(error, match=message):
         ev.density_by_group(**{"data": [0, 1, 2, 3], "groups": [0, 0, 1, 1], **arguments})
+
+
+@pytest.mark.parametrize("points", [None, 12, ([0.0, 1.0], 7)], ids=str)
+def test_groups_in_two_dimensions_share_their_axes(points, rng):
+    groups = np.repeat([0, 1, 2], [200, 150, 1])
+    data = rng.normal(groups[:, None] * [3, -1], size=(351, 2))
+    table = ev.density_by_group(data, groups, points)
+    for group in (0, 1):
+        curve = ev.density(data[groups == group], table.points)
+        assert_allclose(table.values[group], curve.values, atol=1e-12)
+        assert_allclose(table.bandwidth[group], curve.bandwidth)
+        assert points is not None or table[group].mass == pytest.approx(1, abs=0.01)
+    assert table.status[2] != "ok"
+    assert np.isnan(table.values[2]).all()
+    assert np.isnan(ev.density_by_group(data[-2:], groups[-2:], points).values).all()
+    with pytest.raises(ValueError, match="selector"):
+        ev.density_by_group(data, groups, points, bandwidth="sj")

@@ -86,7 +86,7 @@ def test_the_stated_accuracy_holds_at_the_resolution(name, z):
 def test_coarsening_of_heavy_tails_keeps_the_size_and_the_accuracy(rng):
     data = 1 / rng.uniform(-1, 1, 1_500_000) ** 3
     sketch = sketch_of(data, 10)
-    assert np.count_nonzero(sketch._contents[0].merged) > 5
+    assert np.count_nonzero(sketch._contents.summary.merged) > 5
     assert len(pickle.dumps(sketch)) < 8e6
     assert_close_to_exact(sketch, data, sketch.resolution)
 
@@ -113,9 +113,9 @@ def test_backends_agree(rng, monkeypatch, isa):
     monkeypatch.setattr(summary, "CAPACITY", 4000 + summary.LEAST_FILL)
     monkeypatch.setattr(summary, "TARGET", 2000)
     data = np.r_[rng.standard_cauchy(20_001) ** 3, 0.0, -0.0, 5e-324].astype(np.float64)
-    compiled = sketch_of(data)._contents[0].points()
+    compiled = sketch_of(data)._contents.summary.points()
     with ev.config(backend="reference"):
-        reference = sketch_of(data)._contents[0].points()
+        reference = sketch_of(data)._contents.summary.points()
     assert np.count_nonzero(compiled[2]) > 5
     for ours, expected in zip(compiled, reference, strict=True):
         assert_allclose(ours, expected, rtol=1e-6, atol=1e-9)

@@ -1,4 +1,5 @@
 from .._support.types import Floats, Numbers
+from ..kde.bandwidth.selectors import Settings
 from ..kde.shapes import Packed
 
 def fill_window(
@@ -14,6 +15,14 @@ def coarsen(
 ) -> tuple[Floats, Floats, Floats]: ...
 def encode(keys: Numbers, most: int, /) -> tuple[Numbers, Numbers, Numbers]: ...
 def scatter(codes: Numbers, offsets: Numbers, values: Numbers, /) -> Floats: ...
+def group_bandwidths(
+    values: Floats,
+    weights: Floats | None,
+    starts: Numbers,
+    effective_size: float | None,
+    settings: Settings,
+    /,
+) -> tuple[Floats, Numbers]: ...
 def group_densities(
     values: Floats,
     weights: Floats | None,

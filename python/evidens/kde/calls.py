@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from .._support.checks import check_choice
+from .._support.large_arrays import is_lazy, is_long_map
 from . import univariate
 from .curve import Curve
 from .kernels import Kernel, as_kernel
@@ -24,7 +25,8 @@ def density(data: ArrayLike, points: Any = None, **options: Unpack[DensityOption
     """Estimate a density at some points in one shot, without a copy of the data.
 
     Args:
-        data: Observations, ``(n,)`` or ``(n, d)``.
+        data: Observations, ``(n,)`` or ``(n, d)``. A Dask or memory-mapped array is read a chunk
+            at a time.
         points: A count of even points over the data, the points themselves (a tuple of axes for
             d > 1), or ``None`` for points that resolve the curve.
         **options: As for `KDE`.
@@ -32,6 +34,8 @@ def density(data: ArrayLike, points: Any = None, **options: Unpack[DensityOption
     Returns:
         The points, the density at them and the bandwidth used.
     """
+    if is_lazy(data) or is_long_map(data):
+        return importlib.import_module(".chunked", __package__).density(data, points, options)
     sample, settings = prepare(data, **options)
     return engine(sample).density(sample, settings, points)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._support.types import Floats, Numbers
+from .bandwidth import select
 from .kde import binned_sums, cell_powers
 
 _LOWEST_LEVEL = -1074
@@ -83,6 +84,26 @@ def encode(keys: Numbers, most: int) -> tuple[Numbers, Numbers, Numbers]:
 def scatter(codes: Numbers, offsets: Numbers, values: Numbers) -> Floats:
     """The values, stably sorted by the offset of their code."""
     return values[np.argsort(offsets[codes], kind="stable")].astype(np.float64)
+
+
+def group_bandwidths(
+    values: Floats,
+    weights: Floats | None,
+    starts: Numbers,
+    effective_size: float | None,
+    settings: Any,
+) -> tuple[Floats, Numbers]:
+    """The selector's bandwidth for each group, or NaN and its failure."""
+    bandwidths, failures = np.full(len(starts) - 1, np.nan), np.zeros(len(starts) - 1, np.int32)
+    for group in np.flatnonzero(np.diff(starts)):
+        rows = slice(starts[group], starts[group + 1])
+        x, own = values[rows], None if weights is None else weights[rows]
+        total, squares = (len(x), len(x)) if own is None else (own.sum(), own @ own)
+        kish = total * (total / squares)
+        sample = x, own, x.min(), x.max(), total, kish, effective_size or kish, False
+        failures[group], h, *_ = select(*sample, settings)
+        bandwidths[group] = np.nan if failures[group] else h
+    return bandwidths, failures
 
 
 def group_densities(

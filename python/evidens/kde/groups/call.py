@@ -5,8 +5,6 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from ..._support.arrays import as_numbers, column_names
-from ..._support.checks import check_choice
-from ..bandwidth import METHODS
 from ..options import DensityOptions, prepare
 from .estimates import Estimates
 from .labels import read_groups
@@ -40,16 +38,11 @@ def density_by_group(
     whole, settings = prepare(values, **checked)
     grouping = read_groups(groups, len(values))
     rows = arrange_rows(values, grouping, whole, options)
-    if isinstance(settings.bandwidth, str):
-        check_choice(settings.bandwidth, "bandwidth, unless it is a number,", METHODS)
-    estimates = Estimates(rows, settings)
-    at, table = shared_curves(estimates, points)
-    return DensityTable(
-        grouping.labels,
-        at,
-        table,
-        estimates.bandwidth,
-        estimates.status,
-        rows.sizes,
-        column_names(data),
-    )
+    if whole.dimensions == 1:
+        estimates = Estimates(rows, settings)
+        result: Any = *shared_curves(estimates, points), estimates.bandwidth, estimates.status
+    else:
+        from .grids import shared_grids
+
+        result = shared_grids(rows, settings, points)
+    return DensityTable(grouping.labels, *result, rows.sizes, column_names(data))

@@ -8,13 +8,12 @@ import numpy as np
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from .. import univariate
+from ..bandwidth.selectors import FAILURES, settings_for
 from ..options import Options
 from ..univariate.boundaries import MAX_WIDTHS, Bounds
 from ..univariate.model import Model
 from .rows import GroupedRows
-from .table import OK, check_cells
-
-NO_DATA = "no data: every row is missing or has no weight"
+from .table import check_cells
 
 
 class Estimates:
@@ -23,7 +22,7 @@ class Estimates:
     def __init__(self, rows: GroupedRows, options: Options) -> None:
         self.rows, self.options = rows, options
         self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else Bounds()
-        self.status = np.where(rows.sizes > 0, OK, NO_DATA).astype(object)
+        self.status = rows.first_status()
         self.bandwidth = np.full(len(rows.sizes), np.nan)
         if isinstance(options.bandwidth, str):
             self._select()
@@ -78,6 +77,16 @@ class Estimates:
         return table
 
     def _select(self) -> None:
+        rows, options, settings = self.rows, self.options, settings_for(self.options)
+        if options.adaptive or options.bias_correction or isinstance(rows.effective_size, str):
+            return self._select_one_by_one()
+        self.bandwidth, failures = primitives("scale").group_bandwidths(
+            rows.values, rows.weights, rows.starts, rows.effective_size, settings
+        )
+        for failure in np.unique(failures[failures > 0]):
+            self.fail(failures == failure, FAILURES[failure])
+
+    def _select_one_by_one(self) -> None:
         for group in np.flatnonzero(self.rows.sizes):
             try:
                 selection = univariate.select(self.rows.sample(group), self.options)

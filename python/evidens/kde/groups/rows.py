@@ -11,6 +11,7 @@ from ..._support.types import Floats, Numbers
 from ..options import DensityOptions
 from ..sample import Sample, read_sample
 from .labels import Grouping
+from .table import OK
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,11 @@ class GroupedRows:
         low[held] = np.minimum.reduceat(self.values, self.starts[:-1][held])
         high[held] = np.maximum.reduceat(self.values, self.starts[:-1][held])
         return low, high
+
+    def first_status(self) -> Numbers:
+        """Each group's status before any estimate is tried."""
+        statuses = np.array([OK, "no data: every row is missing or has no weight"], object)
+        return statuses[(self.sizes == 0).astype(np.intp)]
 
     def sample(self, group: int | np.integer) -> Sample:
         rows = slice(self.starts[group], self.starts[group + 1])

@@ -9,14 +9,11 @@ from numpy.typing import ArrayLike
 
 from ..._support.checks import check_count, check_number
 from ..._support.saving import Saveable
-from .. import univariate
-from ..chunks import Totals, read_chunk
 from ..fitted import KDE
-from ..options import DensityOptions, Options, check_inside, read_options
-from ..sample import Sample, read_sample
-from .accuracy import least_bandwidth
+from ..options import DensityOptions, check_inside, read_options
+from ..totals import Totals, read_chunk
+from .contents import Contents
 from .state import summary_from_state, summary_state
-from .summary import Summary
 
 _ROW_OPTIONS = ("weights", "log_weights", "nan_policy")
 
@@ -34,27 +31,27 @@ class DensitySketch(Saveable):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         # Replaced as one, so a refused or interrupted call changes nothing.
-        self._contents = Summary(), Totals()
+        self._contents = Contents()
 
     @property
     def count(self) -> int:
         """The number of rows added, not counting those that were missing or had no weight."""
-        return self._contents[1].rows
+        return self._contents.totals.rows
 
     @property
     def effective_size(self) -> float:
         """Kish's effective size of those rows."""
-        return self._contents[1].kish_size
+        return self._contents.totals.kish_size
 
     @property
     def nbytes(self) -> int:
         """The memory that the summary takes."""
-        return self._contents[0].nbytes
+        return self._contents.summary.nbytes
 
     @property
     def resolution(self) -> float:
         """The least bandwidth that the sketch supports; 0 while it holds the data exactly."""
-        return least_bandwidth(*self._contents[0].points())
+        return self._contents.resolution
 
     def update(
         self,
@@ -82,11 +79,7 @@ class DensitySketch(Saveable):
                 "one sketch for each column"
             )
         with self._lock:
-            summary, totals = self._contents
-            both = totals + more
-            summary = summary.scaled(totals.ratio_to(both))
-            summary = summary.with_rows(sample.values, sample.weights, more.ratio_to(both))
-            self._contents = summary, both
+            self._contents = self._contents.with_chunk(sample, more)
 
     def merge(self, other: "DensitySketch") -> None:
         """Add the rows of another sketch, which is left as it is."""
@@ -95,10 +88,7 @@ class DensitySketch(Saveable):
                 f"other must be a DensitySketch, not {type(other).__name__}; add data with update"
             )
         with self._lock:
-            (summary, totals), (theirs, more) = self._contents, other._contents
-            both = totals + more
-            summary = summary.scaled(totals.ratio_to(both))
-            self._contents = summary.with_summary(theirs.scaled(more.ratio_to(both))), both
+            self._contents += other._contents
 
     def to_kde(self, **options: Unpack[DensityOptions]) -> KDE:
         """The density of the rows added so far.
@@ -115,41 +105,25 @@ class DensitySketch(Saveable):
                 "give a number"
             )
         settings = read_options(options, 1)
-        sample, resolution = self._sample(size)
+        if not (contents := self._contents).totals.rows:
+            raise ValueError("the sketch is empty; add data with update first")
+        sample = contents.sample(size)
         check_inside(sample, settings)
         selection = None
         if isinstance(settings.bandwidth, str):
-            selection = self._select(sample, settings, resolution)
+            selection = contents.select(sample, settings)
             settings = replace(settings, bandwidth=selection.bandwidth)
-        elif settings.bandwidth < resolution:
+        elif settings.bandwidth < contents.resolution:
             raise ValueError(
                 f"bandwidth is {settings.bandwidth:g}, below this sketch's resolution of "
-                f"{resolution:g}; use at least sketch.resolution"
+                f"{contents.resolution:g}; use at least sketch.resolution"
             )
         return KDE._of(sample, settings, selection)
-
-    def _sample(self, effective_size: Any) -> tuple[Sample, float]:
-        """The rows, or the points that stand for them, and the resolution."""
-        summary, totals = self._contents
-        if not totals.rows:
-            raise ValueError("the sketch is empty; add data with update first")
-        if summary.is_raw:
-            return read_sample(*summary.rows(), effective_size=effective_size).copy(), 0.0
-        values, weights, merged = summary.points()
-        low, high = float(totals.low), float(totals.high)
-        size = max(totals.kish_size, 1) if effective_size is None else effective_size
-        sample = read_sample(values.clip(low, high), weights, effective_size=size).copy()
-        return replace(sample, low=low, high=high), least_bandwidth(values, weights, merged)
-
-    def _select(self, sample: Sample, options: Options, resolution: float) -> Any:
-        return univariate.select(
-            replace(sample, kish_size=self.effective_size), options, minimum=resolution
-        )
 
     def __repr__(self) -> str:
         if not self.count:
             return "DensitySketch(empty)"
-        totals = self._contents[1]
+        totals = self._contents.totals
         return (
             f"DensitySketch({self.count:,} rows from {totals.low:.4g} to {totals.high:.4g}, "
             f"resolution {self.resolution:.3g})"
@@ -159,7 +133,7 @@ class DensitySketch(Saveable):
         return self._from_state, (self._state(),)
 
     def _state(self) -> dict[str, Any]:
-        summary, totals = self._contents
+        summary, totals = (contents := self._contents).summary, contents.totals
         numbers = {name: float(value) for name, value in asdict(totals).items() if totals.rows}
         return {**summary_state(summary), **numbers, "rows": totals.rows}
 
@@ -171,5 +145,5 @@ class DensitySketch(Saveable):
             totals = Totals(rows, *(check_number(state[name], name) for name in names))
             if not (totals.weight > 0 and totals.squares > 0 and totals.low <= totals.high):
                 raise ValueError("the sketch's totals do not describe any rows")
-            sketch._contents = summary_from_state(state), totals
+            sketch._contents = Contents(summary_from_state(state), totals)
         return sketch

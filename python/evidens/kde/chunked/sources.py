@@ -1,0 +1,178 @@
+"""Arrays as sequences of chunks, over which a task's results are added up."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..._support.arrays import column_names
+from ..._support.backend import backend_name
+from ..._support.configuration import config
+from ..._support.large_arrays import MOST_COPIED_FROM_MAP, is_lazy
+from ..options import DensityOptions
+from ..sample import MAX_DIMENSIONS, Sample
+from ..totals import Totals, read_chunk
+
+#: Results that one step of a Dask reduction adds.
+FAN_IN = 8
+#: Numbers in one chunk of a memory-mapped array.
+MAPPED_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Some consecutive rows, as the caller gave them."""
+
+    start: int
+    data: Any
+    weights: Any
+    log_weights: Any
+    nan_policy: Any
+
+    def read(self) -> tuple[Sample | None, Totals]:
+        try:
+            return read_chunk(self.data, self.weights, self.log_weights, self.nan_policy)
+        except ValueError as error:
+            raise ValueError(f"in the chunk that starts at row {self.start}: {error}") from None
+
+
+class Chunks:
+    """Data, with any weights, that is too long to copy."""
+
+    #: Data of up to this many numbers is copied after all, where sums over chunks are not enough.
+    most_copied: ClassVar[int]
+
+    def __init__(self, data: Any, options: DensityOptions, names: tuple[str, ...] | None) -> None:
+        self.names, self.nan_policy = names, options.get("nan_policy", "raise")
+        self.data = self._array(data)
+        if self.data.ndim not in (1, 2) or self.dimensions > MAX_DIMENSIONS:
+            raise ValueError(
+                f"data must have shape (n,) or (n, d), with d up to {MAX_DIMENSIONS}; got shape "
+                f"{self.data.shape}. If it is (d, n), pass its transpose"
+            )
+        self.weights, self.log_weights = (
+            self._column(options.get(name), name) for name in ("weights", "log_weights")
+        )
+
+    @property
+    def dimensions(self) -> int:
+        return math.prod(self.data.shape[1:])
+
+    @property
+    def is_small(self) -> bool:
+        return self.data.size <= self.most_copied
+
+    def total(self, task: Callable[[Chunk], Any]) -> Any:
+        """The task's results on all the chunks, added in an order that is fixed."""
+        raise NotImplementedError
+
+    def gathered(self) -> Chunk:
+        """All the rows as one chunk."""
+        return Chunk(0, self.data, self.weights, self.log_weights, self.nan_policy)
+
+    def _array(self, values: Any) -> Any:
+        return np.asanyarray(values)
+
+    def _column(self, values: Any, name: str) -> Any:
+        if values is None:
+            return None
+        if (array := self._array(values)).shape != self.data.shape[:1]:
+            raise ValueError(
+                f"{name} must have length {len(self.data)}, one value for each row of data; got "
+                f"shape {array.shape}"
+            )
+        return array
+
+
+class MappedChunks(Chunks):
+    """Slices of a memory-mapped array, one after another, each with all the threads."""
+
+    most_copied = MOST_COPIED_FROM_MAP
+
+    def total(self, task: Callable[[Chunk], Any]) -> Any:
+        return reduce(add, map(task, self))
+
+    def __iter__(self) -> Iterator[Chunk]:
+        length = max(MAPPED_CHUNK // self.dimensions, 1)
+        for start in range(0, len(self.data), length):
+            arrays = (self.data, self.weights, self.log_weights)
+            data, weights, logs = (a if a is None else a[start : start + length] for a in arrays)
+            yield Chunk(start, data, weights, logs, self.nan_policy)
+
+
+class DaskChunks(Chunks):
+    """The blocks of a Dask array, reduced in a tree by whichever scheduler is in use.
+
+    Tasks are pure and the tree is fixed, so the result does not depend on which worker runs what,
+    or on a task being run again after its worker has died.
+    """
+
+    most_copied = 1 << 24
+
+    def total(self, task: Callable[[Chunk], Any]) -> Any:
+        from dask import delayed
+
+        lengths = self.data.chunks[0]
+        columns = [self._blocks(array) for array in (self.data, self.weights, self.log_weights)]
+        # One node of the graph holds the task, with its points, for all the chunks.
+        shared = delayed(_Job(task, self.nan_policy, backend_name.get()), traverse=False)
+        starts = np.cumsum([0, *lengths[:-1]]).tolist()
+        parts = [delayed(_run)(shared, *row) for row in zip(starts, *columns, strict=True)]
+        while len(parts) > 1:
+            steps = range(0, len(parts), FAN_IN)
+            parts = [delayed(_add)(shared, *parts[at : at + FAN_IN]) for at in steps]
+        return parts[0].compute()
+
+    def gathered(self) -> Chunk:
+        from dask import compute
+
+        data, weights, log_weights = compute(self.data, self.weights, self.log_weights)
+        return Chunk(0, data, weights, log_weights, self.nan_policy)
+
+    def _array(self, values: Any) -> Any:
+        import dask.array
+
+        if hasattr(values, "to_dask_array"):
+            values = values.to_dask_array()
+        array = dask.array.asanyarray(values)
+        # Lengths are unknown after a filter, and finding them changes the array in place.
+        return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
+
+    def _blocks(self, array: Any) -> list[Any]:
+        lengths = self.data.chunks[0]
+        if array is None:
+            return [None] * len(lengths)
+        return list(array.rechunk((lengths, *array.shape[1:])).to_delayed().ravel())
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    task: Callable[[Chunk], Any]
+    nan_policy: Any
+    backend: str
+
+
+def _run(job: _Job, start: int, data: Any, weights: Any, log_weights: Any) -> Any:
+    with config(threads=1, backend=job.backend):  # the scheduler already fills the cores
+        return job.task(Chunk(start, data, weights, log_weights, job.nan_policy))
+
+
+def _add(job: _Job, first: Any, *others: Any) -> Any:
+    with config(threads=1, backend=job.backend):
+        return sum(others, first)
+
+
+def chunks_of(data: Any, options: DensityOptions) -> Chunks:
+    """A Dask collection or a memory-mapped array as chunks."""
+    if is_lazy(data):
+        return DaskChunks(data, options, None if _is_array(data) else column_names(data))
+    return MappedChunks(data, options, None)
+
+
+def _is_array(data: Any) -> bool:
+    """A Dask array's name is its key in the graph, not a column's."""
+    return hasattr(data, "to_delayed") and not hasattr(data, "to_dask_array")
