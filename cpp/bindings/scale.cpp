@@ -119,9 +119,14 @@ Doubles group_densities(const Doubles& values, const std::optional<Doubles>& wei
   const groups::Groups all = groups_view(values, weights, starts);
   require(view(bandwidths).size() == all.count(), "one bandwidth for each group");
   const kde::Shape shape = shape_view(packed);
-  Doubles table({all.count(), view(points).size()});
+  const bool shared = points.ndim() == 1;
+  require(shared || (points.ndim() == 2 && points.shape(0) == bandwidths.size()),
+          "expected shared points, or a row for each group");
+  const auto count = static_cast<std::size_t>(points.shape(shared ? 0 : 1));
+  const groups::GroupPoints at{points.data(), count, shared ? 0 : count};
+  Doubles table({all.count(), count});
   double* out = table.mutable_data();
-  without_gil([&] { groups::group_densities(all, shape, view(bandwidths), view(points), out); });
+  without_gil([&] { groups::group_densities(all, shape, view(bandwidths), at, out); });
   return table;
 }
 

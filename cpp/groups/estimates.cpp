@@ -16,7 +16,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 template <class Body>
 void for_each_group(const Groups& groups, double nanoseconds, Body body) {
   const int threads = threads_for(nanoseconds);
-  const std::size_t large = std::max<std::size_t>(groups.values.size() / (4 * threads), 1 << 18);
+  const std::size_t large = std::max<std::size_t>(groups.rows() / (4 * threads), 1 << 18);
   const auto is_large = [&](std::size_t g) {
     return groups.starts[g + 1] - groups.starts[g] > large;
   };
@@ -46,7 +46,7 @@ bandwidth::Sample sample_of(const Groups& groups, std::size_t g) {
 void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
                       std::optional<double> effective_size, double* bandwidths,
                       std::int32_t* failures) {
-  for_each_group(groups, 20.0 * groups.values.size() + 2e4 * groups.count(), [&](std::size_t g) {
+  for_each_group(groups, 20.0 * groups.rows() + 2e4 * groups.count(), [&](std::size_t g) {
     bandwidths[g] = kNan;
     failures[g] = 0;
     if (groups.starts[g] == groups.starts[g + 1]) return;
@@ -59,10 +59,11 @@ void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
 }
 
 void group_densities(const Groups& groups, const kde::Shape& shape,
-                     std::span<const double> bandwidths, std::span<const double> points,
+                     std::span<const double> bandwidths, const GroupPoints& all_points,
                      double* out) {
-  const double nanoseconds = 10.0 * groups.values.size() + 30.0 * groups.count() * points.size();
+  const double nanoseconds = 10.0 * groups.rows() + 30.0 * groups.count() * all_points.count;
   for_each_group(groups, nanoseconds, [&](std::size_t g) {
+    const std::span points(all_points.data + g * all_points.stride, all_points.count);
     const std::span<double> row(out + g * points.size(), points.size());
     const double h = bandwidths[g];
     if (groups.starts[g] == groups.starts[g + 1] || !(h >= 1e-306 && h <= 1e306)) {

@@ -19,6 +19,13 @@ struct Groups {
   std::vector<std::size_t> starts;
 
   std::size_t count() const { return starts.size() - 1; }
+  std::size_t rows() const { return starts.back() - starts.front(); }
+};
+
+/// Increasing points for each group. With a stride of 0 they all have the same.
+struct GroupPoints {
+  const double* data;
+  std::size_t count, stride;
 };
 
 /// Runs the selector on each group, with Kish's size unless one is stated. A group that fails gets
@@ -27,11 +34,10 @@ void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
                       std::optional<double> effective_size, double* bandwidths,
                       std::int32_t* failures);
 
-/// Each group's weighted mean of S((point - x) / its bandwidth) at increasing points, over that
+/// Each group's weighted mean of S((point - x) / its bandwidth) at its points, over that
 /// bandwidth, as a row of `out`. A group that is empty or has no valid bandwidth gets NaN.
 /// Threaded across groups, or within each if they are few.
 void group_densities(const Groups& groups, const kde::Shape& shape,
-                     std::span<const double> bandwidths, std::span<const double> points,
-                     double* out);
+                     std::span<const double> bandwidths, const GroupPoints& points, double* out);
 
 }  // namespace evidens::groups

@@ -8,7 +8,7 @@ import evidens
 from ._support.saved_files import read_saved
 
 #: The public class of each kind. Only the one that a file needs is imported.
-_CLASSES = {"kde": "KDE", "sketch": "DensitySketch", "chains": "Chains", "evidence": "EvidenceFit"}
+_CLASSES = {"kde": "KDE", "sketch": "DensitySketch", "chains": "Chains", "evidence": "Evidence"}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

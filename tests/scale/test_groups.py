@@ -40,6 +40,7 @@ def assert_rows_match_density(table, data, groups, **options):
         ),
         {"kernel": ev.kernel("gaussian", order=4)},
         {"bounds": (0, None)},
+        {"bounds": (0, 25)},
         {"bounds": (0, 40), "kernel": "epanechnikov"},
         {"bounds": (0, None), "boundary": "reflect"},
         {"bounds": (0, 40), "boundary": "periodic", "bandwidth": 9.0},
@@ -69,6 +70,19 @@ def test_values_are_the_textbook_sums(ragged, kernel, isa):
     for label, row in zip(table.labels, table.values, strict=True):
         terms = ev.kernel(kernel)((points[:, None] - data[groups == label]) / 0.7)
         assert_allclose(row, terms.mean(axis=1) / 0.7, atol=1e-11)
+
+
+@pytest.mark.parametrize("boundary", ["linear", "reflect", "periodic"])
+def test_both_bounds_hold_for_blocks_of_groups(boundary, rng, backend, monkeypatch):
+    monkeypatch.setattr("evidens.kde.groups.estimates.CELLS_AT_ONCE", 250)
+    groups = np.r_[rng.integers(5, size=500), 5]
+    data, options = rng.uniform(-1, 2, 501), {"bounds": (-1, 2), "boundary": boundary}
+    points = [2, -1, -1.5, 0.3, 1.9, -0.9, np.inf, 2.1]
+    table = ev.density_by_group(data, groups, points, bandwidth=0.1, **options)
+    assert_rows_match_density(table, data, groups, bandwidth=0.1, **options)
+    table = ev.density_by_group(data, groups, points, bandwidth="silverman", **options)
+    assert np.isnan(table.values).any(axis=1).tolist() == [False] * 5 + [True]
+    assert np.isnan(table.values[-1]).all()
 
 
 def test_backends_and_thread_counts_agree(rng):

@@ -114,12 +114,15 @@ def group_densities(
     bandwidths: Floats,
     points: Floats,
 ) -> Floats:
-    """The textbook estimate of each group, or NaN if it has no bandwidth."""
-    table = np.full((len(bandwidths), len(points)), np.nan)
-    for row, h, (start, end) in zip(table, bandwidths, pairwise(starts), strict=True):
+    """The textbook estimate of each group at shared points or its own; NaN with no bandwidth."""
+    table = np.full((len(bandwidths), points.shape[-1]), np.nan)
+    rows = zip(
+        table, np.broadcast_to(points, table.shape), bandwidths, pairwise(starts), strict=True
+    )
+    for row, at, h, (start, end) in rows:
         if end > start and h > 0:
             own = np.ones(end - start) if weights is None else weights[start:end]
-            row[:] = binned_sums(values[start:end], own / own.sum(), 0, 0, [shape], h, points) / h
+            row[:] = binned_sums(values[start:end], own / own.sum(), 0, 0, [shape], h, at)[0] / h
     return table
 
 

@@ -68,7 +68,7 @@ def _line(rows: ChunkedRows, options: Options, points: Any) -> Curve:
     h = selection.bandwidth if selection else options.bandwidth
     if options.adaptive or options.bias_correction:
         _check_pilot(rows, h)
-    model = Model(ChunkedSums(rows), rows.totals.weight, options, h)
+    model = Model(ChunkedSums(rows), rows.totals.weight, rows.effective_size, options, h)
     return Curve(*curve_values(model, points), h, None, selection)
 
 

@@ -72,10 +72,13 @@ class ChunkedRows:
         sample = read_sample(values, weights if np.ptp(weights) else None)
         return self.described(sample.values, sample.weights, sample.total_weight, sample.kish_size)
 
+    @property
+    def effective_size(self) -> float:
+        return self.stated_size or self.totals.kish_size
+
     def described(self, values: Any, weights: Any, total: float, kish_size: float) -> Sample:
         """A sample with the extent and the effective size of all the rows."""
-        totals = self.totals
-        size = self.stated_size or totals.kish_size
+        totals, size = self.totals, self.effective_size
         return Sample(values, weights, total, kish_size, size, totals.low, totals.high)
 
 

@@ -1,6 +1,7 @@
 """The one-dimensional estimates of all groups, in the core at once where the options allow."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,17 @@ import numpy as np
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from .. import univariate
-from ..bandwidth.selectors import FAILURES, settings_for
+from ..bandwidth import FAILURES, settings_for
 from ..options import Options
+from ..shapes import Shape
 from ..univariate.boundaries import MAX_WIDTHS, Bounds
 from ..univariate.model import Model
+from . import bounded
 from .rows import GroupedRows
 from .table import check_cells
+
+#: Bounds are applied to about this many values at a time, which caps their scratch memory.
+CELLS_AT_ONCE = 1 << 18
 
 
 class Estimates:
@@ -45,35 +51,53 @@ class Estimates:
     def pdf(self, points: Floats) -> Floats:
         """A row of densities for each group, at points that are not NaN."""
         check_cells(len(self.bandwidth), len(points))
-        options = self.options
-        if options.adaptive or options.bias_correction or options.bounds:
-            return self._one_by_one(points)
-        inside = np.isfinite(points)
-        if inside.all():
-            return self._plain(points)
-        table = np.zeros((len(self.bandwidth), len(points))) * self.bandwidth[:, None]
-        table[:, inside] = self._plain(points[inside])
+        (inside,) = np.nonzero(
+            np.isfinite(points) & (points >= self.bounds.low) & (points <= self.bounds.high)
+        )
+        shared = np.where(self._is_shared(), self.bandwidth, np.nan)
+        if len(inside) == len(points) and not self.options.bounds:
+            table = self._sums(shared, 0, self.options.kernel.shape, points)
+        else:
+            table = np.zeros((len(shared), len(points)))
+            table += 0 * shared[:, None]
+            step = max(CELLS_AT_ONCE // (len(inside) + 100), 1)
+            for first in range(0, len(shared), step):
+                block = slice(first, first + step)
+                table[block, inside] = self._bounded(shared[block], first, points[inside])
+        for group in np.flatnonzero(np.isnan(shared) & ~np.isnan(self.bandwidth)):
+            table[group] = self.model(group).pdf(points)
         return table
 
-    def _plain(self, points: Floats) -> Floats:
-        order = None if primitives("kde").is_increasing(points) else np.argsort(points)
-        rows, kernel = self.rows, self.options.kernel
-        table = primitives("scale").group_densities(
-            rows.values,
-            rows.weights,
-            rows.starts,
-            kernel.shape.packed,
-            self.bandwidth,
-            points if order is None else points[order],
+    def _is_shared(self) -> Any:
+        """Which groups the core estimates together. The others need a model each."""
+        options, width = self.options, self.bounds.high - self.bounds.low
+        if options.adaptive or options.bias_correction:
+            return False
+        if self.bounds.boundary != "linear":
+            return True
+        # A compact kernel's normalising integral follows the kinks of each group's own rows.
+        return (
+            not options.kernel.compact and 2 * options.kernel.shape.reach * self.bandwidth < width
         )
-        if not kernel.signed:
-            np.maximum(table, 0, out=table)
-        return table if order is None else table[:, np.argsort(order)]
 
-    def _one_by_one(self, points: Floats) -> Floats:
-        table = np.full((len(self.bandwidth), len(points)), np.nan)
-        for group in self.usable:
-            table[group] = self.model(group).pdf(points)
+    def _bounded(self, h: Floats, first: int, points: Floats) -> Floats:
+        kernel, sums = self.options.kernel, partial(self._sums, h, first)
+        if self.bounds.boundary is None or np.isnan(h).all():
+            return sums(kernel.shape, points)
+        rule = bounded.linear if self.bounds.boundary == "linear" else bounded.folded
+        return rule(sums, kernel, h, self.bounds, points)
+
+    def _sums(self, h: Floats, first: int, shape: Shape, points: Floats) -> Floats:
+        """`bounded.GroupSums` for the groups from `first` on."""
+        if points.ndim == 1 and not primitives("kde").is_increasing(points):
+            order = np.argsort(points)
+            return self._sums(h, first, shape, np.nan_to_num(points[order]))[:, np.argsort(order)]
+        rows, kernel = self.rows, self.options.kernel
+        starts = rows.starts[first : first + len(h) + 1]
+        core = primitives("scale")
+        table = core.group_densities(rows.values, rows.weights, starts, shape.packed, h, points)
+        if shape is kernel.shape and not kernel.signed:
+            np.abs(table, out=table)  # rounding can leave a zero just negative
         return table
 
     def _select(self) -> None:

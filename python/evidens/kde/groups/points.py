@@ -11,6 +11,7 @@ from ..._support.types import Floats
 from ..univariate import grid
 from ..univariate.mesh import MAX_POINTS, fill_runs, runs_around
 from ..univariate.model import Model
+from ..univariate.smooth import Smooth
 from .estimates import Estimates
 from .table import check_cells
 
@@ -33,8 +34,7 @@ def shared_curves(estimates: Estimates, points: Any) -> tuple[Floats, Floats]:
 
 def _margin(estimates: Estimates, h: Any) -> Any:
     """How far a curve of that bandwidth extends past its data."""
-    kernel = estimates.options.kernel
-    return h * (kernel.shape.reach if kernel.compact else 3 + kernel.order / 2)
+    return Smooth(cast(Any, None), estimates.options.kernel, h, 1).margin
 
 
 def _span(estimates: Estimates) -> tuple[float, float]:
