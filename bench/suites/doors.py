@@ -22,7 +22,7 @@ SIZES = (100, 1000, 10_000, 1_000_000)
 PEER_PAIRS = 10_000_000
 #: What a drop-in may add to 1.2 times the native call.
 ALLOWANCE = 100e-6
-_timed = partial(best_time, budget=0.06)
+_timed = partial(best_time, budget=0.04)
 
 
 def rows() -> Iterator[Row]:
@@ -82,8 +82,9 @@ def _compare(name, peer, data, points, ours, theirs, native):
         note = f"peer extrapolated from {len(some)} points"
     # scikit-learn's tree sums are good only to a share of the peak.
     np.testing.assert_allclose(ours()(some), expected, rtol=1e-7, atol=1e-7 * expected.max())
-    our_time = _timed(lambda: ours()(points))
+    # In turns, as the second thread is slow to wake after a peer's long serial run.
+    turns = [(_timed(lambda: ours()(points)), _timed(native)) for _ in range(2)]
+    our_time, native_time = np.min(turns, axis=0).tolist()
     yield Row(work, our_time, peer, their_time, note=note)
-    native_time = _timed(native)
     target = native_time / (1.2 * native_time + ALLOWANCE)
     yield Row(work, our_time, "ev.KDE", native_time, target=target)

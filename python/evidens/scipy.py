@@ -55,11 +55,13 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                 f"than observations; got shape {np.shape(dataset)}. If rows are observations, "
                 "pass the transpose"
             )
-        _refuse_gaps(self.dataset, "dataset")
         self.d, self.n = self.dataset.shape
-        rows = read_sample(
-            self.dataset.T, None if weights is None else np.array(as_floats(weights, "weights"))
-        )
+        own = None if weights is None else np.array(as_floats(weights, "weights"))
+        try:
+            rows = read_sample(self.dataset.T, own)
+        except ValueError:  # whose advice on missing values is an option that is not here
+            _refuse_gaps(self.dataset, "dataset")
+            raise
         self._neff, self._checked = rows.kish_size, (self.dataset, rows)
         if weights is not None:
             self._weights = np.zeros(self.n)
@@ -145,7 +147,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
 def _refuse_gaps(values: Floats, name: str) -> None:
     if np.count_nonzero(np.isfinite(values)) < values.size:
-        raise ValueError(f"{name} must not contain infs, NaNs or masked entries; leave them out")
+        raise ValueError(f"{name} must not contain infs, NaNs or masked entries") from None
 
 
 def _kernel_sum(rows: Sample, factor: Floats) -> KernelSum:
