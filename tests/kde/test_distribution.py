@@ -140,3 +140,8 @@ def test_a_signed_kernel_refuses_what_needs_a_true_density(z, method, argument):
     kde = ev.KDE(z, bandwidth=0.5, kernel=ev.kernel("gaussian", 4))
     with pytest.raises(ValueError, match="signed kernel"):
         getattr(kde, method)(argument)
+
+
+def test_hdi_takes_part_of_a_flat_stretch_far_from_the_mode():
+    kde = ev.KDE([0, 1e6], bandwidth=1, kernel="uniform")
+    assert sum(kde.probability(*ends) for ends in kde.hdi(0.8)) == pytest.approx(0.8, abs=1e-5)

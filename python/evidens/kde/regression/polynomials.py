@@ -78,15 +78,13 @@ def fit(groups: Groups, kernel: Kernel, degree: int, h: float, points: Floats) -
     (doubtful,) = np.nonzero(safety < SAFE_RATIO)
     values[doubtful] = np.nan
     reach = kernel.shape.reach * h * (1 + 1e-15)
+    at = points[doubtful]
     firsts, ends = (
-        np.searchsorted(groups.x, points[doubtful] + d, side)
-        for d, side in ((-reach, "left"), (reach, "right"))
+        np.searchsorted(groups.x, at - reach),
+        np.searchsorted(groups.x, at + reach, "right"),
     )
     if not kernel.compact:  # observations further out still count beside the nearest
-        near = ends > firsts
-        firsts, ends = (
-            np.searchsorted(groups.x, points[doubtful] + d) * near for d in (-2 * reach, 2 * reach)
-        )
+        firsts, ends = np.searchsorted(groups.x, [at - 2 * reach, at + 2 * reach]) * (ends > firsts)
     occupied = np.flatnonzero(ends > firsts)
     batches = np.cumsum((ends - firsts)[occupied]) // PAIRS
     for batch in np.split(occupied, np.flatnonzero(np.diff(batches)) + 1) if len(occupied) else ():

@@ -55,13 +55,11 @@ class Peaks:
         positions, heights = self.modes
         top, width = positions[heights.argmax()], self.model.h
 
-        def tilt(x: Floats) -> Floats:
-            # A slight slope away from the mode decides how much of a flat stretch is taken.
-            distance = np.abs(x - top)
-            return 1 - 1e-8 * distance / (distance + 10 * width)
-
         mesh, firsts = np.unique(np.append(self.mesh, positions), return_index=True)
-        values = np.append(self.values, heights)[firsts] * tilt(mesh)
+        # A slight slope away from the mode decides how much of a flat stretch is taken.
+        slope = 1 - 1e-7 * np.abs(np.arange(len(mesh)) - np.searchsorted(mesh, top)) / len(mesh)
+        values = np.append(self.values, heights)[firsts] * slope
+        scaled_mesh = mesh / width
 
         def region(level: float) -> Floats:
             above = np.pad(values > level, 1)
@@ -70,8 +68,8 @@ class Peaks:
             low, high, signs = mesh[before], mesh[after], np.where(above[changes + 1], 1, -1)
 
             def excess(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
-                density, slope = self.model.series(x, 1) * tilt(x)
-                return signs[rows] * (density - level * width), signs[rows] * slope / width
+                density, rise = self.model.series(x, 1) * np.interp(x / width, scaled_mesh, slope)
+                return signs[rows] * (density - level * width), signs[rows] * rise / width
 
             share = (level - values[before]) / np.where(
                 low < high, values[after] - values[before], 1
