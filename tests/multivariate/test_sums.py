@@ -178,6 +178,15 @@ def test_a_fit_can_be_shared_and_pickled(rng):
             np.testing.assert_array_equal(logs, expected)
 
 
+@pytest.mark.parametrize("scale", [1, 1e-300, 1e300])
+def test_a_saved_fit_is_identical(rng, tmp_path, scale):
+    data = rng.normal(size=(60, 6)) * scale
+    for options in ({}, {"bandwidth": rng.random(6) * scale}):
+        kde = ev.KDE(data, **options)
+        kde.save(tmp_path / "fit.npz")
+        np.testing.assert_array_equal(ev.load(tmp_path / "fit.npz").logpdf(data), kde.logpdf(data))
+
+
 def test_points_keep_their_shape(backend, rng):
     kde = ev.KDE(rng.normal(size=(20, 3)), bandwidth=1)
     assert isinstance(kde.pdf([0, 0, 0]), float)

@@ -40,6 +40,7 @@ class Fit:
         elif isinstance(options.bandwidth, str):
             self.selection = select(sample, options)
             self._factor = self.selection.factor
+            self.bandwidth_matrix = read_only(self.selection.bandwidth_matrix.copy())
         else:
             self._factor = factors.from_scales(options.bandwidth, d)
         self._estimator = estimators.build(self._rows, self._factor, options)

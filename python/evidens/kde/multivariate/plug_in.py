@@ -12,6 +12,8 @@ from .rows import Rows
 
 #: Past this, pairs close enough to show curvature are too rare to learn from.
 _MAX_DIMENSIONS = 32
+#: Images multiply with each bounded axis.
+_MAX_MIRRORED_AXES = 5
 #: No density needs much more smoothing than the normal one with its covariance.
 _OVERSMOOTHING = 1.15
 #: The search for a pilot ends with a step that changes it by less than this share.
@@ -107,10 +109,12 @@ def _normal_pilot(size: float, dimensions: int, order: int) -> float:
 
 def _images(rows: Rows, box: Box | None, pilot: Floats) -> Rows | None:
     """The rows mirrored or wrapped across nearby bounds, lest an edge be taken for detail."""
-    if box is None or len(box.axes) > 3:
+    if box is None or len(box.axes) > _MAX_MIRRORED_AXES:
         return None
     batches = list(box.images(rows.values, rows, pilot, np.full(len(rows), 16.0)))
     if not batches:
         return None
     values, sources = (np.concatenate(parts) for parts in zip(*batches, strict=True))
-    return Rows.of(values, None if rows.weights is None else rows.weights[sources])
+    images = Rows.of(values, None if rows.weights is None else rows.weights[sources])
+    few = images.thinned(3 * len(rows)) if rows.dimensions > 2 else images
+    return few if few is images else Rows.of(few.values, few.shares() * images.total)
