@@ -55,8 +55,16 @@ class ExactScore {
     add_edges(kernel.self_convolution, false, powers, edges_);
   }
 
+  bool smooth() const { return edges_.empty(); }
+
   bool jumps() const {
     return std::ranges::any_of(edges_, [](const Edge& edge) { return edge.gain[0] != 0; });
+  }
+
+  /// A bandwidth beside h that stays on the better side of a jump when the units are changed back.
+  double clear_of_jumps(double h) {
+    const double below = h * (1 - 1e-11), above = h * (1 + 1e-11);
+    return !jumps() ? h : score(below) < score(above) ? below : above;
   }
 
   Scan scan(Interval interval) {
@@ -67,7 +75,7 @@ class ExactScore {
     for (const Edge& edge : edges_) add_entries(edge, step, scan);
     // Newton's form of the polynomial through steps near the Chebyshev points.
     const double width = interval.high / interval.low - 1;
-    const std::size_t count = width > 0.01 ? 6 : width > 1e-3 ? 4 : width > 1e-6 ? 3 : 2;
+    const std::size_t count = width > 0.005 ? 6 : width > 5e-4 ? 4 : width > 1e-6 ? 3 : 2;
     std::array<double, 6> at{}, differences{};
     for (std::size_t j = 0; j < count; ++j) {
       at[j] = std::rint(kSteps * (1 - std::cos(std::numbers::pi * (j + 0.5) / count)) / 2);
@@ -158,8 +166,10 @@ double exact_minimum(const Nodes& nodes, const Kernel& kernel, std::vector<Inter
       }
       widest = std::max(widest, ratio - 1);
     }
-    // The nudge keeps the result past a jump when the units are changed back.
-    if (widest < last_step * kSteps || round == 5) return best_bandwidth(scans) * (1 + 1e-11);
+    const Scan& best = best_scan(scans);
+    if (score.smooth()) return interpolated_minimum(best.bandwidths, best.scores);
+    if (widest < last_step * kSteps || round == 5)
+      return score.clear_of_jumps(best_bandwidth(scans));
     intervals = contenders(scans, 2);
   }
 }

@@ -18,17 +18,22 @@ class BinnedScore {
     for (std::size_t i = 0; textbook && i < nodes.size(); ++i) {
       lightest = std::min(lightest, weight(i)), heaviest = std::max(heaviest, weight(i));
     }
+    // Binning blurs each pair's term over about two cells.
+    const kde::Shape& shape = kernel_.shape;
+    const double blur = 2 / cells, share = shape.gaussian()             ? blur * blur / 4
+                                           : shape(shape.breaks.back()) ? 1
+                                                                        : blur;
+    hidden_ = 3 * share * shape(0) * heaviest * std::min(heaviest / (1 - heaviest), 1.0);
     if (heaviest - lightest < 1e-4) return;
     growth_ = 1e-5 * (1 - heaviest) / heaviest;
     independent_mass_ = 1 - 1 / summary.size();
     grown_ = nodes;
-    double own = 0;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       const double factor = 1 + growth_ * weight(i) / (1 - weight(i));
       grown_.mass[i] *= factor;
-      own += nodes.own[i] * factor * factor;
+      grown_.own[i] *= factor * factor;
     }
-    spectrum_.emplace(grown_, own, summary.domain, summary.resolution, precision(cells));
+    spectrum_.emplace(grown_, grown_.own, summary.domain, summary.resolution, precision(cells));
   }
 
   double operator()(double h) {
@@ -40,17 +45,20 @@ class BinnedScore {
 
   Pairs& pairs() { return pairs_; }
 
+  /// h times the error that binning can make in the terms of the heaviest rows.
+  double hidden() const { return hidden_; }
+
  private:
   Precision precision(double cells) const {
     const kde::Shape& widest = kernel_.self_convolution;
-    if (!widest.gaussian()) return {cells, widest.breaks.back(), true};
+    if (!widest.gaussian()) return {2 * cells / widest.breaks.back(), widest.breaks.back(), true};
     return {cells, kernel_.order == 2 ? 10.0 : 12.0};
   }
 
   const Kernel& kernel_;
   Pairs pairs_;
-  double growth_ = 0, independent_mass_ = 1;
-  Points grown_;
+  double hidden_ = 0, growth_ = 0, independent_mass_ = 1;
+  Nodes grown_;
   std::optional<Spectrum> spectrum_;
 };
 
@@ -75,20 +83,24 @@ Selection least_squares(const Problem& problem) {
       [&](double h, double best_h, double) {
         return peak * coarse.pairs().nearby(h) < self_pairs || (!few && h < best_h / 16);
       },
-      [&](double h, double, double best) { return -best * h > peak; })};
+      [&](double h, double best_h, double best) {
+        return -(best + coarse.hidden() / best_h) * h > peak || h > 1e3 * std::max(best_h, 1.0);
+      })};
   selection.curve = scans[0];
 
   const double caution = compact ? 2 : 0.5;
+  double hidden = coarse.hidden();
   const auto zoom = [&](BinnedScore& score, double step) {
-    scans = scan_intervals(std::ref(score), contenders(scans, caution), step);
+    scans = scan_intervals(std::ref(score), contenders(scans, caution, hidden), step);
+    hidden = score.hidden();
   };
   std::optional<BinnedScore> fine(std::in_place, problem, compact ? 48 : 16, textbook);
-  zoom(*fine, 1.0 / 64);
+  zoom(*fine, compact ? 1.0 / 64 : 1.0 / 256);
   if (compact) zoom(fine.emplace(problem, 192, textbook), 1.0 / 256);
   if (textbook && few) {
-    selection.bandwidth = exact_minimum(summary.nodes, kernel, contenders(scans, caution));
+    selection.bandwidth = exact_minimum(summary.nodes, kernel, contenders(scans, caution, hidden));
   } else {
-    for (const double step : {1e-3, 1e-4}) zoom(*fine, step);
+    for (const double step : {1e-3, 1e-4}) hidden = 0, zoom(*fine, step);
     selection.bandwidth = best_bandwidth(scans);
   }
   return selection;

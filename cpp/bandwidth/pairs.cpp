@@ -29,11 +29,14 @@ double normal_roughness(int order, double deviation) {
 
 Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
     : summary_(summary),
-      own_(sum_of(summary.nodes.own)),
+
       most_size_(summary.size()),
       size_(std::min(effective_size, most_size_)),
       independent_mass_(1 - 1 / most_size_),
-      whole_(summary.nodes, own_, summary.domain, summary.resolution, precision) {
+      // For a chain, the self-pairs go with the rest of their block.
+      whole_(summary.nodes,
+             summary.nodes.blocks.empty() ? summary.nodes.own : std::span<const double>(),
+             summary.domain, summary.resolution, precision) {
   if (summary.nodes.blocks.empty()) return;
   const double kept = sum_of(summary.nodes.mass);
   independent_mass_ = 1;
@@ -44,7 +47,8 @@ Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
       if (masses[i] > 0) points.x.push_back(summary.nodes.x[i]), points.mass.push_back(masses[i]);
     }
     if (points.size() == 0) continue;
-    blocks_.emplace_back(points, own_ * share, summary.domain, summary.resolution, precision);
+    blocks_.emplace_back(points, std::span<const double>(), summary.domain, summary.resolution,
+                         precision);
     independent_mass_ -= share * share;
   }
 }
@@ -55,10 +59,16 @@ double Pairs::mean(const kde::Shape& shape, double h) {
   return sum / independent_mass_;
 }
 
+double Pairs::nearby(double h) {
+  double mass = whole_.nearby(h);
+  for (Spectrum& block : blocks_) mass -= block.nearby(h);
+  return mass / independent_mass_;
+}
+
 double Pairs::variance(const kde::Shape& self_convolution, double h, double mean_overlap) {
   const double alone = self_convolution(0) / h;
   if (blocks_.empty()) return (alone - mean_overlap) / size_;
-  return whole_.sum(self_convolution, h) + alone / most_size_ - mean_overlap;
+  return whole_.sum(self_convolution, h) + alone * summary_.own_left_out - mean_overlap;
 }
 
 double Pairs::risk(const Kernel& kernel, double h) {

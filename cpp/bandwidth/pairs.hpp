@@ -43,8 +43,8 @@ class Pairs {
   /// includes the pairs of each of `size` observations with itself, which offset the pilot's bias.
   double roughness(int order, double pilot, double size);
 
-  /// The mass of pairs within 2 h.
-  double nearby(double h) { return whole_.nearby(h); }
+  /// The share of independent pairs that lie within 2 h.
+  double nearby(double h);
 
   double size() const { return size_; }
 
@@ -52,7 +52,7 @@ class Pairs {
   double variance(const kde::Shape& self_convolution, double h, double mean_overlap);
 
   const Summary& summary_;
-  double own_, most_size_, size_, independent_mass_;
+  double most_size_, size_, independent_mass_;
   Spectrum whole_;
   std::deque<Points> block_points_;
   std::vector<Spectrum> blocks_;

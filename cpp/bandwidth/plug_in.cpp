@@ -18,17 +18,6 @@ double pilot_for(int order, double next_roughness, double size) {
   return std::pow(2 * self_pair / (size * next_roughness), 1.0 / (2 * order + 3));
 }
 
-/// The minimum of the parabola through the least score and its neighbours, in log h.
-double interpolated_minimum(const std::vector<double>& h, const std::vector<double>& scores) {
-  const std::size_t i = index_of_least(scores);
-  if (i == 0 || i + 1 == h.size()) return h[i];
-  const double below = std::log(h[i] / h[i - 1]), above = std::log(h[i + 1] / h[i]);
-  const double fall = (scores[i - 1] - scores[i]) * above,
-               rise = (scores[i + 1] - scores[i]) * below;
-  return fall + rise > 0 ? h[i] * std::exp((fall * above - rise * below) / (2 * (fall + rise)))
-                         : h[i];
-}
-
 /// The zero of `excess` between points `i` and `i + 1` of a scan, by false position in log h.
 double zero_after(const Criterion& excess, const Curve& scan, std::size_t i) {
   double a = std::log(scan.bandwidths[i]), b = std::log(scan.bandwidths[i + 1]);

@@ -13,11 +13,21 @@ constexpr std::size_t kMostContenders = 16;
 
 double least_score(const Scan& scan) { return scan.scores[index_of_least(scan.scores)]; }
 
+}  // namespace
+
 const Scan& best_scan(const std::vector<Scan>& scans) {
   return *std::ranges::min_element(scans, {}, least_score);
 }
 
-}  // namespace
+double interpolated_minimum(const std::vector<double>& h, const std::vector<double>& scores) {
+  const std::size_t i = index_of_least(scores);
+  if (i == 0 || i + 1 == h.size()) return h[i];
+  const double below = std::log(h[i] / h[i - 1]), above = std::log(h[i + 1] / h[i]);
+  const double fall = (scores[i - 1] - scores[i]) * above,
+               rise = (scores[i + 1] - scores[i]) * below;
+  return fall + rise > 0 ? h[i] * std::exp((fall * above - rise * below) / (2 * (fall + rise)))
+                         : h[i];
+}
 
 std::size_t index_of_least(const std::vector<double>& scores) {
   return static_cast<std::size_t>(std::ranges::min_element(scores) - scores.begin());
@@ -69,8 +79,12 @@ std::vector<Scan> scan_intervals(const Criterion& criterion, const std::vector<I
   return scans;
 }
 
-std::vector<Interval> contenders(const std::vector<Scan>& scans, double caution) {
-  const double best = least_score(best_scan(scans));
+std::vector<Interval> contenders(const std::vector<Scan>& scans, double caution, double hidden) {
+  double best = kInfinity;
+  for (const Scan& scan : scans) {
+    for (std::size_t i = 0; i < scan.scores.size(); ++i)
+      best = std::min(best, scan.scores[i] + hidden / scan.bandwidths[i]);
+  }
   std::vector<std::pair<double, Interval>> found;
   for (const auto& scan : scans) {
     const std::vector<double>&h = scan.bandwidths, &scores = scan.scores;
@@ -82,7 +96,7 @@ std::vector<Interval> contenders(const std::vector<Scan>& scans, double caution)
     for (std::size_t i = 0; i <= last; ++i) {
       const double bend =
           std::max({bends[i], bends[i + 1], bends[i + 2], bends[i + 3], bends[i + 4]});
-      if (scores[i] > best + std::min(caution * bend, scan.deepest_dip)) continue;
+      if (scores[i] > best + std::min(caution * bend, scan.deepest_dip) + hidden / h[i]) continue;
       const Interval around{h[i - (i > 0)], h[i + (i < last)]};
       if (!found.empty() && around.low <= found.back().second.high &&
           around.low >= found.back().second.low) {

@@ -97,13 +97,17 @@ void for_each_image(const Points& points, const Domain& domain, double reach,
   }
 }
 
-Spectrum::Spectrum(const Points& points, double own, const Domain& domain, double resolution,
-                   Precision precision)
+Spectrum::Spectrum(const Points& points, std::span<const double> own, const Domain& domain,
+                   double resolution, Precision precision)
     : points_(points),
-      own_(own),
+      own_(sum_of(own)),
       domain_(domain),
       finest_level_(resolution > 0 ? std::ilogb(resolution) : -kLevelLimit),
-      precision_(precision) {}
+      precision_(precision) {
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i] > own_ / 64.5) heavy_.x.push_back(points.x[i]), heavy_.mass.push_back(own[i]);
+  }
+}
 
 int Spectrum::level_of(double h) const {
   return std::clamp(std::ilogb(h / precision_.cells * 1.0001), finest_level_, kLevelLimit);
@@ -136,8 +140,13 @@ const std::vector<double>& Spectrum::lags_at(int level) {
                  {domain_.low / width, domain_.high / width, domain_.periodic},
                  static_cast<double>(count + 2) / scale,
                  [&](const Points& image) { cross_correlate(cells, bin(image, scale), raw); });
-  // On average, binning leaves 2/3 of a pair at its own lag and moves 1/6 each way.
-  raw[0] -= own_ * 2 / 3, raw[1] -= own_ / 6;
+  // A point t of the way across a cell moves t (1 - t) of its self-pair each way: 1/6 on average.
+  double moved = own_ / 6;
+  for (std::size_t i = 0; i < heavy_.size(); ++i) {
+    const double position = std::ldexp(heavy_.x[i], -level), t = position - std::floor(position);
+    moved += heavy_.mass[i] * (t * (1 - t) - 1.0 / 6);
+  }
+  raw[0] -= own_ - 2 * moved, raw[1] -= moved;
   const double blur = precision_.compact ? 1.0 / 4 : 1.0 / 6;
   lags.resize(count);
   lags[0] = raw[0] - 2 * blur * (raw[1] - raw[0]);

@@ -25,9 +25,9 @@ struct Precision {
 /// used, from a finer one if there is any, so scan bandwidths upwards.
 class Spectrum {
  public:
-  /// `own` is the pair mass at distance zero to leave out. `points` must outlive the spectrum.
-  Spectrum(const Points& points, double own, const Domain& domain, double resolution,
-           Precision precision);
+  /// `own` is the pair mass to leave out at each point, or empty. `points` must outlive this.
+  Spectrum(const Points& points, std::span<const double> own, const Domain& domain,
+           double resolution, Precision precision);
 
   /// The sum over pairs, and over their images beyond the domain's ends, of
   /// m_i m_j S((x_i - x_j) / h) / h, for an even shape. A compact one must have unit mass.
@@ -43,6 +43,8 @@ class Spectrum {
 
   const Points& points_;
   double own_;
+  /// The few points, if any, that hold much of `own_`, with their parts of it.
+  Points heavy_;
   Domain domain_;
   int finest_level_;
   Precision precision_;

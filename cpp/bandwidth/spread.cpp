@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "support/threads.hpp"
+
 namespace evidens::bandwidth {
 namespace {
 
@@ -28,27 +30,6 @@ struct Slice {
   }
 };
 
-/// The rows between two values, and the weight below them. Rows at either end are pooled, so that
-/// heavy ties cost no memory.
-struct Bracket {
-  double low = -kInfinity, high = kInfinity;
-  double below = 0, at_low = 0, at_high = 0;
-  std::vector<Row> rows = {};
-
-  void add(Row row) {
-    below += row.weight * (row.value < low);
-    at_low += row.weight * (row.value == low);
-    at_high += row.weight * (row.value == high);
-    if ((low < row.value) & (row.value < high)) rows.push_back(row);
-  }
-
-  double quantile_of(double probability, double total, double size) {
-    if (at_low > 0) rows.push_back({low, at_low});
-    if (at_high > 0 && high > low) rows.push_back({high, at_high});
-    return quantile(rows, probability, total, size, below);
-  }
-};
-
 /// Four standard errors either side of the pilot's quantile.
 Bracket bracket_from(const std::vector<Row>& pilot, double probability) {
   double total = 0, running = 0;
@@ -63,19 +44,82 @@ Bracket bracket_from(const std::vector<Row>& pilot, double probability) {
   return bracket;
 }
 
-std::array<double, 2> quartiles(const Sample& sample, double size) {
-  const double total = sample.total_weight;
-  if (sample.values.size > 1024) {
-    const std::vector<Row> pilot = draw_pilot(sample);
-    Bracket lower = bracket_from(pilot, 0.25), upper = bracket_from(pilot, 0.75);
-    for_each_row(sample, [&](std::size_t, Row row) { lower.add(row), upper.add(row); });
-    const std::array found{lower.quantile_of(0.25, total, size),
-                           upper.quantile_of(0.75, total, size)};
-    if (!std::isnan(found[0] + found[1])) return found;
+constexpr std::array kQuartiles{0.25, 0.75};
+
+/// What a pass over some rows finds.
+struct Tally {
+  Moments moments;
+  std::array<Bracket, 2> brackets = {};
+  std::array<std::vector<Row>, 2> inside = {};
+
+  void add(const Sample& sample, std::size_t begin, std::size_t end) {
+    constexpr std::size_t kBlock = 1024;
+    double values[kBlock], weights[kBlock];
+    Row found[kBlock];
+    std::ranges::fill(weights, 1);
+    for (std::size_t at = begin; at < end; at += kBlock) {
+      if ((at - begin) % (1024 * kBlock) == 0) checkpoint();
+      const std::size_t count = std::min(kBlock, end - at);
+      Block block{sample.values.read(at, count, values),
+                  sample.weights ? sample.weights.read(at, count, weights) : weights,
+                  (count + 63) / 64 * 64, safe_scale(sample)};
+      if (count < block.size) {
+        for (std::size_t i = 0; i < block.size; ++i) {
+          values[i] = i < count ? block.values[i] : sample.low;
+          weights[i] = i < count ? block.weights[i] : 0;
+        }
+        block.values = values, block.weights = weights;
+      }
+      EVIDENS_DISPATCH(tally_moments)(block, moments);
+      for (std::size_t k = 0; k < 2; ++k) {
+        const std::size_t some = EVIDENS_DISPATCH(tally_bracket)(block, brackets[k], found);
+        inside[k].insert(inside[k].end(), found, found + some);
+      }
+    }
   }
-  std::vector<Row> rows(sample.values.size);
-  for_each_row(sample, [&](std::size_t index, Row row) { rows[index] = row; });
-  return {quantile(rows, 0.25, total, size), quantile(rows, 0.75, total, size)};
+};
+
+/// Quartile `k` from the tallies of all the rows; NaN if its bracket missed it.
+double quartile(const Sample& sample, std::vector<Tally>& tallies, std::size_t k) {
+  std::vector<Row>& rows = tallies[0].inside[k];
+  double below = 0;
+  for (const Tally& tally : tallies) {
+    const Bracket& bracket = tally.brackets[k];
+    below += bracket.below;
+    if (&tally != &tallies[0])
+      rows.insert(rows.end(), tally.inside[k].begin(), tally.inside[k].end());
+    if (bracket.at_low > 0) rows.push_back({bracket.low, bracket.at_low});
+    if (bracket.at_high > 0 && bracket.high > bracket.low)
+      rows.push_back({bracket.high, bracket.at_high});
+  }
+  return quantile(rows, kQuartiles[k], sample.total_weight, sample.observations(), below);
+}
+
+struct Spread {
+  double deviation, interquartile_range;
+};
+
+Spread measure(const Sample& sample, const std::vector<Row>& pilot, bool bracketed) {
+  // About a central value and in units of the range, the squares neither cancel nor overflow.
+  const double scale = safe_scale(sample), range = sample.high * scale - sample.low * scale;
+  Tally empty{{pilot[pilot.size() / 2].value, 1 / range}};
+  for (std::size_t k = 0; bracketed && k < 2; ++k)
+    empty.brackets[k] = bracket_from(pilot, kQuartiles[k]);
+  const int threads = threads_for(2.0 * sample.values.size);
+  std::vector<Tally> tallies(threads, empty);
+  parallel_ranges(sample.values.size, threads, [&](std::size_t begin, std::size_t end, int part) {
+    tallies[part].add(sample, begin, end);
+  });
+  std::array<double, 2> quartiles;
+  parallel_for(2, threads,
+               [&](std::size_t k, int) { quartiles[k] = quartile(sample, tallies, k); });
+  double mean = 0, square = 0;
+  for (const Tally& tally : tallies) {
+    mean += tally.moments.sum / sample.total_weight;
+    square += tally.moments.squares / sample.total_weight;
+  }
+  const double variance = (square - mean * mean) / (1 - 1 / sample.observations());
+  return {range * std::sqrt(std::max(variance, 1e-300)), quartiles[1] - quartiles[0]};
 }
 
 }  // namespace
@@ -92,21 +136,11 @@ double quantile(std::span<Row> rows, double probability, double total, double si
 }
 
 double robust_deviation(const Sample& sample, double divisor) {
-  const double size = sample.observations();
-  const auto [lower, upper] = quartiles(sample, size);
-  // About a central value and in units of the range, the squares neither cancel nor overflow.
-  const double scale = safe_scale(sample), range = sample.high * scale - sample.low * scale;
-  const double centre = (lower + upper) / 2, per_range = 1 / range;
-  double sum = 0, squares = 0;
-  for_each_row(sample, [&](std::size_t, Row row) {
-    const double offset = (row.value - centre) * per_range;
-    sum += row.weight * offset;
-    squares += row.weight * offset * offset;
-  });
-  const double mean = sum / sample.total_weight;
-  const double variance = (squares / sample.total_weight - mean * mean) * size / (size - 1);
-  const double deviation = range * std::sqrt(std::max(variance, 1e-300));
-  return upper > lower ? std::min(deviation, (upper - lower) / divisor) : deviation;
+  const std::vector<Row> pilot = draw_pilot(sample);
+  Spread spread = measure(sample, pilot, true);
+  if (std::isnan(spread.interquartile_range)) spread = measure(sample, pilot, false);
+  const auto [deviation, range] = spread;
+  return range > 0 ? std::min(deviation, range / divisor) : deviation;
 }
 
 }  // namespace evidens::bandwidth

@@ -14,7 +14,34 @@ double quantile(std::span<Row> rows, double probability, double total, double si
                 double below = 0);
 
 /// min(standard deviation, interquartile range / `divisor`), times `safe_scale`; the deviation
-/// alone if the quartiles are equal. Two passes, and a copy of only the rows near the quartiles.
+/// alone if the quartiles are equal. One pass, and a copy of only the rows near the quartiles.
 double robust_deviation(const Sample& sample, double divisor);
+
+/// Some rows, padded with weights of zero to a multiple of 64. Their values count times `scale`.
+struct Block {
+  const double *values, *weights;
+  std::size_t size;
+  double scale;
+};
+
+/// Two values around a quantile, and the weight below and at them. Pooling the rows at the ends
+/// spares the memory that heavy ties would take.
+struct Bracket {
+  double low = -kInfinity, high = kInfinity;
+  double below = 0, at_low = 0, at_high = 0;
+};
+
+/// Weighted sums of (value - centre) * per_unit and of its square.
+struct Moments {
+  double centre, per_unit;
+  double sum = 0, squares = 0;
+};
+
+/// Adds a block to the bracket, copies the rows strictly inside it, and returns their number.
+template <Isa>
+std::size_t tally_bracket(const Block& block, Bracket& bracket, Row* inside);
+
+template <Isa>
+void tally_moments(const Block& block, Moments& moments);
 
 }  // namespace evidens::bandwidth

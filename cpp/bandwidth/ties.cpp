@@ -56,7 +56,7 @@ Ties explain_ties(Summary& summary, double finest) {
   }
   const double step = rounding_step(nodes);
   const double alone = sum_of(nodes.own), at_zero = sum_of_squares(nodes.mass);
-  NoiseMeter meter{{nodes, 0, summary.domain, summary.resolution, {kCells, kGaussianReach}},
+  NoiseMeter meter{{nodes, {}, summary.domain, summary.resolution, {kCells, kGaussianReach}},
                    summary.peakedness};
   double g = std::max(
       {2 * kStepsPerBandwidth * step, kCells * summary.resolution, finest, summary.fine_width / 8});
