@@ -40,6 +40,15 @@ void add_edges(const kde::Shape& shape, bool left_out, std::size_t powers,
   }
 }
 
+/// The minimum of the parabola through the least score and its evenly spaced neighbours.
+double interpolated_minimum(const Scan& scan) {
+  const std::vector<double>&h = scan.bandwidths, &scores = scan.scores;
+  const std::size_t i = index_of_least(scores);
+  if (i == 0 || i + 1 == h.size()) return h[i];
+  const double fall = scores[i - 1] - scores[i], rise = scores[i + 1] - scores[i];
+  return fall + rise > 0 ? h[i] + (h[i + 1] - h[i]) * (fall - rise) / (2 * (fall + rise)) : h[i];
+}
+
 class ExactScore {
  public:
   ExactScore(const Nodes& nodes, const Kernel& kernel)
@@ -63,8 +72,14 @@ class ExactScore {
 
   /// A bandwidth beside h that stays on the better side of a jump when the units are changed back.
   double clear_of_jumps(double h) {
-    const double below = h * (1 - 1e-11), above = h * (1 + 1e-11);
-    return !jumps() ? h : score(below) < score(above) ? below : above;
+    if (!jumps()) return h;
+    double rounding = 1e-11 * h;
+    for (std::size_t i = 1; i < nodes_.size(); ++i) {
+      if (nodes_.x[i] - nodes_.x[i - 1] < 2 * h)
+        rounding = std::max(rounding, 0x1p-51 * std::abs(nodes_.x[i]));
+    }
+    const double nudge = std::min(rounding, 1e-6 * h), below = h - nudge, above = h + nudge;
+    return score(below) < score(above) ? below : above;
   }
 
   Scan scan(Interval interval) {
@@ -166,8 +181,7 @@ double exact_minimum(const Nodes& nodes, const Kernel& kernel, std::vector<Inter
       }
       widest = std::max(widest, ratio - 1);
     }
-    const Scan& best = best_scan(scans);
-    if (score.smooth()) return interpolated_minimum(best.bandwidths, best.scores);
+    if (score.smooth()) return interpolated_minimum(best_scan(scans));
     if (widest < last_step * kSteps || round == 5)
       return score.clear_of_jumps(best_bandwidth(scans));
     intervals = contenders(scans, 2);

@@ -70,7 +70,7 @@ class LikelihoodScore {
   /// What an observation and its mirror images add at its own position.
   double at_itself(double x, double h) const {
     const Domain& domain = summary_.domain;
-    if (domain.open() || domain.periodic) return peak_;
+    if (domain.open() || domain.periodic()) return peak_;
     return peak_ + shape_(2 * (x - domain.low) / h) + shape_(2 * (domain.high - x) / h);
   }
 

@@ -4,7 +4,16 @@
 
 namespace evidens::bandwidth {
 
+namespace {
+
 using std::numbers::sqrt2;
+
+/// The mean of max(Z - u, 0) for a standard normal Z.
+double normal_excess(double u) {
+  return kde::kNormalPeak * std::exp(-u * u / 2) - u * std::erfc(u / sqrt2) / 2;
+}
+
+}  // namespace
 
 const Kernel& gaussian_kernel() {
   static constexpr double kWiderPeak[] = {1 / sqrt2};
@@ -37,7 +46,17 @@ Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
       whole_(summary.nodes,
              summary.nodes.blocks.empty() ? summary.nodes.own : std::span<const double>(),
              summary.domain, summary.resolution, precision) {
-  if (summary.nodes.blocks.empty()) return;
+  if (summary.nodes.blocks.empty()) {
+    // Paired with its own image, a heavy row at a bound would pull the bandwidth to zero.
+    for (std::size_t i = 0; !summary.domain.periodic() && i < summary.nodes.size(); ++i) {
+      if (summary.nodes.own[i] * most_size_ < 0.117) continue;
+      for (const double end : {summary.domain.low, summary.domain.high}) {
+        if (std::isfinite(end))
+          reflections_.push_back({2 * std::abs(summary.nodes.x[i] - end), summary.nodes.own[i]});
+      }
+    }
+    return;
+  }
   const double kept = sum_of(summary.nodes.mass);
   independent_mass_ = 1;
   for (const std::vector<double>& masses : summary.nodes.blocks) {
@@ -56,6 +75,8 @@ Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
 double Pairs::mean(const kde::Shape& shape, double h) {
   double sum = whole_.sum(shape, h);
   for (Spectrum& block : blocks_) sum -= block.sum(shape, h);
+  for (const auto [distance, mass] : reflections_)
+    sum -= mass * shape(distance / (h * shape.scale)) / h;
   return sum / independent_mass_;
 }
 
@@ -71,9 +92,36 @@ double Pairs::variance(const kde::Shape& self_convolution, double h, double mean
   return whole_.sum(self_convolution, h) + alone * summary_.own_left_out - mean_overlap;
 }
 
+template <class Term>
+double Pairs::over_kinks(double width, Term term) {
+  const Domain& domain = summary_.domain;
+  double total = 0;
+  for (const double end : {domain.low, domain.high}) {
+    if (domain.boundary != Boundary::linear || std::isinf(end)) continue;
+    // A quadratic fitted by least squares with weights (1 - t)^2.
+    const double span = std::min(width, domain.span());
+    const double slope = whole_.sum_from(end, span / 6, 1.2 * span, [&](double depth) {
+      const double t = std::min(depth / span, 1.0);
+      return (1 - t) * (1 - t) * (-90 + t * (780 - 1050 * t));
+    });
+    // Kinks are taken out one at a time, which fails once smoothing spans both bounds.
+    const double share = std::min(domain.span() / (2 * width), 1.0);
+    if (slope != 0) total += term(end, share * slope / (span * span));
+  }
+  return total;
+}
+
 double Pairs::risk(const Kernel& kernel, double h) {
   const double overlap = mean(kernel.self_convolution, h);
-  return variance(kernel.self_convolution, h, overlap) + overlap - 2 * mean(kernel.shape, h);
+  const double g = h * gaussian_kernel().canonical_scale / kernel.canonical_scale;
+  const double kinks = over_kinks(6 * g, [&](double end, double slope) {
+    const double cross = whole_.sum_from(end, g, 8 * g, [&](double depth) {
+      return sqrt2 * normal_excess(depth / (sqrt2 * g)) - 2 * normal_excess(depth / g);
+    });
+    return slope * g * (4 * (sqrt2 - 1) / 3 * kde::kNormalPeak * slope * g * g - 4 * cross);
+  });
+  return variance(kernel.self_convolution, h, overlap) + overlap - 2 * mean(kernel.shape, h) +
+         kinks;
 }
 
 double Pairs::size_at(double h) {
@@ -89,7 +137,13 @@ double Pairs::size_at(double h) {
 double Pairs::roughness(int order, double pilot, double size) {
   const double g = std::fmin(std::fmax(pilot, kLeastCells * summary_.resolution),
                              std::min(summary_.domain.span(), 1e15));
-  const double pairs = (order % 2 ? -1 : 1) * mean(normal_derivative(2 * order), g);
+  const double kinks = over_kinks(3.5 * g, [&](double end, double slope) {
+    const kde::Shape bend = normal_derivative(2 * order - 2);
+    const double cross = whole_.sum_from(end, g / 2, kGaussianReach * g,
+                                         [&](double depth) { return bend(depth / g); });
+    return slope * g * (2 * slope * g * g * normal_derivative(2 * order - 4)(0) - 4 * cross);
+  });
+  const double pairs = (order % 2 ? -1 : 1) * (mean(normal_derivative(2 * order), g) + kinks);
   const double alone = odd_product(order) * kde::kNormalPeak / (g * size);
   return std::max(pairs + alone, 1e-6 * alone) / std::pow(g, 2 * order);
 }

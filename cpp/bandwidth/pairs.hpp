@@ -25,6 +25,10 @@ double normal_roughness(int order, double deviation);
 
 /// The estimates that selectors are made of, all from means over pairs of independent observations.
 /// Those are pairs of distinct rows, or for a chain, of rows in different blocks.
+///
+/// Bounds add the observations' images. Mirroring a density that slopes at a bound makes a kink,
+/// which the linear boundary does not suffer from. So for that boundary the slope is fitted, and
+/// the bias is that of the mirrored density less slope * |distance from the bound|.
 class Pairs {
  public:
   Pairs(const Summary& summary, double effective_size, Precision precision);
@@ -51,9 +55,15 @@ class Pairs {
  private:
   double variance(const kde::Shape& self_convolution, double h, double mean_overlap);
 
+  /// The sum of term(end, slope) over the linear bounds, with each slope fitted within `width`.
+  template <class Term>
+  double over_kinks(double width, Term term);
+
   const Summary& summary_;
   double most_size_, size_, independent_mass_;
   Spectrum whole_;
+  /// The distances from heavy observations to their own mirror images, and those pairs' masses.
+  std::vector<Row> reflections_;
   std::deque<Points> block_points_;
   std::vector<Spectrum> blocks_;
 };

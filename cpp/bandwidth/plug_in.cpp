@@ -65,12 +65,28 @@ double deviation_of(const Summary& summary) {
   return std::sqrt(squares / total);
 }
 
+/// Where cross-validation scores with an error of about `noise` / sqrt(h) are least. Each is first
+/// raised by some errors, so that a chance dip at a small h does not win. Bandwidths that then come
+/// within the error of the best are averaged, so that the result moves smoothly with the data.
+double cautious_minimum(const Curve& scan, double noise) {
+  std::vector<double> raised = scan.scores;
+  for (std::size_t i = 0; i < raised.size(); ++i)
+    raised[i] += 2.5 * noise / std::sqrt(scan.bandwidths[i]);
+  const std::size_t best = index_of_least(raised);
+  const double tolerance = 0.4 * noise / std::sqrt(scan.bandwidths[best]);
+  double logs = 0, total = 0;
+  for (std::size_t i = 0; i < raised.size(); ++i) {
+    const double weight = std::exp((raised[best] - raised[i]) / tolerance);
+    logs += weight * std::log(scan.bandwidths[i]), total += weight;
+  }
+  return std::exp(logs / total);
+}
+
 const Stop kAtOnce = [](double, double, double) { return true; };
 
 }  // namespace
 
 Selection automatic(const Problem& problem) {
-  constexpr double kPenalty = 2.5;
   const Summary& summary = problem.summary;
   Pairs pairs(summary, problem.effective_size, {summary.tied ? 4 : kLeastCells, kGaussianReach});
   const Interval limits = without_finest_detail(problem);
@@ -79,13 +95,10 @@ Selection automatic(const Problem& problem) {
   Scan scan =
       scan_ladder([&](double h) { return pairs.risk(problem.kernel, h); }, limits.low, limits, 4,
                   kAtOnce, [&](double h, double, double best) { return -best * h > bound; });
-  const double peakedness = std::max(-scan.scores[index_of_least(scan.scores)], 0.0);
-  std::vector<double> penalised = scan.scores;
-  for (std::size_t i = 0; i < penalised.size(); ++i) {
-    const double h = scan.bandwidths[i];
-    penalised[i] += kPenalty * std::sqrt(peakedness / h) / pairs.size_at(h);
-  }
-  const double start = interpolated_minimum(scan.bandwidths, penalised);
+  const std::size_t best = index_of_least(scan.scores);
+  const double peakedness = std::max(-scan.scores[best], 1e-9);
+  const double start =
+      cautious_minimum(scan, std::sqrt(peakedness) / pairs.size_at(scan.bandwidths[best]));
   const double size = pairs.size_at(start);
   // Begin as if the data were normal, with the deviation for which `start` is optimal.
   double roughness = normal_roughness(4, start / optimal_bandwidth(normal_roughness(2, 1), size));

@@ -19,16 +19,6 @@ const Scan& best_scan(const std::vector<Scan>& scans) {
   return *std::ranges::min_element(scans, {}, least_score);
 }
 
-double interpolated_minimum(const std::vector<double>& h, const std::vector<double>& scores) {
-  const std::size_t i = index_of_least(scores);
-  if (i == 0 || i + 1 == h.size()) return h[i];
-  const double below = std::log(h[i] / h[i - 1]), above = std::log(h[i + 1] / h[i]);
-  const double fall = (scores[i - 1] - scores[i]) * above,
-               rise = (scores[i + 1] - scores[i]) * below;
-  return fall + rise > 0 ? h[i] * std::exp((fall * above - rise * below) / (2 * (fall + rise)))
-                         : h[i];
-}
-
 std::size_t index_of_least(const std::vector<double>& scores) {
   return static_cast<std::size_t>(std::ranges::min_element(scores) - scores.begin());
 }

@@ -38,9 +38,6 @@ std::vector<Interval> contenders(const std::vector<Scan>& scans, double caution,
 
 std::size_t index_of_least(const std::vector<double>& scores);
 
-/// The minimum of the parabola through the least score and its neighbours, in log h.
-double interpolated_minimum(const std::vector<double>& h, const std::vector<double>& scores);
-
 /// The scan that holds the least score, and the bandwidth there.
 const Scan& best_scan(const std::vector<Scan>& scans);
 double best_bandwidth(const std::vector<Scan>& scans);

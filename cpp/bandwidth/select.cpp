@@ -149,6 +149,8 @@ Selection select(const Sample& sample, const Settings& settings) {
   if (settings.minimum > 0 && selection->bandwidth <= 1.001 * settings.minimum) {
     selection->bandwidth = settings.minimum, selection->rule = Rule::minimum;
   }
+  selection->bandwidth = std::clamp(selection->bandwidth, std::numeric_limits<double>::denorm_min(),
+                                    std::numeric_limits<double>::max());
   return *selection;
 }
 

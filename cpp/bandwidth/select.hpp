@@ -21,12 +21,16 @@ struct Kernel {
   double canonical_scale = 1;
 };
 
-/// Where the density lives. A finite end reflects, unless the two ends are joined.
+/// In the order of Python's BOUNDARIES.
+enum class Boundary { linear, reflect, periodic };
+
+/// Where the density lives.
 struct Domain {
   double low = -kInfinity, high = kInfinity;
-  bool periodic = false;
+  Boundary boundary = Boundary::linear;
 
   double span() const { return high - low; }
+  bool periodic() const { return boundary == Boundary::periodic; }
   bool open() const { return low == -kInfinity && high == kInfinity; }
 };
 

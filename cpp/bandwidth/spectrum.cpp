@@ -82,7 +82,7 @@ void for_each_image(const Points& points, const Domain& domain, double reach,
     double gap = 0;
     for (int copy = 1; gap < reach && copy <= 64; ++copy, gap += domain.span()) {
       // A copy starts with the points at this end if it is mirrored, else with those at the other.
-      const bool mirrored = !domain.periodic && copy % 2 == 1, from_low = (side < 0) == mirrored;
+      const bool mirrored = !domain.periodic() && copy % 2 == 1, from_low = (side < 0) == mirrored;
       Points image;
       for (std::size_t k = 0; k < points.size(); ++k) {
         const std::size_t i = from_low ? k : points.size() - 1 - k;
@@ -137,7 +137,7 @@ const std::vector<double>& Spectrum::lags_at(int level) {
   const double width = from_cells ? std::ldexp(1.0, source_level) : 1;
   const double scale = width * std::ldexp(1.0, -level);
   for_each_image(from_cells ? cells_at(source_level) : points_,
-                 {domain_.low / width, domain_.high / width, domain_.periodic},
+                 {domain_.low / width, domain_.high / width, domain_.boundary},
                  static_cast<double>(count + 2) / scale,
                  [&](const Points& image) { cross_correlate(cells, bin(image, scale), raw); });
   // A point t of the way across a cell moves t (1 - t) of its self-pair each way: 1/6 on average.
@@ -163,6 +163,22 @@ double Spectrum::sum(const kde::Shape& shape, double h) {
   if (!shape.gaussian()) return compact_lag_sum(lags, step, shape) / h;
   const auto lag_sum = EVIDENS_DISPATCH(gaussian_lag_sum);
   return lag_sum(lags.data(), lags.size(), step, shape.table.data(), shape.terms) / h;
+}
+
+double Spectrum::sum_from(double end, double h, double reach,
+                          const std::function<double(double)>& term) {
+  const int level = std::clamp(std::ilogb(h / 3 * 1.0001), finest_level_, kLevelLimit);
+  const Points& cells = cells_at(level);
+  const double width = std::ldexp(1.0, level), inwards = end == domain_.low ? 1 : -1;
+  const auto at = [&](double index) { return term(inwards * (index * width - end)); };
+  double total = 0, next = kInfinity, below = 0, here = 0, above = 0;
+  for (auto cell = std::ranges::lower_bound(cells.x, (end - reach) / width);
+       cell != cells.x.end() && *cell <= (end + reach) / width; ++cell) {
+    if (*cell != next) here = at(*cell - 1), above = at(*cell);
+    below = here, here = above, above = at(next = *cell + 1);
+    total += cells.mass[cell - cells.x.begin()] * (here - (below - 2 * here + above) / 12);
+  }
+  return total;
 }
 
 double Spectrum::nearby(double h) {

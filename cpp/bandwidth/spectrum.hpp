@@ -36,6 +36,10 @@ class Spectrum {
   /// The mass of pairs within 2 h.
   double nearby(double h);
 
+  /// The sum of m_i term(depth_i) over the points within `reach` of an end, where depth is the
+  /// distance from it. `term` must be smooth over a quarter of `h`, a little past the end too.
+  double sum_from(double end, double h, double reach, const std::function<double(double)>& term);
+
  private:
   int level_of(double h) const;
   const Points& cells_at(int level);

@@ -52,7 +52,7 @@ void finish(const Sample& sample, const Domain& domain, const Frame& frame, Summ
   }
   if (summary.resolution > 0) summary.own_left_out = std::max(1 / size - sum_of(nodes.own), 0.0);
   const auto place = [&](double end) { return std::isinf(end) ? end : frame(end * frame.scale); };
-  summary.domain = {place(domain.low), place(domain.high), domain.periodic};
+  summary.domain = {place(domain.low), place(domain.high), domain.boundary};
 }
 
 bool has_blocks(const Sample& sample) {

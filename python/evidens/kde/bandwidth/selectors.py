@@ -11,6 +11,7 @@ from ..shapes import Packed
 from .selection import Selection
 
 METHODS = ("auto", "silverman", "scott", "sj", "isj", "lscv", "likelihood")
+BOUNDARIES = ("linear", "reflect", "periodic")
 #: What the backends mean by each rule and each failure that they return.
 RULES = (*METHODS, "rounding", "minimum")
 FAILURES = (
@@ -30,7 +31,7 @@ class Settings(NamedTuple):
     canonical_scale: float
     low: float
     high: float
-    periodic: bool
+    boundary: int
     minimum: float
 
 
@@ -45,7 +46,7 @@ def settings_for(options: Options, minimum: float = 0.0) -> Settings:
         kernel.order,
         kernel.canonical_scale,
         *(options.bounds[0] if options.bounds else (-math.inf, math.inf)),
-        options.boundary == "periodic",
+        BOUNDARIES.index(options.boundary),
         minimum,
     )
 

@@ -1,6 +1,7 @@
 """Definitions of the one-dimensional selectors, from sums over all pairs."""
 
 import math
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -42,13 +43,13 @@ def select(
     else:
         domain = settings.low * scale, settings.high * scale
         blocks = BLOCKS if correlated and len(x) >= 4 * BLOCKS else 0
-        nodes = Nodes.of(x, shares, size, blocks, domain, settings.periodic)
+        nodes = Nodes.of(x, shares, size, blocks, domain, settings.boundary)
         spread = min(deviation(x, shares, size, 1.349) / nodes.unit, 1e15)
         nodes = replace(nodes, unit=nodes.unit / scale)
         h, rule, curve = _search(nodes, spread, kish_size, effective_size, kernel, settings)
     if settings.minimum > 0 and h <= 1.001 * settings.minimum:
         h, rule = settings.minimum, MINIMUM
-    return 0, float(h), rule, *curve
+    return 0, min(max(float(h), math.ulp(0)), sys.float_info.max), rule, *curve
 
 
 def _search(

@@ -50,6 +50,10 @@ class Problem:
         else:
             share = 1 / self.nodes.size
             dependent = share * at_zero(shape) / h
+            heavy = self.nodes.own >= 0.117 * share
+            for end in self.nodes.mirrors if heavy.any() else ():
+                images = shape_values(shape, 2 * (self.nodes.x[heavy] - end) / h)
+                dependent += float(self.nodes.own[heavy] @ images) / h
         return (self.pairs.sum(shape, h) - dependent) / (1 - share)
 
     def variance(self, overlap: Any, h: float) -> float:
@@ -60,7 +64,13 @@ class Problem:
     def risk(self, h: float) -> float:
         """The integrated squared error, less the integral of the squared density."""
         shape, overlap = self.kernel[:2]
-        return self.variance(overlap, h) + self.mean(overlap, h) - 2 * self.mean(shape, h)
+        risk = self.variance(overlap, h) + self.mean(overlap, h) - 2 * self.mean(shape, h)
+        g = h * GAUSSIAN.canonical_scale / self.kernel.canonical_scale
+        for depth, slope in self.nodes.kinks(6 * g):
+            cross = math.sqrt(2) * _excess(depth / g / math.sqrt(2)) - 2 * _excess(depth / g)
+            risk += 4 * (math.sqrt(2) - 1) / 3 * _NORMAL_PEAK * slope**2 * g**3
+            risk -= 4 * slope * g * float(self.nodes.mass @ cross)
+        return risk
 
     def size_at(self, h: float) -> float:
         """The number of independent observations with the same variance near this bandwidth."""
@@ -73,19 +83,20 @@ class Problem:
     def roughness(self, order: int, pilot: float, size: float) -> float:
         g = min(pilot, self.nodes.span, 1e15)
         alone = odd_product(order) * _NORMAL_PEAK / (g * size)
-        pairs = (-1) ** order * self.mean(normal_derivative(2 * order), g)
-        return max(pairs + alone, 1e-6 * alone) / g ** (2 * order)
+        pairs = self.mean(normal_derivative(2 * order), g)
+        for depth, slope in self.nodes.kinks(3.5 * g):
+            cross = shape_values(normal_derivative(2 * order - 2), depth / g)
+            pairs += 2 * slope**2 * g**3 * at_zero(normal_derivative(2 * order - 4))
+            pairs -= 4 * slope * g * float(self.nodes.mass @ cross)
+        return max((-1) ** order * pairs + alone, 1e-6 * alone) / g ** (2 * order)
 
     def automatic(self, limits: Limits) -> Found:
         low, high = self._without_finest_detail(limits)
         grid, scores = _scan(self.risk, low, max(low, min(high, 16 * self.width)), 4)
-        noise = np.sqrt(max(-scores.min(), 0) / grid) / [self.size_at(h) for h in grid]
-        penalised = scores + 2.5 * noise
-        start = grid[best := int(penalised.argmin())]
-        if 0 < best < len(grid) - 1:
-            near = slice(best - 1, best + 2)
-            bend, slope, _ = np.polyfit(np.log(grid[near] / start), penalised[near], 2)
-            start *= math.exp(-slope / (2 * bend)) if bend > 0 else 1
+        noise = np.sqrt(max(-scores.min(), 1e-9) / grid) / self.size_at(grid[scores.argmin()])
+        raised = scores + 2.5 * noise
+        weights = np.exp((raised.min() - raised) / (0.4 * noise[raised.argmin()]))
+        start = math.exp(np.average(np.log(grid), weights=weights))
         size = self.size_at(start)
         roughness = normal_roughness(4, start / _optimal(normal_roughness(2, 1), size))
         for order in (3, 2):
@@ -146,7 +157,7 @@ class Problem:
         lower, median, upper = (quantile(x, nodes.mass, nodes.size, p) for p in (0.25, 0.5, 0.75))
         scale = (upper - lower) / 2 or self.width / 4
         cushion = 1 / (math.pi * scale * (1 + ((x - median) / scale) ** 2) * nodes.size)
-        mirrors = [] if nodes.periodic else [nodes.low, nodes.high]
+        mirrors = nodes.mirrors
 
         def sums(mass: Floats, h: float) -> Any:
             return sum(binned_sums(at, mass, 0, 0, [shape], h, x)[0] for at in nodes.images) / h
@@ -166,6 +177,13 @@ class Problem:
 
     def _without_finest_detail(self, limits: Limits) -> Limits:
         return min(max(limits[0], 2.5 * self.nodes.fine_width), limits[1]), limits[1]
+
+
+def _excess(u: Floats) -> Floats:
+    """The mean of max(Z - u, 0) for a standard normal Z."""
+    from scipy.special import ndtr
+
+    return shape_values(GAUSSIAN.shape, u) - u * ndtr(-u)
 
 
 def _optimal(curvature: float, size: float) -> float:

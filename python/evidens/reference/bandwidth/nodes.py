@@ -1,6 +1,7 @@
 """A sample's distinct values, its spread, and what its ties mean."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +13,7 @@ from ..._support.types import Floats
 from .pairs import Distances, normal_derivative
 
 BLOCKS = 8
+LINEAR, PERIODIC = 0, 2
 
 
 def quantile(x: Floats, shares: Floats, size: float, probability: float) -> float:
@@ -45,7 +47,7 @@ class Nodes:
     unit: float
     low: float
     high: float
-    periodic: bool
+    boundary: int
     peakedness: float
     fine_width: float
     tied: bool
@@ -58,7 +60,7 @@ class Nodes:
         size: float,
         blocks: int,
         domain: tuple[float, float],
-        periodic: bool,
+        boundary: int,
     ) -> Self:
         x, node = _distinct(values)
 
@@ -82,7 +84,7 @@ class Nodes:
         if (parts.sum(axis=1) > 0.9).any():
             parts = parts[:0]
         tied = mass @ mass > 1.0503 * own.sum()
-        return cls(x, mass, own, parts, unit, low, high, periodic, peakedness, fine_width, tied)
+        return cls(x, mass, own, parts, unit, low, high, boundary, peakedness, fine_width, tied)
 
     @property
     def size(self) -> float:
@@ -92,16 +94,31 @@ class Nodes:
     def span(self) -> float:
         return self.high - self.low
 
+    @property
+    def mirrors(self) -> list[float]:
+        """The bounds that reflect."""
+        ends = () if self.boundary == PERIODIC else (self.low, self.high)
+        return [end for end in ends if math.isfinite(end)]
+
     @cached_property
     def images(self) -> list[Floats]:
         """The values, and their mirrored or shifted copies beyond the bounds."""
-        mirrors = [2 * end - self.x for end in (self.low, self.high) if math.isfinite(end)]
+        mirrors = [2 * end - self.x for end in self.mirrors]
         if math.isinf(self.span):
             return [self.x, *mirrors]
-        if self.periodic:
+        if self.boundary == PERIODIC:
             return [self.x + k * self.span for k in sorted(range(-6, 7), key=abs)]
         turns = [2 * k * self.span for k in (0, -1, 1, -2, 2, -3, 3)]
         return [each + turn for turn in turns for each in (self.x, mirrors[0])]
+
+    def kinks(self, width: float) -> Iterator[tuple[Floats, float]]:
+        """For each linear bound, the distances from it and the density's fitted slope there."""
+        for end in (self.low, self.high):
+            if self.boundary == LINEAR and math.isfinite(end):
+                depth, span = abs(self.x - end), min(width, self.span)
+                t = np.minimum(depth / span, 1)
+                slope = float(self.mass @ ((1 - t) ** 2 * (-90 + t * (780 - 1050 * t)))) / span**2
+                yield depth, slope * min(self.span / (2 * width), 1)
 
     def deviation_with_images(self) -> float:
         if math.isfinite(self.span):
