@@ -95,9 +95,11 @@ double Pairs::variance(const kde::Shape& self_convolution, double h, double mean
 template <class Term>
 double Pairs::over_kinks(double width, Term term) {
   const Domain& domain = summary_.domain;
+  // A slope means nothing if a few rows hold most of the weight.
+  if (domain.boundary != Boundary::linear || !reflections_.empty()) return 0;
   double total = 0;
   for (const double end : {domain.low, domain.high}) {
-    if (domain.boundary != Boundary::linear || std::isinf(end)) continue;
+    if (std::isinf(end)) continue;
     // A quadratic fitted by least squares with weights (1 - t)^2.
     const double span = std::min(width, domain.span());
     const double slope = whole_.sum_from(end, span / 6, 1.2 * span, [&](double depth) {

@@ -50,7 +50,7 @@ class Problem:
         else:
             share = 1 / self.nodes.size
             dependent = share * at_zero(shape) / h
-            heavy = self.nodes.own >= 0.117 * share
+            heavy = self.nodes.heavy
             for end in self.nodes.mirrors if heavy.any() else ():
                 images = shape_values(shape, 2 * (self.nodes.x[heavy] - end) / h)
                 dependent += float(self.nodes.own[heavy] @ images) / h

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..._support.types import Floats
+from ..._support.types import Floats, Numbers
 from .pairs import Distances, normal_derivative
 
 BLOCKS = 8
@@ -94,6 +94,11 @@ class Nodes:
     def span(self) -> float:
         return self.high - self.low
 
+    @cached_property
+    def heavy(self) -> Numbers:
+        """Which nodes hold so much of the self-pairs' mass that their own images matter."""
+        return (self.own * self.size >= 0.117) & (len(self.blocks) == 0)
+
     @property
     def mirrors(self) -> list[float]:
         """The bounds that reflect."""
@@ -113,8 +118,8 @@ class Nodes:
 
     def kinks(self, width: float) -> Iterator[tuple[Floats, float]]:
         """For each linear bound, the distances from it and the density's fitted slope there."""
-        for end in (self.low, self.high):
-            if self.boundary == LINEAR and math.isfinite(end):
+        if self.boundary == LINEAR and not self.heavy.any():
+            for end in self.mirrors:
                 depth, span = abs(self.x - end), min(width, self.span)
                 t = np.minimum(depth / span, 1)
                 slope = float(self.mass @ ((1 - t) ** 2 * (-90 + t * (780 - 1050 * t)))) / span**2

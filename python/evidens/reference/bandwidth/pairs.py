@@ -60,7 +60,8 @@ class Distances(NamedTuple):
         others = np.concatenate([image[second > 0] for image in images])
         second = np.tile(second[second > 0], len(images))
         if len(x) * len(others) <= _MOST_PAIRS:
-            return cls(abs(x[:, None] - others).ravel(), (first[:, None] * second).ravel())
+            masses = np.outer(first, second).astype(np.float64)
+            return cls(abs(x[:, None] - others).ravel().astype(np.float64), masses.ravel())
         mass, moment = np.zeros((2, 200 * _BINS_PER_OCTAVE + 1))
         rows = max(1, 200_000 // len(others))
         for start in range(0, len(x), rows):
