@@ -111,12 +111,12 @@ Doubles convolve_nodes(const Doubles& nodes, const Doubles& taps) {
 
 py::object stamp_rows(std::vector<std::vector<double>> axes, const py::array& rows,
                       const std::optional<py::array>& weights, const Doubles& factor,
-                      const std::string& form, int power) {
+                      const std::string& form, int power, double reach) {
   const std::size_t d = axes.size();
   require((d == 2 || d == 3) && view(factor).size() == d * d, "unsupported grid");
   const auto columns = columns_of(rows, d);
   const Column masses = weights_for(weights, rows);
-  Grid grid{d, {}, {}, {}, {form_named(form), power, nullptr, 0}};
+  Grid grid{d, {}, {}, {}, {form_named(form), power, nullptr, 0}, reach};
   for (std::size_t axis = 0; axis < d; ++axis) {
     require((grid.shape[axis] = axes[axis].size()) > 1, "each axis needs two points");
     axes[axis].resize(axes[axis].size() + kLinePadding);

@@ -11,7 +11,8 @@ void stamp(const Grid& grid, std::span<const Column> columns, const Column& weig
   double covered = 1;
   for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
     const double step = grid.axes[axis][1] - grid.axes[axis][0];
-    covered *= std::min<double>(grid.shape[axis], 1 + 2 * std::abs(grid.factor[axis][axis] / step));
+    covered *= std::min<double>(grid.shape[axis],
+                                1 + 2 * std::abs(grid.reach * grid.factor[axis][axis] / step));
   }
   const double cost = 10 + covered / 4;
   const auto block = static_cast<std::size_t>(std::clamp<double>(1e7 / cost, 1, kStampBlock));

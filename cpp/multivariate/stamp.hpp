@@ -18,11 +18,12 @@ struct Grid {
   const double* axes[3];
   /// The lower triangular factor of the bandwidth matrix.
   double factor[3][3];
-  /// A power or the cone.
   Profile profile;
+  /// The kernel is cut off at this whitened distance along each axis.
+  double reach;
 };
 
-/// Exact sums of a compact kernel on a grid: each row adds its kernel to the cells under it.
+/// Kernel sums on a grid: each row adds its kernel to the cells under it.
 /// O(n k) for kernels that cover k cells, with no copy of the data.
 void stamp(const Grid& grid, std::span<const Column> columns, const Column& weights,
            std::span<double> cells);

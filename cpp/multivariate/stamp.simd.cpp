@@ -1,6 +1,6 @@
 #include "multivariate/stamp.hpp"
 
-#include "multivariate/compact_kernels.hpp"
+#include "multivariate/kernels.hpp"
 #include "support/simd.hpp"
 
 namespace evidens::multivariate {
@@ -46,7 +46,8 @@ void stamp_rows(const Grid grid, const double* const* values, const double* weig
   const auto& factor = grid.factor;
   const bool sheared = factor[last][0] != 0 || factor[last][last - 1] != 0;
   Ruler rulers[3] = {};
-  for (std::size_t k = 0; k <= last; ++k) rulers[k] = {grid.axes[k], grid.shape[k], factor[k][k]};
+  for (std::size_t k = 0; k <= last; ++k)
+    rulers[k] = {grid.axes[k], grid.shape[k], grid.reach * factor[k][k]};
 
   for (std::size_t row = 0; row < count; ++row) {
     const double weight = weights ? weights[row] : 1.0, x = values[last][row];
@@ -65,8 +66,8 @@ void stamp_rows(const Grid grid, const double* const* values, const double* weig
         store(target + j, load(target + j) + weight * kernel(load(squares + j) + square));
       }
     };
-    if (!sheared) measure(0);
     const Span outer = rulers[0].about(values[0][row]);
+    if (!sheared && outer.begin < outer.end) measure(0);
     for (std::size_t a = outer.begin; a < outer.end; ++a) {
       const double u = (grid.axes[0][a] - values[0][row]) / factor[0][0];
       const double shift = factor[1][0] * u;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "multivariate/compact_kernels.hpp"
+#include "multivariate/kernels.hpp"
 #include "support/interrupt.hpp"
 #include "support/simd.hpp"
 
@@ -11,37 +11,6 @@ namespace evidens::multivariate {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kLog2 = 0.6931471805599453;
-/// exp(-r^2 / 2) = 2^(-kDecay r^2)
-constexpr double kDecay = 0.5 / kLog2;
-
-using Bits = xsimd::batch<std::uint64_t>;
-
-/// Turns each t <= 0 into 2^t, within 4e-14 (relative), or 2^-1000 if that is more. A Chebyshev fit
-/// on [-1/2, 1/2]; the vectors advance in step, as one alone would wait on each multiplication.
-template <std::size_t Count>
-[[gnu::always_inline]] inline void raise_two(Batch (&t)[Count]) {
-  constexpr double kRounder = 0x1.8p52 + 1023;
-  constexpr double kTerms[] = {1.0212097549811005e-07, 1.3259945262689143e-06,
-                               1.5252640059770786e-05, 0.00015403432339553542,
-                               0.001333355825801874,   0.009618129195951041,
-                               0.05550410866428854,    0.24022650695631514,
-                               0.6931471805599526,     1.0};
-  Batch rounded[Count], value[Count];
-  for (std::size_t i = 0; i < Count; ++i) {
-    t[i] = xsimd::max(t[i], Batch(-1000.0));
-    rounded[i] = t[i] + kRounder;
-    t[i] -= rounded[i] - kRounder;
-    value[i] = Batch(kTerms[0]);
-  }
-  for (std::size_t k = 1; k < sizeof kTerms / sizeof *kTerms; ++k) {
-    for (std::size_t i = 0; i < Count; ++i) value[i] = xsimd::fma(value[i], t[i], Batch(kTerms[k]));
-  }
-  for (std::size_t i = 0; i < Count; ++i) {
-    const Bits exponent = xsimd::bitwise_cast<std::uint64_t>(rounded[i]) << 52;
-    t[i] = value[i] * xsimd::bitwise_cast<double>(exponent);
-  }
-}
 
 /// floor(log2(x)) for positive x.
 inline Batch exponent_of(Batch x) {

@@ -152,6 +152,16 @@ def test_grids_are_within_their_accuracy(rng, shape, d, kernel):
     assert np.abs(curve.values - exact).max() < 1e-4 * exact.max()
 
 
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("kernel", ["gaussian", "triangular"])
+def test_grids_coarser_than_the_kernel(isa, rng, d, kernel):
+    data, axes = rng.normal(size=(3000, d)), (np.linspace(-2, 2, 23),) * d
+    for matrix in (tilted(d, 0.07), np.eye(d) * 0.005):
+        kde = ev.KDE(data, bandwidth_matrix=matrix, kernel=kernel)
+        exact = kde.pdf(mesh(axes))
+        np.testing.assert_allclose(kde.grid(axes).values, exact, 0, 1e-4 * exact.max())
+
+
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
 def test_grids_agree_between_backends_and_containers(isa, rng, kernel):
     data = np.round(rng.normal(size=(500, 2)) * 50)

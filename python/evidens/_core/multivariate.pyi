@@ -31,5 +31,6 @@ def stamp(
     factor: Floats,
     form: str,
     power: int,
+    reach: float,
     /,
 ) -> Floats: ...

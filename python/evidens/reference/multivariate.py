@@ -72,8 +72,9 @@ def stamp(
     factor: Floats,
     form: str,
     power: int,
+    reach: float,
 ) -> Floats:
-    """sum_i w_i k(|L^-1 (x - x_i)|) at each point of a grid."""
+    """sum_i w_i k(|L^-1 (x - x_i)|) at each point of a grid; terms past `reach` may be dropped."""
     points = np.array(list(product(*axes)))
     logs = Tree(rows, weights, factor, form, power, (), False).log_sums(points, None, 0, 0)
     total = len(rows) if weights is None else weights.sum(dtype=np.float64)

@@ -91,15 +91,18 @@ class Bulk:
     def lattice(self, grade: Grade) -> Lattice | None:
         """None if no lattice within the limit would hold a good share of the rows."""
         low, high, spacing = self.low.tolist(), self.high.tolist(), grade.spacing
-        for tenths in range(10, 2, -1):
+        limit, padding = _MAX_NODES[len(low)], grade.order + 2 * grade.margin
+        for share in (None, 0.99, 0.97, 0.9, 0.7, 0.5, 0.3):
+            if share is not None:
+                # Once rows must be left out anyway, a sparse fringe is not worth its nodes.
+                radius = self.distances[int(share * len(self.distances))]
+                low, high = np.fmax(low, -radius).tolist(), np.fmin(high, radius).tolist()
+                limit = _MAX_NODES[len(low)] // (4 if share > 0.9 else 1)
             cells = [(end - start) / spacing + 2 for start, end in zip(low, high, strict=True)]
-            padding = grade.order + 2 * grade.margin
-            if math.prod(count + padding for count in cells) <= _MAX_NODES[len(cells)]:
+            if math.prod(count + padding for count in cells) <= limit:
                 shape = tuple(int(count) + grade.order for count in cells)
                 offset = 1 - np.array(low) / spacing
                 return Lattice(self.origin, self.whitening / spacing, offset, shape, grade.order)
-            radius = self.distances[len(self.distances) * (10 * tenths - 1) // 100]
-            low, high = np.fmax(low, -radius).tolist(), np.fmin(high, radius).tolist()
         return None
 
 

@@ -61,37 +61,42 @@ class KernelSum:
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
-        grade = self._cheapest_grade(len(points), rough and skip is None)
+        grade, _ = self._cheapest(len(points), rough and skip is None)
         if grade is None:
             return self._walk(points, rough, skip) + self.log_height
-        sums = self._read_lattice(grade, points, rough)
+        smoothed, strays = self._lattice(grade)
+        sums = smoothed.at(points)
+        if strays is not None:
+            rest = np.exp(strays.log_density(points, rough) - self.log_height)
+            sums += rest * (strays.rows.total / self.rows.total)
         if skip is not None:
             own = (points - self.rows.values[skip]) @ self._bulk.whitening.T
             sums -= self.rows.shares()[skip] * np.exp(-np.einsum("ij,ij->i", own, own) / 2)
         faint = np.empty(0, dtype=np.intp)
         if grade in lattices.EXACT:
-            faint = np.flatnonzero(sums <= _LATTICE_FLOOR * self._lattice(grade)[0].nodes.max())
+            faint = np.flatnonzero(sums <= _LATTICE_FLOOR * smoothed.nodes.max())
         with np.errstate(divide="ignore"):
             logs = np.log(np.maximum(sums, 0, out=sums), out=sums)
         if len(faint):
             logs[faint] = self._walk(points[faint], rough, None if skip is None else skip[faint])
         return np.add(logs, self.log_height, out=logs)
 
-    def rough_sums(self, points: Numbers) -> Floats:
-        """The rough density over exp(log_height), without the detour through logarithms."""
-        if (grade := self._cheapest_grade(len(points), True)) is None:
-            return np.exp(self._walk(points, True, None))
-        sums = self._read_lattice(grade, points, True)
-        return np.maximum(sums, 0, out=sums)
-
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
         rows, profile = self.rows, self.profile
-        if profile.gaussian or not self._worth_stamping(axes):
-            return on_grid(self.rough_sums, axes)
-        kernel = self._stretched, profile.form, profile.power
-        lines = [axis.tolist() for axis in axes]
-        sums = primitives("multivariate").stamp(lines, rows.values, rows.weights, *kernel)
-        return sums / rows.total
+        grade, cost = self._cheapest(math.prod(map(len, axes)), True)
+        reach = lattices.ROUGH[0].reach if profile.gaussian else 1.0
+        if self._stamping_cost(axes, reach) < cost:
+            kernel = self._stretched, profile.form, profile.power, reach
+            lines = [axis.tolist() for axis in axes]
+            sums = primitives("multivariate").stamp(lines, rows.values, rows.weights, *kernel)
+            return sums / rows.total
+        if grade is None:
+            return grid_by_points(self, axes)
+        smoothed, strays = self._lattice(grade)
+        sums = on_grid(smoothed.at, axes)
+        if strays is not None:
+            sums += strays.grid_sums(axes) * (strays.rows.total / rows.total)
+        return np.maximum(sums, 0, out=sums)
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
         return self.rows.values.take(index, axis=0) + offsets @ self.factor.T, None
@@ -115,34 +120,37 @@ class KernelSum:
     def _bulk(self) -> lattices.Bulk:
         return lattices.Bulk.of(self.rows, self._stretched)
 
-    def _worth_stamping(self, axes: tuple[Floats, ...]) -> bool:
-        """Whether the axes are even, and the tree could not do better by taking whole boxes."""
-        covered = 1.0
-        for axis, reach in zip(axes, self._stretched.diagonal().tolist(), strict=True):
+    def _stamping_cost(self, axes: tuple[Floats, ...], reach: float) -> float:
+        """In nanoseconds; infinite unless the axes ascend evenly."""
+        spans = []
+        for axis, width in zip(axes, self._stretched.diagonal().tolist(), strict=True):
             if len(axis) < 2 or not (step := float(axis[-1] - axis[0]) / (len(axis) - 1)) > 0:
-                return False
-            if np.abs(axis - axis[0] - step * np.arange(len(axis))).max() > 0.01 * step:
-                return False
-            covered *= min(1 + 2 * reach / step, len(axis))
-        whole_boxes = self.profile.form == "power" and self.profile.power <= 1
-        tree_cost = 200 + 10 * math.prod(map(len, axes)) / math.sqrt(len(self.rows))
-        return not whole_boxes or len(axes) > 2 or covered / 5 < tree_cost
+                return math.inf
+            if not np.abs(axis - axis[0] - step * np.arange(len(axis))).max() <= 0.01 * step:
+                return math.inf
+            spans.append(min(2 * reach * width / step, len(axis)))
+        line = 2 + (spans.pop() + 2) * (1 if self.profile.gaussian else 0.2)
+        return len(self.rows) * (10 + math.prod(spans) * line)
 
-    def _cheapest_grade(self, points: int, rough: bool) -> lattices.Grade | None:
-        """None if the tree is cheaper than any lattice."""
-        size = len(self.rows)
-        if not self.profile.gaussian or self.rows.dimensions > 3 or size * points < 4e5:
-            return None
+    def _cheapest(self, points: int, rough: bool) -> tuple[lattices.Grade | None, float]:
+        """The cheapest lattice, or None for the tree, with its cost in nanoseconds."""
+        size, profile = len(self.rows), self.profile
+        if not profile.gaussian:
+            # Only where the tree can take whole boxes does it ever beat stamping.
+            boxes = profile.form == "power" and profile.power <= 1 and self.rows.dimensions == 2
+            return None, 200 * size + 10 * points * math.sqrt(size) if boxes else math.inf
+        if self.rows.dimensions > 3 or size * points < 4e5:
+            return None, points * (50 + size)
         grades = lattices.ROUGH if rough else lattices.EXACT
-        near = (
-            self._bulk.share_within(grades[0].reach + 1) if points >= _POINTS_WORTH_SORTING else 1
-        )
-        best, least = None, 15 * size + points * (100 + 0.7 * near * size)
+        best, least = None, size * (15.0 + points)
+        if points >= _POINTS_WORTH_SORTING:
+            near = self._bulk.share_within(grades[0].reach + 1)
+            least = 60 * size + points * (150 + 0.7 * near * size)
         for grade in grades:
             lattice = self._bulk.lattice(grade)
             if lattice and (cost := lattices.nanoseconds(lattice, grade, size + points)) < least:
                 best, least = grade, cost
-        return best
+        return best, least
 
     def _lattice(self, grade: lattices.Grade) -> tuple[lattices.Smoothed, "KernelSum | None"]:
         """The rows on a lattice, and the sum over those that it leaves out."""
@@ -157,13 +165,3 @@ class KernelSum:
             return smoothed, KernelSum(strays, self.factor, self.profile)
 
         return self._once(grade, build)
-
-    def _read_lattice(self, grade: lattices.Grade, points: Numbers, rough: bool) -> Floats:
-        smoothed, strays = self._lattice(grade)
-        sums = smoothed.at(points)
-        if strays is not None and rough:
-            sums += strays.rough_sums(points) * (strays.rows.total / self.rows.total)
-        elif strays is not None:
-            rest = np.exp(strays.log_density(points) - self.log_height)
-            sums += rest * (strays.rows.total / self.rows.total)
-        return sums

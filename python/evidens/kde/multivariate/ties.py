@@ -62,10 +62,11 @@ def _rounding_step(column: Floats) -> float:
 
 def _pile_step(column: Floats) -> float:
     """For a value far more common than its neighbours, a bandwidth that suits the others."""
+    size, column = len(column), column[:: len(column) // 2**14 | 1]
     values, counts = np.unique(column, return_counts=True)
     top = int(counts.argmax())
     neighbours = np.r_[0, counts, 0][[top, top + 2]].max()
     if len(values) < 2 or counts[top] < max(0.05 * len(column), 5 * neighbours):
         return 0.0
     low, high = np.quantile(column[column != values[top]], [0.25, 0.75])
-    return float((high - low) * len(column) ** (-1 / 6) / 2)
+    return float((high - low) * size ** (-1 / 6) / 2)
