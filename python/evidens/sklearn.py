@@ -14,6 +14,7 @@ from ._support.arrays import as_floats
 from ._support.checks import check_choice, check_count, check_flag, check_number, check_positive
 from ._support.types import Floats
 from .kde.fitted import KDE
+from .kde.options import prepare
 
 __all__ = ["KernelDensity", "robust_score"]
 
@@ -86,8 +87,9 @@ class KernelDensity(BaseEstimator):
             and np.ndim(sample_weight := as_floats(sample_weight, "sample_weight")) == 0
         ):
             sample_weight = np.full(len(rows), sample_weight)
-        self.kde_ = KDE(
+        sample, options = prepare(
             X if hasattr(self, "feature_names_in_") else rows,
+            True,  # rows are observations, however few
             bandwidth=self._native_bandwidth(rows.shape[1]),
             kernel=_KERNELS[self.kernel],
             weights=sample_weight,
@@ -96,6 +98,7 @@ class KernelDensity(BaseEstimator):
             adaptive=self.adaptive,
             bias_correction=self.bias_correction,
         )
+        self.kde_ = KDE._of(sample.copy(), options)
         self.bandwidth_ = self.kde_.bandwidth if isinstance(self.bandwidth, str) else self.bandwidth
         return self
 

@@ -1,5 +1,7 @@
 """`evidens.sklearn.KernelDensity` stands in for scikit-learn's."""
 
+import pickle
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -124,3 +126,11 @@ def test_a_pipeline_is_searched_in_worker_processes(rng):
         spread = GridSearchCV(pipeline, grid, scoring=robust_score, n_jobs=2).fit(rows)
     assert spread.best_params_ == {"kerneldensity__bandwidth": 1}
     assert_allclose(*(search.cv_results_["mean_test_score"] for search in (serial, spread)))
+
+
+def test_a_few_wide_rows_are_not_taken_for_a_transposed_array(rng):
+    rows = rng.normal(size=(10, 64))
+    fitted = pickle.loads(pickle.dumps(KernelDensity(bandwidth=50).fit(rows)))
+    squares = np.square(rows[0] - rows).sum(axis=1)
+    expected = np.log(np.exp(-squares / 5000).mean()) - 32 * np.log(2 * np.pi * 2500)
+    assert fitted.score(rows[:1]) == pytest.approx(expected)

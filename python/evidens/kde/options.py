@@ -46,7 +46,9 @@ class Options:
     adaptive: bool = False
 
 
-def prepare(data: Any, **keywords: Unpack[DensityOptions]) -> tuple[Sample, Options]:
+def prepare(
+    data: Any, known_layout: bool = False, /, **keywords: Unpack[DensityOptions]
+) -> tuple[Sample, Options]:
     """Check a public call's data and options, and that they fit each other."""
     sample = read_sample(
         data,
@@ -54,6 +56,7 @@ def prepare(data: Any, **keywords: Unpack[DensityOptions]) -> tuple[Sample, Opti
         keywords.get("log_weights"),
         keywords.get("effective_size"),
         keywords.get("nan_policy", "raise"),
+        known_layout,
     )
     options = read_options(keywords, sample.dimensions)
     check_inside(sample, options)

@@ -71,10 +71,15 @@ def read_sample(
     log_weights: Any = None,
     effective_size: Any = None,
     nan_policy: Any = "raise",
+    known_layout: bool = False,
 ) -> Sample:
-    """Check the data and weights in one pass each. Copies only to drop rows or rescale weights."""
+    """Check the data and weights in one pass each. Copies only to drop rows or rescale weights.
+
+    A few rows of many columns are taken for a transposed array, unless the layout is known.
+    """
     omit = check_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
-    values = _rows(data)
+    names = column_names(data)
+    values = _rows(data, known_layout or names is not None)
     weights = _raw_weights(weights, log_weights, len(values))
     extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
     kept = weightless = None
@@ -85,12 +90,11 @@ def read_sample(
     low, high = extents[0][:2] if values.ndim == 1 else np.array(extents).T[:2]
     total, squares = weight_sums
     kish = total * (total / squares)
-    names = column_names(data)
     sample = Sample(values, weights, total, kish, kish, low, high, False, names, kept, weightless)
     return sample if effective_size is None else _with_effective_size(sample, effective_size)
 
 
-def _rows(data: Any) -> Numbers:
+def _rows(data: Any, known_layout: bool) -> Numbers:
     values = as_numbers(data, "data")
     if values.ndim not in (1, 2):
         raise ValueError(f"data must have shape (n,) or (n, d); got shape {values.shape}")
@@ -100,7 +104,9 @@ def _rows(data: Any) -> Numbers:
         rows, columns = values.shape
         if columns == 1:
             return values[:, 0]
-        if columns > MAX_DIMENSIONS or (rows <= 16 and columns > max(16, 4 * rows)):
+        if columns > MAX_DIMENSIONS or (
+            not known_layout and rows <= 16 and columns > max(16, 4 * rows)
+        ):
             raise ValueError(
                 f"data has shape {values.shape}: {rows} observations in {columns} dimensions. Rows "
                 "are observations, so if it is (d, n), pass its transpose, data.T. The limit is "

@@ -51,7 +51,7 @@ def fit_from_state(state: dict[str, Any]) -> tuple[Sample, Options, Any]:
     )
     keywords: Any = {name: state[name] for name in plain}
     sample, options = prepare(
-        state["values"], kernel=kernel(state["kernel"], state["kernel_order"]), **keywords
+        state["values"], True, kernel=kernel(state["kernel"], state["kernel_order"]), **keywords
     )
     rows = state["weightless_rows"]
     sample = replace(
