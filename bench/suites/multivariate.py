@@ -53,7 +53,7 @@ def pdf_row(rng, size, d, count, kernel, target=2.0):
     """The fit is included. The peers' time at a few points is scaled up to all of them."""
     data, points = rng.normal(size=(size, d)), rng.normal(size=(count, d))
     h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
-    few = points[: int((2e6 if kernel == "gaussian" else 5e7) // size)]
+    few = points[: max(int((2e6 if kernel == "gaussian" else 5e7) // size), 3)]
     values = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points)[: len(few)]
     learn = KernelDensity(bandwidth=h, kernel=kernel)
     fit, times = best_time(lambda: learn.fit(data), 0), {}
@@ -128,6 +128,7 @@ def rows():
         yield pdf_row(rng, 20_000, 8, 2000, kernel, 15 if kernel == "gaussian" else 2)
         for d in (2, 8):
             yield pdf_row(rng, 100, d, 100, kernel)
+    yield pdf_row(rng, 3 * 10**5, 2, 100, "gaussian")
     for corrected in (True, False):
         yield from automatic_rows(rng, 10**5, corrected, 5)
     yield from automatic_rows(rng, 1000, True, 2)

@@ -84,6 +84,18 @@ def test_a_tilted_kernel_is_corrected_in_corners():
     np.testing.assert_allclose(kde.pdf([[0, 0], [0, 1], [0.03, 0.97], [0, 0.5]]), 1, atol=0.015)
 
 
+def test_default_grid_follows_mass_round_a_period(rng):
+    data = rng.random((50, 2)) * 0.2
+    for h in (0.05, 5e-4):
+        curve = ev.density(data - data.min(axis=0), bandwidth=h, bounds=SQUARE, boundary="periodic")
+        assert curve.mass == pytest.approx(1, abs=0.01)
+
+
+def test_mode_of_a_flat_kernel_may_lie_between_the_rows():
+    kde = ev.KDE([[0, 0], [1.8, 0], [9, 9]], bandwidth=1, kernel="uniform")
+    assert kde.pdf(kde.mode()) == pytest.approx(2 / (3 * np.pi))
+
+
 def test_bounds_do_not_pass_for_detail(rng):
     data = rng.random((4000, 2))
     curve = ev.density(data, bounds=SQUARE)

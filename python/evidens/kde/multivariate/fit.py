@@ -95,7 +95,10 @@ class Fit:
 
     def mode(self) -> Floats:
         root = self._factor * self._kernel.deviation
-        return highest_point(self._estimator, self._rows, root, self._box)
+        # A flat kernel has no slope to climb, so its search starts from draws instead of rows.
+        flat = self._kernel.name in ("uniform", "box")
+        starts = Rows.of(self._even_draws[0]) if flat else self._rows
+        return highest_point(self._estimator, starts, root, self._box)
 
     def levels(self, masses: Floats) -> Floats:
         """The heights above which the density holds each of `masses`."""

@@ -34,13 +34,12 @@ def grid_axes(
         return tuple(requests)
     scales = np.column_stack([axis_scales(factor), slice_scales(factor)])
     if options.adaptive:
-        scales *= [2.5, 0.5]  # for the widest and the narrowest kernels
+        scales *= [4, 0.5]  # for the widest and the narrowest kernels
     axes = []
     for axis, request in enumerate(requests):
         if not isinstance(request, np.ndarray):
-            bounds = options.bounds[axis] if options.bounds else (-math.inf, math.inf)
             with np.errstate(over="ignore", invalid="ignore"):
-                request = _Axis(rows, axis, kernel, scales[axis], bounds).points(request)
+                request = _Axis(rows, axis, kernel, scales[axis], options).points(request)
         axes.append(request)
     return tuple(axes)
 
@@ -89,7 +88,7 @@ class _Axis:
     """Chooses points along one axis that cover the bulk of the rows and resolve the kernel."""
 
     def __init__(
-        self, rows: Rows, axis: int, kernel: Radial, scales: Floats, bounds: tuple[float, float]
+        self, rows: Rows, axis: int, kernel: Radial, scales: Floats, options: Options
     ) -> None:
         self._column = Rows(
             rows.values[:, axis, None],
@@ -98,16 +97,22 @@ class _Axis:
             rows.low[[axis]],
             rows.high[[axis]],
         )
-        self._axis, self._gaussian, self._bounds = axis, kernel.gaussian, bounds
+        self._axis, self._gaussian = axis, kernel.gaussian
+        self._bounds = options.bounds[axis] if options.bounds else (-math.inf, math.inf)
         self._fewest, self._most = _FEWEST[rows.dimensions], _MOST[rows.dimensions][axis]
         self._pad = scales[0] * (4 if kernel.gaussian else kernel.reach)
         # The trapezoid rule needs more points on a kernel with corners.
         self._step = scales[1] * kernel.deviation * (1 if kernel.gaussian else 0.6)
+        low, high = self._padded(rows.low[axis], rows.high[axis])
+        #: Whether mass leaves by one end of a period, so that the other end must be covered too.
+        self._wraps = options.boundary == "periodic" and bool({low, high} & {*self._bounds})
 
     def points(self, count: int | None) -> Floats:
         low, high = self._padded(self._column.low[0], self._column.high[0])
+        if self._wraps:
+            low, high = self._bounds
         for trim in _EVEN_TRIMS:
-            if not self._resolves(low, high):
+            if not (self._wraps or self._resolves(low, high)):
                 low, high = self._padded(*self._quantiles(trim, 1 - trim))
         if not self._resolves(low, high):
             if count is None and (uneven := self._uneven()) is not None:
@@ -145,7 +150,10 @@ class _Axis:
         values = np.sort(self._column.values[:, 0]).astype(np.float64)
         for trim in _UNEVEN_TRIMS:
             low, high = self._quantiles(trim, 1 - trim)
-            if (points := self._stretches(values[(values >= low) & (values <= high)])) is not None:
+            kept = values[(values >= low) & (values <= high)]
+            if self._wraps:
+                kept = np.r_[self._bounds[0], kept, self._bounds[1]]
+            if (points := self._stretches(kept)) is not None:
                 return points
         least, lower, upper, most = self._quantiles(0.0025, 0.25, 0.75, 0.9975)
         return self._graded() if most - least > 8 * (upper - lower) else None

@@ -12,7 +12,7 @@ _STARTS = 12
 
 
 def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | None) -> Floats:
-    """Climbs from the highest rows that lie apart, by a compass search in whitened coordinates.
+    """Climbs from the highest `rows` that lie apart, by a compass search in whitened coordinates.
 
     It needs no derivative, so it serves kernels with corners and modes on a bound.
     """
