@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "groups/box_sums.hpp"
 #include "kde/binned_sums.hpp"
 #include "support/scan.hpp"
 #include "support/threads.hpp"
@@ -11,6 +12,8 @@ namespace evidens::groups {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+/// Up to these sizes, `add_box_sums` is faster than a sweep, and as accurate.
+constexpr double kMostBoxedRows = 20000, kMostBoxes = 4096, kPointsPerBox = 12;
 
 /// Runs body(group) for each. A group that holds much of the data gets all the threads to itself.
 template <class Body>
@@ -39,6 +42,25 @@ bandwidth::Sample sample_of(const Groups& groups, std::size_t g) {
   const Extent weight = scan(weights, 1)[0];
   const double kish_size = weight.sum * (weight.sum / weight.sum_of_squares);
   return {values, weights, extent.low, extent.high, weight.sum, kish_size, kish_size};
+}
+
+/// Fills `sums`, which start at zero, by the faster of the two methods that suit the group.
+void sum_group(const bandwidth::Sample& sample, const kde::Shape& shape, double h,
+               std::span<const double> points, double* sums) {
+  const double unit = h * shape.scale, boxes = (sample.high - sample.low) / unit + 2;
+  const auto rows = static_cast<double>(sample.values.size);
+  const bool by_boxes = shape.gaussian() && shape.terms <= 2 && rows < kMostBoxedRows &&
+                        boxes < std::min(2 * rows + 64, kMostBoxes) &&
+                        static_cast<double>(points.size()) < kPointsPerBox * (boxes + 16);
+  if (!by_boxes) {
+    return kde::binned_sums({sample.values, sample.weights, sample.low, sample.high}, {&shape, 1},
+                            h, points, sums);
+  }
+  const kde::EvenCells cells{sample.low, unit, static_cast<std::size_t>(boxes)};
+  const kde::PowerSums powers = bin_powers(sample.values, sample.weights, cells, unit, kBoxTerms);
+  std::vector<double> positions(points.begin(), points.end());
+  for (double& position : positions) position = (position - sample.low) * (1 / unit);
+  EVIDENS_DISPATCH(add_box_sums)(powers, shape, positions, sums);
 }
 
 }  // namespace
@@ -77,8 +99,7 @@ void group_densities(const Groups& groups, const kde::Shape& shape,
     const std::span<double> near = row.subspan(first - points.begin(), last - first);
     std::fill(row.begin(), row.end(), 0.0);
     if (near.empty()) return;
-    kde::binned_sums({sample.values, sample.weights, sample.low, sample.high}, {&shape, 1}, h,
-                     {first, last}, near.data());
+    sum_group(sample, shape, h, {first, last}, near.data());
     const double per_weight = 1 / sample.total_weight, per_unit = 1 / h;
     for (double& value : near) value = value * per_weight * per_unit;
   });

@@ -12,11 +12,8 @@ namespace {
 
 constexpr std::size_t kBlock = 1024;
 
-/// A bijection that spreads every bit over the high ones.
-std::uint64_t mixed(std::uint64_t word) {
-  word *= 0x9e3779b97f4a7c15;
-  return (word ^ word >> 32) * 0xd6e8feb86659fd93;
-}
+/// A bijection (Fibonacci hashing). Consecutive integers, the usual labels, never collide.
+std::uint64_t mixed(std::uint64_t word) { return (word ^ word >> 32) * 0x9e3779b97f4a7c15; }
 
 std::uint64_t hash_of(const char* key, std::size_t width) {
   std::uint64_t hash = 0, word;
@@ -25,7 +22,7 @@ std::uint64_t hash_of(const char* key, std::size_t width) {
     hash = mixed(hash ^ word);
   }
   if (width == 0) return hash;
-  for (word = 0; width > 0; --width) word = word << 8 | static_cast<unsigned char>(*key++);
+  for (word = 0; width > 0;) word = word << 8 | static_cast<unsigned char>(key[--width]);
   return mixed(hash ^ word);
 }
 
@@ -46,6 +43,8 @@ class KeyTable {
     }
     return slots_[at];
   }
+
+  void prefetch(std::uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
 
   void make_room_for(std::size_t keys) {
     if (4 * keys <= slots_.size()) return;
@@ -68,10 +67,17 @@ DistinctKeys encode(const char* keys, std::size_t width, std::size_t most,
                     std::span<std::int32_t> codes) {
   DistinctKeys distinct;
   KeyTable table;
+  constexpr std::size_t kHashed = 64;
+  std::uint64_t hashes[kHashed] = {};
   for (std::size_t row = 0; row < codes.size(); ++row) {
     if (row % (kBlock * kBlock) == 0) checkpoint();
     const char* key = keys + row * width;
-    const std::uint64_t hash = hash_of(key, width);
+    if (row % kHashed == 0) {
+      for (std::size_t i = 0; i < std::min(kHashed, codes.size() - row); ++i) {
+        table.prefetch(hashes[i] = hash_of(key + i * width, width));
+      }
+    }
+    const std::uint64_t hash = hashes[row % kHashed];
     // Keys of one word are equal if their hashes are.
     KeyTable::Slot& slot = table.find(hash, [&](std::int32_t code) {
       return width <= 8 || std::memcmp(key, keys + distinct.firsts[code] * width, width) == 0;

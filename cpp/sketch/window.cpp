@@ -1,7 +1,10 @@
 #include "sketch/window.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 
+#include "kde/cells.hpp"
 #include "support/threads.hpp"
 
 namespace evidens::sketch {
@@ -27,17 +30,18 @@ void fill_range(const Column& values, const Column& weights, std::size_t begin, 
 }  // namespace
 
 Points fill_window(const Column& values, const Column& weights, const Window& window) {
-  // Every thread but the first needs a table of its own, which must pay for itself.
+  // Every thread but the first needs a table of its own. Adding those up takes time in proportion
+  // to the threads, so the best number grows as the square root of the rows.
   const std::size_t table = 4 * (window.cells + 1);
-  const int threads = static_cast<int>(
-      std::clamp<std::size_t>(2 * values.size / table, 1, threads_for(2.0 * values.size)));
+  const double worthwhile = std::sqrt(4.0 * values.size / table);
+  const int threads = static_cast<int>(std::clamp<double>(worthwhile, 1, max_threads()));
   std::vector<Points> outside(threads);
-  std::vector<std::vector<double>> tables(threads);
+  std::vector<std::optional<kde::PowerSums>> tables(threads);
   parallel_ranges(values.size, threads, [&](std::size_t begin, std::size_t end, int part) {
     Window own = window;
     if (part > 0) {
-      tables[part].resize(table);
-      own.powers = tables[part].data();
+      tables[part].emplace(window.cells, 4);
+      own.powers = tables[part]->slots();
     }
     fill_range(values, weights, begin, end, own, outside[part]);
   });
@@ -46,7 +50,8 @@ Points fill_window(const Column& values, const Column& weights, const Window& wi
     const Points& more = outside[part];
     all.values.insert(all.values.end(), more.values.begin(), more.values.end());
     all.weights.insert(all.weights.end(), more.weights.begin(), more.weights.end());
-    for (std::size_t i = 0; i < table; ++i) window.powers[i] += tables[part][i];
+    const double* own = tables[part]->slots();
+    for (std::size_t i = 0; i < table; ++i) window.powers[i] += own[i];
   }
   std::fill_n(window.powers + 4 * window.cells, 4, 0.0);
   return all;

@@ -6,7 +6,6 @@ tolerance (1e-6 of the peak for the Gaussian, 1e-4 for the Epanechnikov) and of 
 within any length h. So a sketch need only remember the heaviest cell that it merged at each width.
 """
 
-import math
 
 import numpy as np
 
@@ -31,14 +30,13 @@ def harm(log_ratio: Numbers) -> Floats:
     return np.minimum(np.maximum(1200 * ratio, 2000 * ratio * ratio * ratio), 1e6)
 
 
-def allowed_weights(values: Floats, weights: Floats, exponent: int, peak: float) -> Floats:
+def allowed_weights(exponent: int, peak: float) -> Floats:
     """The most weight in a cell of each level that is harmless at a bandwidth of 2^exponent.
 
-    `peak` is the weight known to lie within that length elsewhere.
+    `peak` is the most weight within that length.
     """
-    own = primitives("scale").heaviest_interval(values, weights, math.ldexp(1, exponent))
     with np.errstate(over="ignore"):
-        return max(own, peak) / harm(EXPONENTS - float(exponent))
+        return peak / harm(EXPONENTS - float(exponent))
 
 
 def least_bandwidth(values: Floats, weights: Floats, merged: Floats) -> float:

@@ -26,6 +26,10 @@ LARGEST_BLOCK, SMALLEST_BLOCK = 1 << 22, 1 << 19
 #: Fewer rows than this wait for more before they are put in the window.
 LEAST_FILL = 1 << 14
 PROBES = 256
+#: The window moves if that brings this much more of a block into it.
+LEAST_GAIN = 1 / 64
+#: While there are at most this many different values, rows are counted by hashing, not sorted.
+FEW_VALUES = 1 << 16
 
 Rows = tuple[Numbers, Numbers | None]
 
@@ -102,7 +106,7 @@ class Summary:
             copy._make_room()
             return copy
         if copy.window:
-            copy.window = replace(copy.window, powers=copy.window.powers.copy())
+            copy.window = copy.window.scaled(1)
         if copy.inbox:
             earlier, copy.inbox = _joined(copy.inbox), ()
             copy._add_block(*earlier)
@@ -130,6 +134,10 @@ class Summary:
             if len(values) >= LEAST_FILL / 2:
                 self._follow(values, weights)
             values, weights = self.window.fill(values, weights)
+        elif weights is None and 0 < len(self.values) <= FEW_VALUES and len(values):
+            keys = np.ascontiguousarray(values).view(np.uint8).reshape(len(values), -1)
+            _, firsts, weights = primitives("scale").encode(keys, len(values))
+            values = values[firsts]
         self.waiting = _appended(self.waiting, (values, weights))
         self._make_room()
 
@@ -142,8 +150,8 @@ class Summary:
         """Turn the waiting rows into points."""
         values, weights = _joined(self.waiting)
         if weights is None:
-            values, counts = np.unique(values, return_counts=True)
-            weights = counts.astype(np.float64)
+            values.sort()
+            weights = np.ones(len(values))
         else:
             order = np.argsort(values)
             values, weights = values[order], weights[order]
@@ -166,15 +174,14 @@ class Summary:
     def _coarsen(self) -> None:
         assert self.window is not None
         assert self.exponent is not None
-        exponent, fitting = self.exponent, None
+        core, exponent, fitting = primitives("scale"), self.exponent, None
         while True:
-            peak = self.window.heaviest(exponent)
-            allowed = allowed_weights(self.values, self.weights, exponent, peak)
+            own = core.heaviest_interval(self.values, self.weights, math.ldexp(1, exponent))
+            peak = max(own, self.window.heaviest(exponent))
+            allowed = allowed_weights(exponent, peak)
             if exponent >= LIMIT:
                 allowed[:] = np.inf
-            values, weights, merged = primitives("scale").coarsen(
-                self.values, self.weights, allowed
-            )
+            values, weights, merged = core.coarsen(self.values, self.weights, allowed)
             if len(values) <= TARGET:
                 fitting = values, weights, np.maximum(self.merged, merged), exponent, peak
                 # Halving the bandwidth about doubles the points.
@@ -186,11 +193,6 @@ class Summary:
             else:
                 exponent = min(exponent + 1 + max(exponent - self.exponent, 0) // 8, LIMIT)
         self.values, self.weights, self.merged, self.exponent, self.peak = fitting
-        self.peak = max(self.peak, self._heaviest_points())
-
-    def _heaviest_points(self) -> float:
-        length = math.ldexp(1, self.exponent or 0)
-        return primitives("scale").heaviest_interval(self.values, self.weights, length)
 
     def _open_window(self) -> None:
         """Lay the window over the bulk of the points, and move those into it."""
@@ -217,12 +219,12 @@ class Summary:
         if (exponent := fitting_exponent(probes)) is None:
             return
         missed = 1 - self.window.share_of(probes)
-        if missed < 1 / 16 and self.window.exponent <= exponent + 2:
+        if missed < LEAST_GAIN and self.window.exponent <= exponent + 2:
             return
         total = len(values) * (1.0 if weights is None else float(weights[rows].mean()))
         exponent = max(exponent, self._harmless_exponent(exponent, total))
         moved = Window(best_origin(probes, exponent), exponent, self.window.powers)
-        if moved.share_of(probes) > 1 - missed + 1 / 16 or exponent + 2 < self.window.exponent:
+        if moved.share_of(probes) > 1 - missed + LEAST_GAIN or exponent + 2 < self.window.exponent:
             self._close_window()
             self.window = Window(moved.origin, exponent)
 

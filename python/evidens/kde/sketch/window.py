@@ -13,8 +13,16 @@ from .accuracy import EXPONENTS, LIMIT
 CELLS = 1 << 16
 
 
+def _aligned_table() -> Floats:
+    """Aligned, since a cell that straddles two cache lines takes twice as long to add to."""
+    room = np.empty(4 * (CELLS + 2))
+    first = -room.ctypes.data % 32 // 8
+    return room[first : first + 4 * (CELLS + 1)].reshape(-1, 4)
+
+
 def _no_powers() -> Floats:
-    return np.zeros((CELLS + 1, 4))
+    (table := _aligned_table()).fill(0)
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +38,8 @@ class Window:
         return math.ldexp(1, self.exponent)
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, powers=self.powers * factor)
+        """A copy with every weight multiplied."""
+        return replace(self, powers=np.multiply(self.powers, factor, out=_aligned_table()))
 
     def fill(self, values: Numbers, weights: Numbers | None) -> tuple[Floats, Floats | None]:
         """Add the observations that fall in the cells, in place, and return the others."""
