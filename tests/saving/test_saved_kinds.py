@@ -5,6 +5,7 @@ new ones made by `example`.
 """
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,9 @@ def example(kind):
         prior = ev.GaussianPrior([0.0, 0.0], std=1.0)
         return ev.sample_pcn(LIKE, prior, draws=200, chains=4, rng=1)
     if kind == "evidence":
-        return ev.estimate_evidence(LIKE, [stats.norm(0, 1), stats.uniform(-8, 16)], rng=1)
+        fit = ev.estimate_evidence(LIKE, [stats.norm(0, 1), stats.uniform(-8, 16)], rng=1)
+        few = {name: getattr(fit, name)[::16] for name in ("samples", "log_weights")}
+        return replace(fit, **few, effective_size=fit.effective_size / 16)
     sketch = ev.DensitySketch()
     sketch.update(np.r_[STREAM, 1e6])
     sketch.update(VALUES, WEIGHTS)

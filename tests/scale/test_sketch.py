@@ -68,7 +68,7 @@ STREAMS = {
     "tiny": lambda z: z * 1e-300,
     "huge": lambda z: z * 1e300,
     "skewed": lambda z: np.exp(3 * z),
-    "distant modes": lambda z: z + 1e4 * (z[::-1] > 0),
+    "distant modes": lambda z: np.r_[z, z / 2] + 1e4 * (np.r_[z[::-1], z[::-1]] > 0),
     "mostly zero": lambda z: np.where(z < -0.2, 0, np.exp(z)),
     "constant start": lambda z: np.r_[np.full(400_000, 7.0), z],
 }
@@ -77,7 +77,7 @@ STREAMS = {
 @pytest.mark.parametrize("name", STREAMS)
 def test_the_stated_accuracy_holds_at_the_resolution(name, z):
     data = STREAMS[name](z)
-    sketch = sketch_of(data, 12)
+    sketch = sketch_of(data, 3 if name == "distant modes" else 12)
     assert sketch.count == len(data)
     assert_close_to_exact(sketch, data, sketch.resolution)
     assert 0 < sketch.resolution < ev.select_bandwidth(data, "silverman")

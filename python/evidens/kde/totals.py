@@ -70,6 +70,11 @@ def read_chunk(
         row = heaviest if sample.kept is None else np.flatnonzero(sample.kept)[heaviest]
         given = float(log_weights[row]) if weights is None else math.log(weights[row])
         log_unit = given - math.log(sample.weights[heaviest])
+        if abs(log_unit) < 60:  # ordinary weights keep the unit 1, as unweighted chunks have
+            unit, log_unit = math.exp(log_unit), 0.0
+            sample = replace(
+                sample, weights=sample.weights * unit, total_weight=sample.total_weight * unit
+            )
     total = sample.total_weight
     squares = total * (total / sample.kish_size)
     return sample, Totals(sample.size, total, squares, log_unit, sample.low, sample.high)

@@ -100,8 +100,8 @@ def group_bandwidths(
         x, own = values[rows], None if weights is None else weights[rows]
         total, squares = (len(x), len(x)) if own is None else (own.sum(), own @ own)
         kish = total * (total / squares)
-        sample = x, own, x.min(), x.max(), total, kish, effective_size or kish, False
-        failures[group], h, *_ = select(*sample, settings)
+        sample: Any = x, own, x.min(), x.max(), total, kish, effective_size or kish, False, settings
+        failures[group], h, *_ = select(*sample)
         bandwidths[group] = np.nan if failures[group] else h
     return bandwidths, failures
 

@@ -38,11 +38,14 @@ def density_by_group(
     whole, settings = prepare(values, **checked)
     grouping = read_groups(groups, len(values))
     rows = arrange_rows(values, grouping, whole, options)
+    at: Any
     if whole.dimensions == 1:
         estimates = Estimates(rows, settings)
-        result: Any = *shared_curves(estimates, points), estimates.bandwidth, estimates.status
+        at, table = shared_curves(estimates, points)
+        bandwidths, status = estimates.bandwidth, estimates.status
     else:
         from .grids import shared_grids
 
-        result = shared_grids(rows, settings, points)
-    return DensityTable(grouping.labels, *result, rows.sizes, column_names(data))
+        at, table, bandwidths, status = shared_grids(rows, settings, points)
+    names = column_names(data)
+    return DensityTable(grouping.labels, at, table, bandwidths, status, rows.sizes, names)

@@ -6,7 +6,6 @@ tolerance (1e-6 of the peak for the Gaussian, 1e-4 for the Epanechnikov) and of 
 within any length h. So a sketch need only remember the heaviest cell that it merged at each width.
 """
 
-
 import numpy as np
 
 from ..._support.backend import primitives
@@ -14,8 +13,8 @@ from ..._support.types import Floats, Numbers
 
 #: Cells have widths 2^e for these e: all that float64 has. A level is an index into them.
 EXPONENTS = np.arange(-1074, 1024)
-#: Where the density is highest, cells can be about this many to a bandwidth.
-CELLS_PER_BANDWIDTH = 32
+#: Where the density is highest, cells must be about this many levels narrower than h.
+LEVELS_PER_BANDWIDTH = 5
 #: Widths and scales stay within 2^-LIMIT and 2^LIMIT, so that their reciprocals are finite.
 LIMIT = 1020
 

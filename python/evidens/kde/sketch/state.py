@@ -8,6 +8,7 @@ from ..._support.arrays import finite_floats
 from ..._support.checks import check_count, check_number
 from ..._support.types import Floats
 from .accuracy import EXPONENTS, LIMIT
+from .rows import Rows, appended, length, taken
 from .summary import Summary
 from .window import CELLS, Window
 
@@ -19,6 +20,7 @@ def summary_state(summary: Summary) -> dict[str, Any]:
     state = {
         "row_values": row_values,
         "row_weights": row_weights,
+        "offered_rows": length(summary.waiting),
         "point_values": summary.values,
         "point_weights": summary.weights,
         "merged_exponents": EXPONENTS[levels],
@@ -43,10 +45,12 @@ def summary_from_state(state: dict[str, Any]) -> Summary:
     summary = Summary(*_weighted(state, "point"), peak=check_number(state["peak"], "peak"))
     if (summary.values[1:] <= summary.values[:-1]).any():
         raise ValueError("point_values is not increasing")
-    if state["row_weights"] is None:
-        summary.waiting = ((finite_floats(state["row_values"], "row_values", ndim=1), None),)
-    else:
-        summary.waiting = (_weighted(state, "row"),)
+    rows: Rows = finite_floats(state["row_values"], "row_values", ndim=1), None
+    if state["row_weights"] is not None:
+        rows = _weighted(state, "row")
+    offered = check_count(state["offered_rows"], "offered_rows", minimum=0)
+    summary.waiting = appended((), taken(rows, slice(offered)))
+    summary.inbox = appended((), taken(rows, slice(offered, None)))
     levels = _indices(state["merged_exponents"] - EXPONENTS[0], len(EXPONENTS))
     summary.merged[levels] = finite_floats(state["merged_weights"], "merged_weights")
     if state["exponent"] is not None or state["window_exponent"] is not None:

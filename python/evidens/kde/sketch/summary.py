@@ -13,8 +13,9 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
-from .accuracy import CELLS_PER_BANDWIDTH, EXPONENTS, LIMIT, allowed_weights
-from .window import CELLS, Window, best_origin, fitting_exponent
+from .accuracy import EXPONENTS, LEVELS_PER_BANDWIDTH, LIMIT, allowed_weights
+from .rows import Rows, appended, counted, in_order, joined, length, scaled, taken
+from .window import CELLS, Window, best_origin, fitting_exponent, probe, weighted_probe
 
 #: Most points and rows outside the window, at 16 bytes each; with the window, 7.8 MB.
 CAPACITY = 355_000
@@ -25,13 +26,10 @@ TARGET = 270_000
 LARGEST_BLOCK, SMALLEST_BLOCK = 1 << 22, 1 << 19
 #: Fewer rows than this wait for more before they are put in the window.
 LEAST_FILL = 1 << 14
-PROBES = 256
 #: The window moves if that brings this much more of a block into it.
 LEAST_GAIN = 1 / 64
 #: While there are at most this many different values, rows are counted by hashing, not sorted.
 FEW_VALUES = 1 << 16
-
-Rows = tuple[Numbers, Numbers | None]
 
 
 def _empty() -> Floats:
@@ -73,12 +71,13 @@ class Summary:
 
     def rows(self) -> Rows:
         """The rows that are still as they came."""
-        return _joined(self.waiting + self.inbox)
+        return joined(self.waiting + self.inbox)
 
     def points(self) -> tuple[Floats, Floats, Floats]:
         """Everything as sorted weighted points, and the heaviest cell of each level behind them."""
         copy = replace(self, waiting=self.waiting + self.inbox)
-        copy._close_window()
+        if self.window:
+            copy._absorb(self.window)
         copy._sort()
         return copy.values, copy.weights, copy.merged
 
@@ -91,8 +90,8 @@ class Summary:
             self,
             values=self.values[kept],
             weights=self.weights[kept] * factor,
-            waiting=tuple(_scaled(rows, factor) for rows in self.waiting),
-            inbox=tuple(_scaled(rows, factor) for rows in self.inbox),
+            waiting=tuple(scaled(rows, factor) for rows in self.waiting),
+            inbox=tuple(scaled(rows, factor) for rows in self.inbox),
             window=self.window and self.window.scaled(factor),
             merged=self.merged * factor,
             peak=self.peak * factor,
@@ -101,19 +100,19 @@ class Summary:
     def with_rows(self, values: Numbers, weights: Numbers | None, factor: float = 1.0) -> Self:
         """A copy with these rows added, their weights times `factor`."""
         copy = replace(self)
-        if len(values) + _length(self.inbox) < LEAST_FILL:
-            copy.inbox = _appended(self.inbox, _scaled((values, weights), factor))
+        if len(values) + length(self.inbox) < LEAST_FILL:
+            copy.inbox = appended(self.inbox, scaled((values, weights), factor))
             copy._make_room()
             return copy
         if copy.window:
             copy.window = copy.window.scaled(1)
         if copy.inbox:
-            earlier, copy.inbox = _joined(copy.inbox), ()
-            copy._add_block(*earlier)
+            earlier, copy.inbox = joined(copy.inbox), ()
+            copy._add_block(earlier)
         start = 0
         while start < len(values):
             block = slice(start, start + (LARGEST_BLOCK if copy.window else SMALLEST_BLOCK))
-            copy._add_block(*_scaled(_taken((values, weights), block), factor))
+            copy._add_block(scaled(taken((values, weights), block), factor))
             start = block.stop
         return copy
 
@@ -129,33 +128,43 @@ class Summary:
         both._shrink()
         return both
 
-    def _add_block(self, values: Numbers, weights: Numbers | None) -> None:
-        if self.window and len(values):
-            if len(values) >= LEAST_FILL / 2:
-                self._follow(values, weights)
-            values, weights = self.window.fill(values, weights)
-        elif weights is None and 0 < len(self.values) <= FEW_VALUES and len(values):
-            keys = np.ascontiguousarray(values).view(np.uint8).reshape(len(values), -1)
-            _, firsts, weights = primitives("scale").encode(keys, len(values))
-            values = values[firsts]
-        self.waiting = _appended(self.waiting, (values, weights))
-        self._make_room()
+    def _add_block(self, rows: Rows) -> None:
+        count, missed = len(rows[0]), 0.0
+        if self.window and count >= LEAST_FILL / 2:
+            missed = self._follow(rows)
+        # Pieces short enough that sorting what the window misses takes little memory.
+        step = math.ceil(count / max(math.ceil(count * missed / SMALLEST_BLOCK), 1))
+        for start in range(0, count, max(step, 1)):
+            rest = taken(rows, slice(start, start + step))
+            if self.window:
+                rest = self._take_clusters(self.window.fill(*rest), self.window.exponent)
+            elif rest[1] is None and 0 < len(self.values) <= FEW_VALUES:
+                rest = counted(rest[0])
+            self.waiting = appended(self.waiting, rest)
+            self._make_room()
+
+    def _take_clusters(self, rows: Rows, widest: int) -> Rows:
+        """Bin any dense cluster far from the window in cells of its own, and return the rest."""
+        while len(rows[0]) > 2 * CELLS:
+            probes = probe(rows[0])
+            exponent = min(widest, fitting_exponent(probes) or widest)
+            window = Window(best_origin(probes, exponent), exponent)
+            if window.share_of(probes) * len(rows[0]) < 2 * CELLS:
+                break
+            before, rows = len(rows[0]), window.fill(*rows)
+            self._absorb(window)
+            if before - len(rows[0]) < CELLS:
+                break
+        return rows
 
     def _make_room(self) -> None:
-        if len(self.values) + _length(self.waiting) + LEAST_FILL > CAPACITY:
+        if len(self.values) + length(self.waiting) + LEAST_FILL > CAPACITY:
             self._sort()
             self._shrink()
 
     def _sort(self) -> None:
         """Turn the waiting rows into points."""
-        values, weights = _joined(self.waiting)
-        if weights is None:
-            values.sort()
-            weights = np.ones(len(values))
-        else:
-            order = np.argsort(values)
-            values, weights = values[order], weights[order]
-        self._add_points(values, weights)
+        self._add_points(*in_order(joined(self.waiting)))
         self.waiting = ()
 
     def _add_points(self, values: Numbers, weights: Numbers) -> None:
@@ -196,9 +205,7 @@ class Summary:
 
     def _open_window(self) -> None:
         """Lay the window over the bulk of the points, and move those into it."""
-        # Capped, so that one heavy value does not hide how the rest is spread.
-        weights = np.minimum(self.weights, self.weights.sum() / PROBES)
-        probes = self.values[_quantile_rows(weights, 4 * PROBES)]
+        probes = weighted_probe(self.values, self.weights)
         exponent = fitting_exponent(probes)
         if exponent is None:
             exponent = -LIMIT
@@ -207,26 +214,27 @@ class Summary:
         assert outside is not None
         self.weights = outside
         if self.exponent is None:
-            self.exponent = min(exponent + CELLS_PER_BANDWIDTH.bit_length() - 1, LIMIT)
+            self.exponent = min(exponent + LEVELS_PER_BANDWIDTH, LIMIT)
         self.peak = self.window.heaviest(self.exponent)
 
-    def _follow(self, values: Numbers, weights: Numbers | None) -> None:
-        """Move the window if the stream has drifted out of it, or has become far narrower."""
+    def _follow(self, rows: Rows) -> float:
+        """Move the window if the stream has drifted out of it, or has become far narrower.
+
+        Returns the share of the rows that it is then expected to miss.
+        """
         assert self.window is not None
-        # Irregular steps, so that a periodic stream is not probed in one phase.
-        rows = (_GOLDEN_STEPS * len(values)).astype(np.intp)
-        probes = np.sort(values[rows].astype(np.float64))
-        if (exponent := fitting_exponent(probes)) is None:
-            return
-        missed = 1 - self.window.share_of(probes)
-        if missed < LEAST_GAIN and self.window.exponent <= exponent + 2:
-            return
-        total = len(values) * (1.0 if weights is None else float(weights[rows].mean()))
+        window, (values, weights) = self.window, rows
+        held = window.share_of(probes := probe(values))
+        exponent = fitting_exponent(probes)
+        if exponent is None or (held > 1 - LEAST_GAIN and window.exponent <= exponent + 2):
+            return 1 - held
+        total = len(values) * (1.0 if weights is None else float(probe(weights).mean()))
         exponent = max(exponent, self._harmless_exponent(exponent, total))
-        moved = Window(best_origin(probes, exponent), exponent, self.window.powers)
-        if moved.share_of(probes) > 1 - missed + LEAST_GAIN or exponent + 2 < self.window.exponent:
-            self._close_window()
+        moved = replace(window, origin=best_origin(probes, exponent), exponent=exponent)
+        if moved.share_of(probes) > held + LEAST_GAIN or exponent + 2 < window.exponent:
+            self._absorb(window)
             self.window = Window(moved.origin, exponent)
+        return 1 - self.window.share_of(probes)
 
     def _harmless_exponent(self, fitting: int, total: float) -> int:
         """Cells this wide would take a block without doing more harm than is done already.
@@ -234,7 +242,7 @@ class Summary:
         A sorted stream comes in narrow blocks, and cells that fitted each would be wasted on it.
         """
         assert self.exponent is not None
-        usual = self.exponent - CELLS_PER_BANDWIDTH.bit_length() + 1
+        usual = self.exponent - LEVELS_PER_BANDWIDTH
         if not (total > 0 and self.peak > 0):
             return fitting
         # Harm goes as density times width^2. A block covers a quarter of its fitting window.
@@ -242,50 +250,7 @@ class Summary:
         excess = block_density - (math.log2(self.peak) - self.exponent)
         return usual - max(math.ceil(excess / 2), 0)
 
-    def _close_window(self) -> None:
-        if self.window:
-            self._add_points(*self.window.points())
-            self.merged = np.maximum(self.merged, self.window.merged())
-            self.window = None
-
-
-_GOLDEN_STEPS = np.sort(np.arange(PROBES) * ((math.sqrt(5) - 1) / 2) % 1)
-
-
-def _quantile_rows(weights: Floats, count: int) -> Numbers:
-    below = np.cumsum(weights)
-    return np.searchsorted(below, (np.arange(count) + 0.5) / count * below[-1])
-
-
-def _length(parts: tuple[Rows, ...]) -> int:
-    return sum(len(values) for values, _ in parts)
-
-
-def _taken(rows: Rows, index: slice | Numbers) -> Rows:
-    return rows[0][index], None if rows[1] is None else rows[1][index]
-
-
-def _scaled(rows: Rows, factor: float) -> Rows:
-    values, weights = rows
-    if factor == 1:
-        return rows
-    weights = np.multiply(np.ones(len(values)) if weights is None else weights, factor, dtype=float)
-    return _taken((values, weights), weights > 0)
-
-
-def _joined(parts: tuple[Rows, ...]) -> Rows:
-    """The rows in new float64 arrays."""
-    values = np.concatenate([_empty(), *(values for values, _ in parts)], dtype=np.float64)
-    if all(weights is None for _, weights in parts):
-        return values, None
-    weights = [np.ones(len(own)) if weights is None else weights for own, weights in parts]
-    return values, np.concatenate(weights, dtype=np.float64)
-
-
-def _appended(parts: tuple[Rows, ...], rows: Rows) -> tuple[Rows, ...]:
-    """The parts and a copy of the rows. Joining those of like length keeps them O(log n) few."""
-    first, length = len(parts), len(rows[0])
-    while first and len(parts[first - 1][0]) <= 2 * length:
-        first -= 1
-        length += len(parts[first][0])
-    return (*parts[:first], _joined((*parts[first:], rows))) if length else parts
+    def _absorb(self, window: Window) -> None:
+        """Turn a window's cells into points."""
+        self._add_points(*window.points())
+        self.merged = np.maximum(self.merged, window.merged())

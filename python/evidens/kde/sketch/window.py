@@ -11,6 +11,9 @@ from ..._support.types import Floats, Numbers
 from .accuracy import EXPONENTS, LIMIT
 
 CELLS = 1 << 16
+PROBES = 256
+#: Irregular steps, so that a periodic stream is not probed in one phase.
+_PLACES = np.sort(np.arange(PROBES) * ((math.sqrt(5) - 1) / 2) % 1)
 
 
 def _aligned_table() -> Floats:
@@ -68,6 +71,17 @@ class Window:
         """The share of some sorted values that falls in the cells."""
         first, last = np.searchsorted(probes, [self.origin, self.origin + CELLS * self.width])
         return (last - first) / len(probes)
+
+
+def probe(values: Numbers) -> Floats:
+    """A few of the values, sorted."""
+    return np.sort(values[(_PLACES * len(values)).astype(np.intp)].astype(np.float64))
+
+
+def weighted_probe(values: Floats, weights: Floats) -> Floats:
+    """Even quantiles of sorted points. One heavy value does not hide how the rest is spread."""
+    below = np.cumsum(np.minimum(weights, weights.sum() / PROBES))
+    return values[np.searchsorted(below, (np.arange(PROBES) + 0.5) / PROBES * below[-1])]
 
 
 def fitting_exponent(probes: Floats) -> int | None:
