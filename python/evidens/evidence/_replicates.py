@@ -86,8 +86,16 @@ class _Runs:
     def wanted(self) -> int:
         """Further runs needed, with a margin so as not to stop on a luckily small error."""
         count = self.log_evidences.size
-        excess = min(log_average(self.log_evidences)[1] / self.path.run.target_error, 1e9) ** 2
+        excess = min(self.average()[1] / self.path.run.target_error, 1e9) ** 2
         return 0 if excess <= 1 else int(count * min(1.2 * excess - 1, 3))
+
+    def average(self) -> tuple[float, float]:
+        """The log evidence, and an error that allows for its own uncertainty.
+
+        A few skewed values tend to understate their spread just when their mean is low.
+        """
+        value, error = log_average(self.log_evidences)
+        return value, error * (1 + self.log_evidences.size**-0.5)
 
     def spread(self) -> float:
         return float(self.log_evidences.std(ddof=1))
@@ -113,7 +121,7 @@ class _Runs:
         return log_evidences, particles
 
     def estimate(self) -> Estimate:
-        value, error = log_average(self.log_evidences)
+        value, error = self.average()
         white, log_weights = self.draws.arrays()
         doubt = None
         if (spread := self.spread()) > _MAX_SPREAD:
