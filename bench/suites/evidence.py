@@ -44,7 +44,7 @@ def run_nautilus(seconds: float = 30) -> tuple[float, str]:
     start = time.perf_counter()
     sampler = nautilus.Sampler(from_unit_cube, log_likelihood, 5, seed=0)
     if not sampler.run(timeout=seconds):
-        return seconds, f"nautilus was stopped unfinished after {sampler.n_like:,} calls"
+        return seconds, f"nautilus stopped unfinished at {sampler.n_like:,} calls: a lower bound"
     assert abs(sampler.log_z - TRUTH) < 0.1
     return time.perf_counter() - start, f"nautilus made {sampler.n_like:,} calls"
 

@@ -1,4 +1,3 @@
-import json
 import math
 import pickle
 
@@ -212,9 +211,7 @@ def test_pareto_k_recovers_a_tail_shape(shape, rng):
 def test_a_fit_survives_pickling_and_saving(tmp_path):
     fit = estimate(near_one, [stats.gamma(2), stats.norm()], method="prior")
     fit.save(tmp_path / "fit.npz")
-    with np.load(tmp_path / "fit.npz") as file:
-        state = json.loads(str(file["evidens"]))["fields"] | dict(file)
-    for copy in (pickle.loads(pickle.dumps(fit)), ev.Evidence._from_state(state)):
+    for copy in (pickle.loads(pickle.dumps(fit)), ev.load(tmp_path / "fit.npz")):
         assert repr(copy) == repr(fit)
         assert np.array_equal(copy.log_weights, fit.log_weights)
         assert copy.prior.marginal(0).mean() == 2
