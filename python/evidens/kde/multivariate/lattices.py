@@ -109,7 +109,7 @@ class Bulk:
 def nanoseconds(lattice: Lattice, grade: Grade, points: int) -> float:
     """The cost of smoothing, with `points` rows and points in all."""
     d, nodes = len(lattice.shape), math.prod(n + 1.5 * grade.margin for n in lattice.shape)
-    return 5e4 + points * (2 + 0.15 * grade.order**d) + nodes * (3 + 0.15 * d * grade.margin)
+    return 5e4 + points * (2.5 + 0.24 * grade.order**d) + nodes * (5 + 0.15 * d * grade.margin)
 
 
 class Smoothed:

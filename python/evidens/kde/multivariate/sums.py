@@ -142,15 +142,18 @@ class KernelSum:
         if self.rows.dimensions > 3 or size * points < 4e5:
             return None, points * (50 + size)
         grades = lattices.ROUGH if rough else lattices.EXACT
-        best, least = None, size * (15.0 + points)
+        walking = size * (15.0 + points)
         if points >= _POINTS_WORTH_SORTING:
             near = self._bulk.share_within(grades[0].reach + 1)
-            least = 60 * size + points * (150 + 0.7 * near * size)
-        for grade in grades:
-            lattice = self._bulk.lattice(grade)
-            if lattice and (cost := lattices.nanoseconds(lattice, grade, size + points)) < least:
-                best, least = grade, cost
-        return best, least
+            walking = 60 * size + points * (150 + near * size)
+        plans = [(lattice, grade) for grade in grades if (lattice := self._bulk.lattice(grade))]
+        if not plans:
+            return None, walking
+        # Judged at a typical number of points, so that a fit's calls tend to share one lattice.
+        typical = size + max(points, size, 2**16)
+        lattice, grade = min(plans, key=lambda plan: lattices.nanoseconds(*plan, typical))
+        cost = lattices.nanoseconds(lattice, grade, size + points)
+        return (grade, cost) if cost < walking else (None, walking)
 
     def _lattice(self, grade: lattices.Grade) -> tuple[lattices.Smoothed, "KernelSum | None"]:
         """The rows on a lattice, and the sum over those that it leaves out."""
