@@ -1,7 +1,6 @@
 """Densities in two or more dimensions: grids, points and the automatic bandwidth."""
 
 import logging
-from dataclasses import replace
 
 import getdist
 import numpy as np
@@ -77,6 +76,14 @@ def components(name):
     return list(zip(weights, map(multivariate_normal, means, covariances), strict=True))
 
 
+def draw(rng, name, size):
+    counts = rng.multinomial(size, MIXTURES[name][0])
+    parts = [
+        part.rvs(count, rng) for count, (_, part) in zip(counts, components(name), strict=True)
+    ]
+    return rng.permutation(np.vstack(parts))
+
+
 def squared_error(name, axes, values):
     truth = sum(weight * part.pdf(mesh(axes)) for weight, part in components(name))
     return ev.Curve(tuple(axes), (values - truth) ** 2, 1).mass
@@ -87,31 +94,30 @@ def getdist_density(data, order):
     return samples.get2DDensity(0, 1, normalized=True)
 
 
+def error_row(rng, work, size, corrected, order, target):
+    """Integrated squared error, as a geometric mean over the mixtures."""
+    errors = {}
+    for name in MIXTURES:
+        data = draw(rng, name, size)
+        curve, peer = ev.density(data, 256, bias_correction=corrected), getdist_density(data, order)
+        ours = squared_error(name, curve.points, curve.values)
+        errors[name] = ours, squared_error(name, (peer.x, peer.y), peer.P.T)
+    ours, theirs = np.exp(np.log(list(errors.values())).mean(axis=0)).tolist()
+    note = ", ".join(f"{name} {b / a:.2f}" for name, (a, b) in errors.items())
+    return Row(f"{work}: error", ours, "getdist", theirs, "", target, note=note)
+
+
 def automatic_rows(rng, size, corrected, target):
     """getdist applies a multiplicative bias correction unless told not to."""
-    ours, theirs = [], []
-    for name in MIXTURES:
-        parts = [part.rvs(round(weight * size), rng) for weight, part in components(name)]
-        data = rng.permutation(np.vstack(parts))
-        curve = ev.density(data, 256, bias_correction=corrected)
-        peer = getdist_density(data, int(corrected))
-        ours.append(squared_error(name, curve.points, curve.values))
-        theirs.append(squared_error(name, (peer.x, peer.y), peer.P.T))
     work = f"2-D auto and grid, n = {size:,}, both {'with' if corrected else 'without'} correction"
-    timed = race(
+    data = draw(rng, "peaked", size)
+    yield race(
         work,
         lambda: ev.density(data, 256, bias_correction=corrected),
         {"getdist": lambda: getdist_density(data, int(corrected))},
         target,
     )
-    yield timed
-    ratios = ", ".join(
-        f"{name} {b / a:.2f}" for name, a, b in zip(MIXTURES, ours, theirs, strict=True)
-    )
-    ours, theirs = np.exp(np.log([ours, theirs]).mean(axis=1)).tolist()
-    yield replace(
-        timed, work=f"{work}: error", ours=ours, theirs=theirs, unit="", target=1, note=ratios
-    )
+    yield error_row(rng, work, size, corrected, int(corrected), 1)
 
 
 def rows():
@@ -131,4 +137,6 @@ def rows():
     yield pdf_row(rng, 3 * 10**5, 2, 100, "gaussian")
     for corrected in (True, False):
         yield from automatic_rows(rng, 10**5, corrected, 5)
+    work = "2-D auto and grid, n = 100,000, defaults (only getdist's corrects the bias)"
+    yield error_row(rng, work, 10**5, False, 1, 1)
     yield from automatic_rows(rng, 1000, True, 2)

@@ -63,10 +63,10 @@ class Rows:
         return self.of(self.values[index], None if self.weights is None else self.weights[index])
 
     def reweighted(self, log_factors: Floats) -> tuple[Self, float]:
-        """The rows with their shares multiplied, and the log of the new shares' sum."""
+        """The rows with their shares multiplied, to six digits, and the log of their new sum."""
         logs = log_factors + self.log_shares()
         top = float(logs.max())
-        weights = np.exp(np.subtract(logs, top, out=logs), out=logs)
+        weights = np.exp(np.subtract(logs, top, out=logs), out=logs, dtype=np.float32)
         total = float(weights.sum())
         return type(self)(self.values, weights, total, self.low, self.high), top + math.log(total)
 

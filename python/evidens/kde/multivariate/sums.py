@@ -76,7 +76,8 @@ class KernelSum:
         if grade in lattices.EXACT:
             faint = np.flatnonzero(sums <= _LATTICE_FLOOR * smoothed.nodes.max())
         with np.errstate(divide="ignore"):
-            logs = np.log(np.maximum(sums, 0, out=sums), out=sums)
+            # Single precision is ample for a rough value, and several times faster.
+            logs = np.log(np.maximum(sums, 0, out=sums), out=sums, dtype="f4" if rough else "f8")
         if len(faint):
             logs[faint] = self._walk(points[faint], rough, None if skip is None else skip[faint])
         return np.add(logs, self.log_height, out=logs)
