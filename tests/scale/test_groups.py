@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import evidens as ev
+from evidens.kde.groups.labels import read_groups
 
 KERNELS = ["gaussian", "epanechnikov", "uniform", "box", "triangular", "biweight", "triweight"]
 
@@ -98,6 +99,16 @@ def test_backends_and_thread_counts_agree(rng):
         assert_allclose(table.values, expected.values, atol=1e-9)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "i2", "U9"])
+def test_threads_keep_each_groups_rows_in_order(dtype, rng):
+    groups = np.r_[rng.integers(3000, size=150_000), 3000:3100].astype(dtype)
+    with ev.config(threads=3):
+        grouping = read_groups(groups, len(groups))
+        rows = grouping.arranged(np.arange(len(groups)))
+    assert_array_equal(grouping.labels, np.unique(groups))
+    assert_array_equal(rows, np.argsort(groups, kind="stable"))
+
+
 def test_a_large_group_among_small_ones(rng):
     groups = np.minimum(rng.integers(-3, 3000, size=400_000), 0)
     data = rng.normal(size=len(groups)).astype(np.float32)
@@ -148,6 +159,12 @@ def test_default_points_resolve_unlike_groups(rng, options):
     table = ev.density_by_group(np.concatenate(parts), groups, **options)
     assert set(table.status) == {"ok"}
     assert (np.diff(table.points) > 0).all()
+    assert_allclose(np.trapezoid(table.values, table.points), 1, atol=0.01)
+
+
+def test_default_points_stay_few_for_many_heavy_tails(rng):
+    table = ev.density_by_group(rng.standard_cauchy(100_000), rng.integers(500, size=100_000))
+    assert len(table.points) < 12_000
     assert_allclose(np.trapezoid(table.values, table.points), 1, atol=0.01)
 
 

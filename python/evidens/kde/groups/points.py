@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -78,36 +79,69 @@ def _resolved_curves(estimates: Estimates) -> tuple[Floats, Floats]:
 
 
 def _uneven_points(estimates: Estimates, fractions: Floats) -> Floats:
-    """Points near each group's data at a step that suits it, and zeros at the ends of the gaps.
-
-    Groups whose bandwidths and steps are within a factor of two share their points.
-    """
-    found, ends_of_gaps = [], []
-    for values, most, step in _classes(estimates, fractions):
-        margin = 1.25 * _margin(estimates, most)
-        starts, ends = runs_around(np.sort(values), margin)
-        runs = estimates.bounds.fit_runs(starts, ends, margin)
-        check_cells(len(fractions), math.ceil(min((runs[1] - runs[0]).sum() / step, 1e18)))
-        guard = grid.UNDERFLOW_DISTANCE * most
+    """Points near each group's data at a step that suits it, and zeros at the ends of the gaps."""
+    stretches = list(_stretches(estimates, fractions))
+    if sum(stretch.count for stretch in stretches) > grid.MOST_WHOLE_POINTS:
+        coarser = 2 if estimates.options.kernel.compact else 4
+        stretches = [replace(s, step=s.step * coarser) if s.outlying else s for s in stretches]
+    points = np.array([-np.inf, np.inf])
+    for stretch in sorted(stretches, key=lambda stretch: stretch.step):
+        check_cells(len(fractions), math.ceil(min(stretch.count, 1e18)))
+        points = _refined(points, fill_runs(*stretch.runs, stretch.step), stretch.step)
+    first, last = points[1], points[-2]
+    for stretch in stretches:
+        (starts, ends), guard = stretch.runs, grid.UNDERFLOW_DISTANCE * stretch.widest
         apart = np.concatenate([[True], starts[1:] - ends[:-1] > 3 * guard, [True]])
-        found.append(fill_runs(*runs, step))
-        ends_of_gaps += [starts[apart[:-1]] - guard, ends[apart[1:]] + guard]
-    points, zeros = np.concatenate(found), np.concatenate(ends_of_gaps)
-    return np.union1d(points, zeros[(zeros > points.min()) & (zeros < points.max())])
+        zeros = np.concatenate([starts[apart[:-1]] - guard, ends[apart[1:]] + guard])
+        points = _refined(points, zeros, guard)
+    return points[(points >= first) & (points <= last)]
 
 
-def _classes(estimates: Estimates, fractions: Floats) -> Iterator[tuple[Floats, float, float]]:
-    """For each class of like groups: their values, widest bandwidth and finest step."""
-    groups, rows = estimates.usable, estimates.rows
-    if estimates.options.adaptive:
-        parts = [(g, part) for g in groups for part in estimates.model(g).parts]
-        values = np.concatenate([part.sums.values for _, part in parts])
-        groups, sizes = np.array([(g, len(part.sums.values)) for g, part in parts]).T
-        widths = np.array([part.h for _, part in parts])
-    else:
-        values = rows.values[np.repeat(~np.isnan(estimates.bandwidth), rows.sizes)]
-        sizes, widths = rows.sizes[groups], estimates.bandwidth[groups]
+def _refined(points: Floats, more: Floats, step: float) -> Floats:
+    """The points, and those of `more` that fall where they are over `step` apart."""
+    above = np.searchsorted(points, more).clip(1)
+    return np.union1d(points, more[points[above] - points[above - 1] > step])
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretch:
+    """Where the rows of some like groups lie, and the step and widest bandwidth among them."""
+
+    runs: tuple[Floats, Floats]
+    step: float
+    widest: float
+    #: Whether these rows are far from the bulk of their groups.
+    outlying: bool
+
+    @property
+    def count(self) -> float:
+        return float((self.runs[1] - self.runs[0]).sum()) / self.step
+
+
+def _stretches(estimates: Estimates, fractions: Floats) -> Iterator[_Stretch]:
+    """Groups whose bandwidths and steps are within a factor of two share their stretches."""
+    groups, values, sizes, widths = _parts(estimates)
     steps = widths * fractions[groups]
+    probes = (np.cumsum(sizes) - sizes)[:, None] + sizes[:, None] * np.arange(1, 10, 2) // 10
+    middles = np.repeat(np.sort(values[probes])[:, 2], sizes)
+    outlying = abs(values / 2 - middles / 2) > np.repeat(8 * _margin(estimates, widths), sizes)
     classes = np.frexp(widths)[1] * 4096 + np.frexp(steps)[1]
     for members in (classes == one for one in np.unique(classes)):
-        yield values[np.repeat(members, sizes)], widths[members].max(), steps[members].min()
+        widest, rows = float(widths[members].max()), np.repeat(members, sizes)
+        margin = 1.25 * _margin(estimates, widest)
+        for far in (False, True):
+            if len(own := np.sort(values[rows & (outlying == far)])):
+                runs = estimates.bounds.fit_runs(*runs_around(own, margin), margin)
+                yield _Stretch(runs, float(steps[members].min()), widest, far)
+
+
+def _parts(estimates: Estimates) -> tuple[Any, Floats, Any, Floats]:
+    """The plain sums that make up the estimates: their groups, values, sizes and bandwidths."""
+    groups, rows = estimates.usable, estimates.rows
+    if not estimates.options.adaptive:
+        values = rows.values[np.repeat(~np.isnan(estimates.bandwidth), rows.sizes)]
+        return groups, values, rows.sizes[groups], estimates.bandwidth[groups]
+    parts = [(group, part) for group in groups for part in estimates.model(group).parts]
+    groups, sizes = np.array([(group, len(part.sums.values)) for group, part in parts]).T
+    values = np.concatenate([part.sums.values for _, part in parts])
+    return groups, values, sizes, np.array([part.h for _, part in parts])
