@@ -52,16 +52,16 @@ def pdf_row(rng, size, d, count, kernel, target=2.0):
     """The fit is included. The peers' time at a few points is scaled up to all of them."""
     data, points = rng.normal(size=(size, d)), rng.normal(size=(count, d))
     h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
-    few = points[: max(int((2e6 if kernel == "gaussian" else 5e7) // size), 3)]
+    few = points[: max(int((4e6 if kernel == "gaussian" else 5e7) // size), 3)]
     values = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points)[: len(few)]
     learn = KernelDensity(bandwidth=h, kernel=kernel)
     fit, times = best_time(lambda: learn.fit(data), 0), {}
     np.testing.assert_allclose(values, np.exp(learn.score_samples(few)), 0, 1e-9 * values.max())
     times["scikit-learn"] = fit + best_time(lambda: learn.score_samples(few), 0) * count / len(few)
     if kernel == "gaussian":
-        fit, fitted = best_time(lambda: gaussian_kde(data.T, h), 0), gaussian_kde(data.T, h)
+        fit, fitted = best_time(lambda: gaussian_kde(data.T, h), 0.02), gaussian_kde(data.T, h)
         # Each call also whitens the data, whatever the number of points.
-        one, several = (best_time(lambda x=x: fitted(x.T), 0) for x in (few[:1], few))
+        one, several = (best_time(lambda x=x: fitted(x.T), 0.1) for x in (few[:1], few))
         times["SciPy"] = fit + one + (several - one) * (count - 1) / (len(few) - 1)
     ours = best_time(lambda: ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points))
     peer = min(times, key=times.get)
@@ -134,7 +134,7 @@ def rows():
         yield pdf_row(rng, 20_000, 8, 2000, kernel, 15 if kernel == "gaussian" else 2)
         for d in (2, 8):
             yield pdf_row(rng, 100, d, 100, kernel)
-    yield pdf_row(rng, 3 * 10**5, 2, 100, "gaussian")
+    yield pdf_row(rng, 10**5, 2, 10, "gaussian")
     for corrected in (True, False):
         yield from automatic_rows(rng, 10**5, corrected, 5)
     work = "2-D auto and grid, n = 100,000, defaults (only getdist's corrects the bias)"

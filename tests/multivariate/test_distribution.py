@@ -96,6 +96,16 @@ def test_mode_of_a_flat_kernel_may_lie_between_the_rows():
     assert kde.pdf(kde.mode()) == pytest.approx(2 / (3 * np.pi))
 
 
+@pytest.mark.parametrize("variant", ["linear", "corrected", "adaptive"])
+@pytest.mark.parametrize(("size", "tolerance"), [(8, 1e-9), (1000, 0.02)])
+def test_leaving_one_out_is_like_fitting_without_it(rng, variant, size, tolerance):
+    data, options = rng.random((size, 2)), {"bandwidth": 0.15, **VARIANTS[variant]}
+    kde = ev.KDE(data, **options)
+    kde.pdf(data)
+    expected = [ev.KDE(np.delete(data, i, 0), **options).logpdf(data[i]) for i in range(3)]
+    np.testing.assert_allclose(kde.loo_logpdf()[:3], expected, 0, tolerance)
+
+
 def test_bounds_do_not_pass_for_detail(rng):
     data = rng.random((4000, 2))
     curve = ev.density(data, bounds=SQUARE)

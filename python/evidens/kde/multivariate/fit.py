@@ -1,5 +1,6 @@
 """A fitted density in several dimensions."""
 
+import copy
 import math
 from dataclasses import replace
 from functools import cached_property
@@ -18,6 +19,9 @@ from .modes import highest_point
 from .radial import radial
 from .rows import Rows
 from .selection import Selection, select
+
+#: Up to this many rows, leaving one out also redoes the pilot and the normalising constant.
+_MAX_REFITS = 200
 
 
 def density(sample: Sample, options: Options, points: Any) -> Curve:
@@ -77,6 +81,10 @@ class Fit:
         rows = self._rows
         if len(rows) < 2:
             raise ValueError("leaving one out needs at least two observations with weight")
+        options = self._options
+        refined = options.adaptive or options.bias_correction or not self._estimator.normalised
+        if refined and len(rows) <= _MAX_REFITS and rows.dimensions <= 3:
+            return np.array([self._without(row).logpdf(x) for row, x in enumerate(rows.values)])
         logs = self._estimator.log_density(rows.values, skip=np.arange(len(rows)))
         return logs - rows.log_rest() - self._log_mass
 
@@ -134,6 +142,14 @@ class Fit:
     @cached_property
     def _log_mass(self) -> float:
         return 0.0 if self._estimator.normalised else float(np.log(self._even_draws[1].sum()))
+
+    def _without(self, row: int) -> "Fit":
+        rest = self._rows.take(np.delete(np.arange(len(self._rows)), row))
+        fit = copy.copy(self)
+        fit._rows, fit._estimator = rest, estimators.build(rest, self._factor, self._options)
+        for name in ("_even_draws", "_log_mass"):
+            vars(fit).pop(name, None)
+        return fit
 
     def _read_points(self, x: Any) -> Floats:
         points, d = as_floats(x, "x"), self._rows.dimensions

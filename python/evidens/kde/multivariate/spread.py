@@ -17,6 +17,7 @@ def covariance_factor(rows: Rows) -> Floats:
     d = rows.dimensions
     if len(rows) <= d:
         cause = f"{len(rows)} observation{'s' * (len(rows) > 1)} cannot span {d} dimensions"
+        cause += " (if data is (d, n), pass data.T)" * (1 < len(rows) < d)
     elif rows.kish_size() < 1.01:
         cause = "one observation holds all the weight"
     elif (constant := rows.low == rows.high).any():

@@ -152,7 +152,9 @@ class KernelSum:
             return None, walking
         # Judged at a typical number of points, so that a fit's calls tend to share one lattice.
         typical = size + max(points, size, 2**16)
-        lattice, grade = min(plans, key=lambda plan: lattices.nanoseconds(*plan, typical))
+        lattice, grade = min(
+            plans, key=lambda plan: lattices.nanoseconds(plan[0], plan[1], typical)
+        )
         cost = lattices.nanoseconds(lattice, grade, size + points)
         return (grade, cost) if cost < walking else (None, walking)
 
