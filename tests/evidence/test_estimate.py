@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 import evidens as ev
 from evidens.evidence import _run
-from evidens.evidence._averages import pareto_k
+from evidens.evidence.averages import pareto_k
 from evidens.models import BetaBinomial, Coalescent, LinearInverse, NormalMean, UniformPareto
 
 METHODS = ["auto", "smc", "prior"]

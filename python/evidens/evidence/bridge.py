@@ -12,10 +12,10 @@ from .._support.errors import ConvergenceWarning, warn
 from .._support.types import Floats, Seed
 from ..sampling.fitting import fit_mixture
 from ..sampling.regression import Regression
-from ._bridge_equation import Bridged, correlation_time, solve
-from ._points import Box, bare_target, read_bounds
-from ._run import MAX_BATCH_VALUES
+from .bridge_equation import Bridged, correlation_time, solve
+from .points import Box, bare_target, read_bounds
 from .result import Evidence
+from .run import MAX_BATCH_VALUES
 
 _LEAST_DRAWS = 100
 #: Fewer effective draws, or less overlap than this many draws' worth, gives no sound error bar.

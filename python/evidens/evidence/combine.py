@@ -11,8 +11,8 @@ from .._support.log_weights import log_mean_exp, normalised_weights
 from .._support.types import Floats
 from ..kde import KDE
 from ..kde.sample import read_sample
-from ._marginal_prior import log_prior_masses
-from ._ratio import SplineRatio, subdivided
+from .marginal_prior import log_prior_masses
+from .ratio import SplineRatio, subdivided
 from .result import Evidence
 
 #: Most of the joint posterior that may lie past the draws of any one experiment.

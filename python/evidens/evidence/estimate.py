@@ -16,13 +16,13 @@ from ..sampling.laplace import laplace
 from ..sampling.mixture import Mixture
 from ..sampling.priors import Prior
 from ..sampling.target import Target
-from ._importance import sample_fitted, sample_prior
-from ._missed_modes import missed_modes
-from ._pilot import explore
-from ._replicates import replicate
-from ._run import Estimate, Run
-from ._tempering import Path
+from .importance import sample_fitted, sample_prior
+from .missed_modes import missed_modes
+from .pilot import explore
+from .replicates import replicate
 from .result import Evidence
+from .run import Estimate, Run
+from .tempering import Path
 
 #: A log weight is kept for every call, so this bounds memory at a few gigabytes.
 MAX_CALLS = 500_000_000

@@ -11,10 +11,10 @@ from .._support.checks import check_choice, check_number
 from .._support.types import Floats
 from ..kde import KDE
 from ..kde.sample import Sample, read_sample
-from ._marginal_prior import is_distribution, scalar_prior
-from ._plain_ratios import HistogramRatio, KernelRatio
-from ._ratio import SplineRatio
 from .comparison import BayesFactor
+from .marginal_prior import is_distribution, scalar_prior
+from .plain_ratios import HistogramRatio, KernelRatio
+from .ratio import SplineRatio
 
 
 class PosteriorLikelihood:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from .._support.arrays import finite_floats
 from .._support.checks import check_count, check_level
 from .._support.types import Floats
-from ._points import bare_target, read_bounds
 from .curves import LikelihoodCurve
+from .points import bare_target, read_bounds
 
 #: Finite-difference step, in units of each parameter's own scale.
 _STEP = 1e-4

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from .._support.checks import check_count, check_flag, check_positive
 from .._support.types import Floats
-from ._inputs import as_counts, totals_before
-from ._stirling import deviance, factorial_remainder, gamma_remainder
+from .inputs import as_counts, totals_before
+from .stirling import deviance, factorial_remainder, gamma_remainder
 
 
 @dataclass(frozen=True)

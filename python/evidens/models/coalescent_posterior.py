@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from .._support.arrays import read_only
 from .._support.checks import check_choice
 from .._support.types import Floats
-from ..evidence._averages import log_average
+from ..evidence.averages import log_average
 from ..evidence.curves import LikelihoodCurve
 from ..evidence.from_posterior import likelihood_from_posterior
-from ._inputs import as_vector
-from ._positive_prior import prior_cells
-from ._stirling import log_poisson
+from .inputs import as_vector
+from .positive_prior import prior_cells
+from .stirling import log_poisson
 
 _SPLINE_KNOTS = 200
 _PRIOR_CELLS = 8000

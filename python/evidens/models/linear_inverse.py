@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from .._support.backend import primitives
 from .._support.types import Floats
 from ..sampling.prior_base import NormalPrior, per_entry
-from ._inputs import as_rows, as_vector
-from ._least_squares import WhiteFit, check_coefficients, lower_factor, narrowed
+from .inputs import as_rows, as_vector
+from .least_squares import WhiteFit, check_coefficients, lower_factor, narrowed
 
 
 class LinearInverse:

@@ -10,9 +10,9 @@ from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.backend import primitives
 from .._support.checks import check_count, check_positive
 from .._support.types import Floats, Seed
-from ._inputs import as_rows, as_vector, totals_before
-from ._least_squares import WhiteFit, lower_factor, narrowed
-from ._stirling import log_gamma_ratio
+from .inputs import as_rows, as_vector, totals_before
+from .least_squares import WhiteFit, lower_factor, narrowed
+from .stirling import log_gamma_ratio
 
 
 class NormalInverseGamma:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._support.checks import check_number, check_positive
 from .._support.types import Floats
-from ._inputs import as_vector, totals_before
+from .inputs import as_vector, totals_before
 
 
 @dataclass(frozen=True)

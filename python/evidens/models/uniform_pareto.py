@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._support.checks import check_positive
 from .._support.types import Floats
-from ._inputs import as_vector
-from ._positive_prior import positive_prior, prior_cells
+from .inputs import as_vector
+from .positive_prior import positive_prior, prior_cells
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class UniformPareto:
         """The next observation, as a frozen SciPy distribution: flat, then a Pareto tail."""
         from scipy import stats
 
-        from ._flat_pareto import flat_pareto
+        from .flat_pareto import flat_pareto
 
         alpha, floor = self._updated(observations)
         return stats.uniform(0, floor) if alpha == math.inf else flat_pareto(alpha, scale=floor)

@@ -8,8 +8,8 @@ import numpy as np
 from .._support.blas import one_blas_thread
 from .._support.types import Floats
 from ..kde.sample import Sample
-from ._log_spline import fit_log_spline
-from ._marginal_prior import log_prior_masses
+from .log_spline import fit_log_spline
+from .marginal_prior import log_prior_masses
 
 MIN_EFFECTIVE_SIZE = 30
 #: The effective draws at each end that judge whether a bound is near, and set the slope beyond.

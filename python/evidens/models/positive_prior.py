@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._support.types import Floats
-from ..evidence._marginal_prior import log_prior_masses, scalar_prior
+from ..evidence.marginal_prior import log_prior_masses, scalar_prior
 
 #: Standard normal scores of the prior's tail quantiles that bound cells; they reach 1e-300.
 _SCORES = np.r_[np.linspace(0, 6, 400), np.linspace(6, 37, 200)[1:]]

@@ -10,8 +10,8 @@ from .._support.types import Floats
 from ..kde import KDE
 from ..kde.kernels import kernel
 from ..kde.sample import Sample
-from ._marginal_prior import log_prior_masses
-from ._ratio import check_draws
+from .marginal_prior import log_prior_masses
+from .ratio import check_draws
 
 MAX_BINS = 1_000_000
 

@@ -8,10 +8,10 @@ from .._support.log_weights import kish_size, relative_weights
 from .._support.types import Floats
 from ..sampling.fitting import fit_mixture
 from ..sampling.mixture import Mixture, log_prior
-from ._averages import log_average, pareto_k
-from ._cover import fit_covering
-from ._run import Estimate, Run, WeightedDraws, no_support_error
-from ._tempering import Particles, Path, Stage
+from .averages import log_average, pareto_k
+from .cover import fit_covering
+from .run import Estimate, Run, WeightedDraws, no_support_error
+from .tempering import Particles, Path, Stage
 
 #: Effective draws to collect whatever the target. With fewer, the variance of the weights is too
 #: uncertain to give an error bar, and marginals are rough.

@@ -5,7 +5,7 @@ import numpy as np
 from .._support.types import Floats
 from ..sampling.laplace import laplace
 from ..sampling.mixture import Gaussian, log_prior
-from ._pilot import Pilot
+from .pilot import Pilot
 
 #: Prior draws searched for the foot of a mode.
 _SCREENED = 8192

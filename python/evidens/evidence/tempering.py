@@ -9,7 +9,7 @@ import numpy as np
 from .._support.types import Floats
 from ..sampling.mixture import Mixture, log_prior
 from ..sampling.step import move
-from ._run import Run, no_support_error
+from .run import Run, no_support_error
 
 #: Points with zero likelihood after which the search for a positive one is given up.
 _MAX_MISSES = 1_000_000

@@ -9,9 +9,9 @@ from .._support.log_weights import kish_size
 from .._support.types import Floats
 from ..sampling.mixture import Mixture, log_prior
 from ..sampling.step import next_beta
-from ._cover import fit_covering
-from ._run import Run
-from ._tempering import Particles, Path, Stage, resample
+from .cover import fit_covering
+from .run import Run
+from .tempering import Particles, Path, Stage, resample
 
 #: Effective share of the particles that each rise in temperature leaves.
 _SURVIVAL = 0.5

@@ -12,10 +12,10 @@ import numpy as np
 
 from .._support.log_weights import normalised_weights
 from .._support.types import Floats
-from ._averages import log_average
-from ._pilot import Pilot
-from ._run import Estimate, WeightedDraws
-from ._tempering import Particles, Path, Stage, resample
+from .averages import log_average
+from .pilot import Pilot
+from .run import Estimate, WeightedDraws
+from .tempering import Particles, Path, Stage, resample
 
 #: Fewest runs whose spread is used as an error.
 _LEAST_RUNS = 32
