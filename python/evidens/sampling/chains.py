@@ -55,7 +55,8 @@ class Chains(Saveable):
     @property
     def acceptance_by_chain(self) -> Floats:
         """Each chain's share of accepted proposals since warm-up."""
-        return self._run.accepted / (self.draws.shape[1] * self.thin * self._run.mixture.decisions)
+        moves = self.draws.shape[1] * self.thin * self.moves
+        return self._run.accepted / (moves * self._run.mixture.decisions)
 
     @property
     def acceptance_rate(self) -> float:
@@ -81,6 +82,11 @@ class Chains(Saveable):
     def thin(self) -> int:
         """The steps from one draw to the next."""
         return self._run.thin
+
+    @property
+    def moves(self) -> int:
+        """The proposals in each step after warm-up."""
+        return self._run.moves
 
     @property
     def keep(self) -> tuple[int, ...]:
@@ -234,7 +240,7 @@ class Chains(Saveable):
 
     def _add_draws(self, target: Target, draws: int, progress: Progress) -> None:
         run = self._run
-        sampler = Sampler(target, run.mixture, run.beta, run.walkers)
+        sampler = Sampler(target, run.mixture, run.beta, run.walkers, run.short_moves)
         self._run, failure = run.extended(sampler, draws, progress)
         if failure is None:
             return

@@ -14,6 +14,9 @@ MAX_RHAT = 1.03
 MIN_DRAWS = 100
 #: The check cuts the chains into at least this many stretches.
 STRETCHES = 16
+#: A chain sticks where the proposal is too thin. A stay past both of these limits is the edge of
+#: a region that no chain entered, and which comparing the chains therefore cannot show.
+MAX_STAY, MAX_STAY_SHARE = 40, 0.005
 
 
 @np.errstate(all="ignore")
@@ -36,6 +39,14 @@ def quick_rhat(draws: Floats) -> Floats:
     return np.sqrt((length - 1) / length + np.fmax(*(firsts.var(axis=0, ddof=1) / within)))
 
 
+def longest_stay(draws: Floats, log_likelihood: Floats) -> int:
+    """The most consecutive draws of (chain, draw, column) that a chain spent at one point."""
+    arrivals = np.ones(draws.shape[:2], bool)
+    arrivals[:, 1:] = log_likelihood[:, 1:] != log_likelihood[:, :-1]
+    arrivals[:, 1:] |= draws[:, 1:, 0] != draws[:, :-1, 0]
+    return int(np.diff(np.flatnonzero(arrivals), append=arrivals.size).max())
+
+
 def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -> str | None:
     """Why the chains cannot be trusted, or None if the quick check passes."""
     chains, count, _ = draws.shape
@@ -50,6 +61,8 @@ def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -
     if values[worst] > MAX_RHAT:
         name = f"parameter {keep[worst]}" if worst < len(keep) else "the log likelihood"
         return f"split R-hat is {values[worst]:.3f} for {name}"
+    if (stay := longest_stay(draws, log_likelihood)) > max(MAX_STAY, MAX_STAY_SHARE * chains * count):
+        return f"a chain was stuck at one point for {stay:,} draws, as in the neck of a funnel"
     return None
 
 

@@ -19,6 +19,7 @@ from .target import Target
 from .warmup import warm_up
 
 MAX_WARMUP = 1 << 40
+MAX_MOVES = 64
 
 
 def sample_pcn(
@@ -29,6 +30,7 @@ def sample_pcn(
     warmup: int | None = None,
     chains: int = 8,
     thin: int = 1,
+    moves: int | None = None,
     beta: float | None = None,
     proposal: str = "auto",
     vectorized: bool = False,
@@ -49,9 +51,12 @@ def sample_pcn(
         prior: A `GaussianPrior`, a `GaussianProcessPrior`, or a list of frozen SciPy
             distributions, one for each parameter.
         draws: How many to keep from each chain.
-        warmup: Steps that each chain takes first. By default 100 to 3,100, as needed.
+        warmup: Steps that each chain takes first, of one move each. By default 100 to 25,500, as
+            needed.
         chains: How many chains.
         thin: Steps from one kept draw to the next.
+        moves: Proposals in each step after warm-up. By default 1 to 64, as the posterior needs;
+            1 with ``proposal="prior"`` or a fixed `beta`.
         beta: The step size, in (0, 1]. By default it is tuned in warm-up.
         proposal: What the chains move about. ``"prior"`` is textbook pCN, ``"laplace"`` a Gaussian
             at each mode, and ``"adaptive"`` a mixture fitted to draws. ``"auto"`` starts from the
@@ -66,6 +71,8 @@ def sample_pcn(
     """
     draws, chains = check_count(draws, "draws"), check_count(chains, "chains")
     thin = check_count(thin, "thin", maximum=MAX_THIN)
+    if moves is not None:
+        moves = check_count(moves, "moves", maximum=MAX_THIN // thin)
     if warmup is not None:
         warmup = check_count(warmup, "warmup", minimum=0, maximum=MAX_WARMUP)
     if beta is not None and not 0 < (beta := check_number(beta, "beta")) <= 1:
@@ -85,23 +92,31 @@ def sample_pcn(
         white, values = given or draw_starts(target, first.mixture, chains, generator)
         walkers = start(first.mixture, white, values, generator)
         sampler = Sampler(target, first.mixture, beta or 1.0, walkers)
-        name = warm_up(sampler, first, warmup, beta is None, generator, bar)
+        most = moves or (1 if beta or proposal == "prior" else _most_moves(target))
+        name, needed = warm_up(sampler, first, warmup, beta is None, most, generator, bar)
         run = Run(
             np.empty((chains, 0, width)),
             np.empty((chains, 0)),
             accepted=np.zeros(chains, np.int64),
             thin=thin,
+            moves=moves or needed,
             keep=keep,
             warmup=sampler.walkers.step,
             proposal=name,
             mixture=sampler.mixture,
             beta=sampler.beta,
+            short_moves=sampler.short_moves,
             walkers=sampler.walkers,
         )
         result = Chains(run, target.prior, like, bool(vectorized), _bounds(target.prior, keep))
         result._add_draws(target, draws, bar)
     result._warn_unless_converged()
     return result
+
+
+def _most_moves(target: Target) -> int:
+    """Fewer in high dimension, where a move is dear and a run should not take hours unasked."""
+    return max(1, min(MAX_MOVES, 256 * MAX_MOVES // target.dim))
 
 
 def _check_keep(keep: Any, dim: int) -> tuple[int, ...]:

@@ -43,11 +43,14 @@ class Run:
     #: Proposals accepted in each chain since warm-up.
     accepted: Any
     thin: int
+    #: Proposals in each step.
+    moves: int
     keep: tuple[int, ...]
     warmup: int
     proposal: str
     mixture: Mixture
     beta: float
+    short_moves: bool
     walkers: Walkers
 
     def extended(
@@ -61,13 +64,14 @@ class Run:
         is_local = sampler.target.runner is sampler.target.model
         seconds = BLOCK_SECONDS if is_local else REMOTE_BLOCK_SECONDS
         walkers, accepted, block, failure = self.walkers, self.accepted, 1, None
-        progress.restart(more * self.thin, "sampling")
+        stride = self.thin * self.moves
+        progress.restart(more * stride, "sampling")
         try:
             while done < total:
                 end, began = min(done + block, total), time.perf_counter()
-                trace = Trace(draws[:, done:end], values[:, done:end], self.thin, False, self.keep)
-                sampler.advance((end - done) * self.thin, trace)
-                progress.update((end - done) * self.thin)
+                trace = Trace(draws[:, done:end], values[:, done:end], stride, False, self.keep)
+                sampler.advance((end - done) * stride, trace)
+                progress.update((end - done) * stride)
                 # One statement, so that Ctrl-C cannot leave the three out of step.
                 done, walkers, accepted = end, sampler.walkers, accepted + sampler.walkers.accepted
                 block = max(
@@ -102,9 +106,12 @@ class Run:
         ):
             raise ValueError("the saved chains' arrays do not fit together")
         thin = check_count(state["thin"], "thin", maximum=MAX_THIN)
+        moves = check_count(state["moves"], "moves", maximum=MAX_THIN)
         warmup = check_count(state["warmup"], "warmup", minimum=0)
-        walkers = Walkers(frames, values[:, -1].copy(), accepted, keys, warmup + count * thin)
+        made = warmup + count * thin * moves
+        walkers = Walkers(frames, values[:, -1].copy(), accepted, keys, made)
         proposal = check_choice(state["proposal"], "proposal", PROPOSALS)
         beta = min(check_positive(state["beta"], "beta"), 1.0)
+        short = bool(state["short_moves"])
         stored = (read_only(draws.view()), values, accepted)
-        return cls(*stored, thin, keep, warmup, proposal, mixture, beta, walkers)
+        return cls(*stored, thin, moves, keep, warmup, proposal, mixture, beta, short, walkers)

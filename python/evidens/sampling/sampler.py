@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from .mixture import Mixture
-from .step import advance
+from .step import advance, jump_rate
 from .target import Target
-from .walkers import Trace, Walkers
+from .walkers import Move, Trace, Walkers
+
+SHORT_AMONG_INDEPENDENT = Move(beta=0.4, jump_rate=0.7)
 
 
 @dataclass
@@ -16,10 +18,15 @@ class Sampler:
     mixture: Mixture
     beta: float
     walkers: Walkers
+    #: Whether to mix short moves in with independent ones, which frees a chain stuck in a tail.
+    short_moves: bool = False
 
     def advance(self, steps: int, trace: Trace | None) -> None:
         """Take `steps` steps. If that raises, the chains stay where they were."""
-        self.walkers = advance(self.target, self.mixture, self.walkers, self.beta, steps, trace)
+        move = Move(self.beta, jump_rate(self.mixture, self.beta))
+        if self.short_moves and self.beta == 1 and self.mixture.shapes:
+            move = SHORT_AMONG_INDEPENDENT
+        self.walkers = advance(self.target, self.mixture, move, self.walkers, steps, trace)
 
     def use(self, mixture: Mixture) -> None:
         """Move about another mixture from now on."""

@@ -24,23 +24,23 @@ def start(
     return Walkers(mixture.frames(white), log_likelihood, np.zeros(len(white), np.int64), keys, 0)
 
 
+def jump_rate(mixture: Mixture, beta: float) -> float:
+    """The share of steps that draw afresh from the whole mixture."""
+    if beta == 1:
+        return 1.0
+    return max(MIN_JUMP_RATE, beta**2 / 2) if mixture.shapes and not mixture.blocks else 0.0
+
+
 def advance(
     target: Target,
     mixture: Mixture,
+    settings: Move,
     walkers: Walkers,
-    beta: float,
     steps: int,
     trace: Trace | None = None,
-    *,
-    temperature: float = 1.0,
-    correction: float = 1.0,
 ) -> Walkers:
     """The walkers after `steps` steps about `mixture`: a pure function of the arguments."""
-    jump_rate = 1.0 if beta == 1 else 0.0
-    if mixture.shapes and not mixture.blocks:
-        jump_rate = max(jump_rate, MIN_JUMP_RATE, beta**2 / 2)
     target.calls += steps * len(walkers.keys)
-    settings = Move(beta, jump_rate, temperature, correction)
     return target.runner.advance(mixture, settings, walkers, steps, trace)
 
 
@@ -60,10 +60,8 @@ def move(
 
     A log likelihood of -inf is rejected at every temperature.
     """
-    walkers = start(mixture, white, log_likelihood, rng)
-    return advance(
-        target, mixture, walkers, beta, steps, temperature=temperature, correction=correction
-    )
+    settings = Move(beta, jump_rate(mixture, beta), temperature, correction)
+    return advance(target, mixture, settings, start(mixture, white, log_likelihood, rng), steps)
 
 
 def next_beta(beta: float, acceptance: float, target: float = TARGET_ACCEPTANCE) -> float:

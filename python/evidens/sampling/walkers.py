@@ -31,8 +31,8 @@ class Move(NamedTuple):
 
     beta: float
     jump_rate: float
-    temperature: float
-    correction: float
+    temperature: float = 1.0
+    correction: float = 1.0
 
 
 class Trace(NamedTuple):

@@ -1,10 +1,11 @@
-"""Warm-up: windows of steps, between which the step size is tuned and the proposal refitted.
+"""Warm-up: windows of moves, between which the step size is tuned and the proposal refitted.
 
 Chains share information only at these fixed points, so thread counts cannot affect the result.
 """
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .._support.autocorrelation import autocorrelation_time
 from .._support.progress import Progress
 from .._support.types import Floats
 from .blocks import in_blocks
+from .diagnostics import longest_stay
 from .fitting import fit_mixture
 from .proposals import Proposal
 from .sampler import Sampler
@@ -19,12 +21,31 @@ from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
 from .walkers import Trace
 
 #: The windows of an automatic warm-up, which ends after any of them once the chains have settled.
-WINDOWS = (100, 200, 400, 800, 1600)
+#: Those past the fifth are only for chains whose steps may take several moves.
+WINDOWS = (100, 200, 400, 800, 1600, 3200, 6400, 12800)
 #: Step sizes are tuned this many times a window.
 BLOCKS = 10
 #: Independent proposals accepted this often leave little to gain from a refit.
 GOOD_ACCEPTANCE = 0.65
+#: Below this the fit is loose enough for independent proposals to stick now and then.
+CLOSE_ACCEPTANCE = 0.85
+#: A step gets enough moves to bring the autocorrelation time down to this many steps.
+GOOD_TIME = 3.0
 MAX_FITTED_POINTS, MAX_FITTED_VALUES = 8192, 1 << 23
+#: How many coordinates are watched for slow mixing.
+WATCHED = 48
+
+
+class Window(NamedTuple):
+    """What the later part of a window showed."""
+
+    acceptance: float
+    #: (chain, draw, coordinate): all white coordinates if they were asked for, or else some.
+    white: Floats
+    #: The median autocorrelation time of those, in draws.
+    usual_time: float
+    #: The moves that the slowest quantity takes to forget its value.
+    worst_time: float
 
 
 def warm_up(
@@ -32,35 +53,48 @@ def warm_up(
     proposal: Proposal,
     steps: int | None,
     tune: bool,
+    most_moves: int,
     rng: np.random.Generator,
     progress: Progress,
-) -> str:
-    """Run `steps` steps, or as many as seem needed, and name the proposal that results."""
-    windows = WINDOWS if steps is None else _windows(steps)
+) -> tuple[str, int]:
+    """Make `steps` moves, or as many as seem needed.
+
+    Returns the name of the resulting proposal, and the moves that a step should take from now on.
+    """
+    windows = _windows(steps, most_moves)
     progress.restart(steps, "warm-up")
-    since_refit, name = 0, proposal.name
+    since_refit, name, moves = 0, proposal.name, 1
     for number, length in enumerate(windows, start=1):
         may_change = number < len(windows) and not sampler.mixture.blocks
         may_refit = may_change and proposal.refit
-        acceptance, white = _run_window(sampler, length, tune, may_refit, progress)
+        window = _run_window(sampler, length, tune, may_refit, progress)
         since_refit += length
-        is_good = acceptance > GOOD_ACCEPTANCE and (sampler.beta == 1 or not tune)
-        if may_change and tune and (cut := in_blocks(sampler, acceptance)):
+        if tune and window.acceptance < CLOSE_ACCEPTANCE:
+            sampler.short_moves = True
+        if since_refit >= WINDOWS[0]:
+            moves = min(math.ceil(window.worst_time / GOOD_TIME), most_moves)
+        is_independent = window.acceptance > GOOD_ACCEPTANCE and (sampler.beta == 1 or not tune)
+        is_good = is_independent and window.worst_time < 1.5 * GOOD_TIME
+        # A further window is worth its cost while it is short beside the run that would follow.
+        may_refit = may_refit and not is_good and (steps is not None or length < 400 * moves + 400)
+        if may_change and tune and (cut := in_blocks(sampler, window.acceptance)):
             sampler.use(cut)
             sampler.beta, since_refit = 1.0, 0
-        elif may_refit and not is_good and _refit(sampler, proposal, white, rng):
+        elif may_refit and _refit(sampler, proposal, window, rng):
             sampler.beta = min(1.0, 3 * sampler.beta) if tune else sampler.beta
             since_refit, name = 0, "adaptive"
-        elif steps is None and (is_good or not may_refit or number > 2):
-            # Each accepted step forgets this share of the distance to the centre.
-            forgetting = acceptance * (1 - math.sqrt(1 - sampler.beta**2))
-            if since_refit * forgetting > 15:
+        elif steps is None and (not may_refit or number > 2):
+            # Each accepted move forgets this share of the distance to the centre.
+            forgetting = window.acceptance * (1 - math.sqrt(1 - sampler.beta**2))
+            if since_refit * forgetting > 15 and (moves == 1 or length > 20 * window.worst_time):
                 break
-    return name
+    return name, moves
 
 
-def _windows(steps: int) -> list[int]:
-    """Lengths that double, then a fifth of the steps to settle in."""
+def _windows(steps: int | None, most_moves: int) -> list[int]:
+    """Lengths that double; of a given total, the last fifth is to settle in."""
+    if steps is None:
+        return [length for length in WINDOWS if length <= max(1600, 200 * most_moves)]
     last = -(-steps // 5)
     windows, left, length = [], steps - last, WINDOWS[0]
     while left > 0:
@@ -70,23 +104,20 @@ def _windows(steps: int) -> list[int]:
 
 
 def _run_window(
-    sampler: Sampler, length: int, tune: bool, record: bool, progress: Progress
-) -> tuple[float, Floats]:
-    """The acceptance rate over the later blocks, and if `record` their white draws."""
+    sampler: Sampler, length: int, tune: bool, record_all: bool, progress: Progress
+) -> Window:
     chains, dim = sampler.walkers.white.shape
-    blocks = max(1, min(BLOCKS, length // 5))
-    room = min(MAX_FITTED_POINTS, MAX_FITTED_VALUES // dim)
-    thin = -(-length * chains // max(room, 4 * chains))
+    keep = () if record_all else tuple(range(0, dim, -(-dim // WATCHED)))
+    width, blocks = len(keep) or dim, max(1, min(BLOCKS, length // 5))
+    room = min(MAX_FITTED_POINTS, MAX_FITTED_VALUES // width)
+    thin = min(-(-length * chains // max(room, 4 * chains)), length // blocks)
     edges = [length * block // blocks for block in range(blocks + 1)]
     aim = TARGET_BLOCK_ACCEPTANCE if sampler.mixture.blocks else TARGET_ACCEPTANCE
-    recorded, rates = [np.empty((chains, 0, dim))], []
+    traces, rates = [], []
     for block, (begin, end) in enumerate(itertools.pairwise(edges)):
-        steps, trace = end - begin, None
-        if record and block >= blocks // 3:
-            every = min(thin, steps)
-            recorded.append(np.empty((chains, steps // every, dim)))
-            trace = Trace(recorded[-1], np.empty((chains, steps // every)), every, True, ())
-        sampler.advance(steps, trace)
+        steps, shape = end - begin, (chains, (end - begin) // thin)
+        traces.append(Trace(np.empty((*shape, width)), np.empty(shape), thin, True, keep))
+        sampler.advance(steps, traces[-1])
         rates.append(
             float(sampler.walkers.accepted.sum()) / (chains * steps * sampler.mixture.decisions)
         )
@@ -95,18 +126,25 @@ def _run_window(
             gain = 1 / max(1, block - blocks // 2)
             sampler.beta *= (next_beta(sampler.beta, rates[-1], aim) / sampler.beta) ** gain
         progress.update(steps)
-    later = rates[blocks // 2 :]
-    return sum(later) / len(later), np.concatenate(recorded, axis=1)
+    return _assess(traces[blocks // 3 :], float(np.mean(rates[blocks // 2 :])))
 
 
-def _refit(sampler: Sampler, first: Proposal, white: Floats, rng: np.random.Generator) -> bool:
-    """Switch to a mixture that predicts the (chain, draw, dim) points better, if there is one."""
-    chains, draws, dim = white.shape
-    if chains * draws < 32:
+def _assess(traces: list[Trace], acceptance: float) -> Window:
+    white = np.concatenate([trace.draws for trace in traces], axis=1)
+    values = np.concatenate([trace.log_likelihood for trace in traces], axis=1)
+    some = np.moveaxis(white[..., :: -(-white.shape[2] // WATCHED)], 2, 0)
+    times = autocorrelation_time(np.concatenate([some, [np.maximum(values, -1e100)]]))
+    # One long stay in a tail foretells longer ones, though it hardly shows in the correlations.
+    worst = max(times.max(), longest_stay(white, values) / 3)
+    return Window(acceptance, white, max(np.median(times), 1), 1 + max(worst - 1, 0) * traces[0].thin)
+
+
+def _refit(sampler: Sampler, first: Proposal, window: Window, rng: np.random.Generator) -> bool:
+    """Switch to a mixture that predicts the window's points better, if there is one."""
+    points = window.white.reshape(-1, sampler.mixture.dim)
+    if len(points) < 32:
         return False
-    some = white[..., :: -(-dim // 32)]
-    size = chains * draws / max(np.median(autocorrelation_time(np.moveaxis(some, 2, 0))), 1)
-    points = white.reshape(-1, dim)
+    size = len(points) / window.usual_time
     fitted = fit_mixture(
         points, rng=rng, effective_size=size, max_shapes=16, current=sampler.mixture
     )
