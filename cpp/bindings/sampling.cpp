@@ -96,6 +96,10 @@ void define_maps(py::module_& module) {
             "the maps do not fit together");
     return low_rank_map(inner, outer);
   });
+  module.def("composed_map", [](MapPointer first, MapPointer second) {
+    require(first && second && first->outputs == second->inputs, "the maps do not fit together");
+    return composed_map(first, second);
+  });
   module.def("table_map", make_table_map);
   module.def("python_map", [](py::object function, std::size_t inputs, std::size_t outputs) {
     require(inputs > 0 && outputs > 0, "a map needs inputs and outputs");

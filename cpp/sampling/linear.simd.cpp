@@ -76,16 +76,23 @@ void add_rows(const Panels& matrix, const Rows& in, const Rows& out, Tile tile) 
   }
 }
 
-}  // namespace
-
-template <>
-[[gnu::flatten]] void multiply<kIsa>(const Panels& matrix, const Rows& in, const Rows& out) {
+[[gnu::flatten, gnu::noinline]] void add_blocks(const Panels& matrix, const Rows& in,
+                                                const Rows& out) {
   // Up to four chains share each load of the matrix; there is nothing to reuse beyond those.
   const std::size_t block = in.count > 4 ? kColumnBlock : matrix.columns;
   for (std::size_t begin = 0; begin < matrix.columns; begin += block) {
     const std::size_t end = begin + block < matrix.columns ? begin + block : matrix.columns;
     add_rows<(kLanes > 2 ? 4 : 2)>(matrix, in, out, {0, 0, begin, end});
   }
+}
+
+}  // namespace
+
+template <>
+void multiply<kIsa>(const Panels& matrix, const Rows& in, const Rows& out) {
+  if (matrix.count > 1 || in.count != 1) return add_blocks(matrix, in, out);
+  // For one panel and one chain, setting up the loops would cost more than the product.
+  add_tile<1, 1>(matrix, in, out, {0, 0, 0, matrix.ends[0]});
 }
 
 template <>

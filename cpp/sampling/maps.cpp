@@ -67,24 +67,33 @@ class DenseMap : public Map {
   std::size_t panels_per_checkpoint_;
 };
 
-class LowRankMap : public Map {
+class ComposedMap : public Map {
  public:
-  LowRankMap(MapPointer inner, MapPointer outer)
-      : Map(inner->inputs, outer->outputs, inner->cost + outer->cost),
-        inner_(std::move(inner)),
-        outer_(std::move(outer)) {}
+  ComposedMap(MapPointer first, MapPointer second)
+      : Map(first->inputs, second->outputs, first->cost + second->cost),
+        first_(std::move(first)),
+        second_(std::move(second)) {}
 
   void apply(const Rows& in, const Rows& out) const override {
-    const Records reduced(in.count, inner_->outputs);
-    inner_->apply(in, reduced.first(in.count));
-    outer_->apply(reduced.first(in.count), out);
+    const Records between(in.count, first_->outputs);
+    first_->apply(in, between.first(in.count));
+    second_->apply(between.first(in.count), out);
+  }
+
+ private:
+  MapPointer first_, second_;
+};
+
+class LowRankMap : public ComposedMap {
+ public:
+  using ComposedMap::ComposedMap;
+
+  void apply(const Rows& in, const Rows& out) const override {
+    ComposedMap::apply(in, out);
     for (std::size_t row = 0; row < in.count; ++row) {
       std::transform(in[row], in[row] + inputs, out[row], out[row], std::plus{});
     }
   }
-
- private:
-  MapPointer inner_, outer_;
 };
 
 /// NaN outside the table's cells and in its gaps.
@@ -139,6 +148,10 @@ MapPointer dense_map(Values shift, Values matrix) {
 
 MapPointer low_rank_map(MapPointer inner, MapPointer outer) {
   return std::make_shared<LowRankMap>(std::move(inner), std::move(outer));
+}
+
+MapPointer composed_map(MapPointer first, MapPointer second) {
+  return std::make_shared<ComposedMap>(std::move(first), std::move(second));
 }
 
 MapPointer table_map(std::vector<Table> tables, std::vector<std::size_t> which,

@@ -37,6 +37,9 @@ MapPointer dense_map(Values shift, Values matrix);
 /// x + outer(inner(x)): an update of low rank, where `inner` has few outputs.
 MapPointer low_rank_map(MapPointer inner, MapPointer outer);
 
+/// second(first(x)).
+MapPointer composed_map(MapPointer first, MapPointer second);
+
 /// A function of one variable as polynomials on cells, each in a variable that spans [-1, 1].
 struct Table {
   static constexpr std::size_t kTerms = 12;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "sampling/sweep.hpp"
 #include "support/random.hpp"
@@ -46,12 +47,13 @@ class Group {
         current_(capacity, likelihood_at_ + 1),
         proposed_(capacity, likelihood_at_ + 1),
         predictors_(capacity, model.predictors()),
-        noise_(capacity, 2 * padded(steps_per_block_ * pairs_per_step_) + kLine),
+        noise_(capacity, 2 * (steps_per_block_ * pairs_per_step_ + 2 * kLine)),
         blends_(capacity,
                 Blend{nullptr, nullptr, nullptr, std::sqrt(1 - move.beta * move.beta), move.beta}),
         frame_of_(capacity),
         chosen_(capacity),
         accepted_(capacity),
+        accepted_at_draw_(capacity),
         values_(capacity * mixture.frames()) {
     if (!mixture.blocks.empty()) sweep_.emplace(model, mixture, move, capacity);
   }
@@ -97,6 +99,7 @@ class Group {
       }
       current_[chain][likelihood_at_] = walkers_.log_likelihood[first_ + chain];
       accepted_[chain] = 0;
+      accepted_at_draw_[chain] = -1;
     }
     const Rows points = current_.first(count_);
     if (!textbook_) weigh(points);
@@ -129,7 +132,7 @@ class Group {
       blends_[chain].to = proposed_[chain];
     }
     if (!textbook_) choose_components(step);
-    EVIDENS_DISPATCH(blend)(blends_.data(), count_, dim_);
+    blend_(blends_.data(), count_, dim_);
   }
 
   void choose_components(std::uint64_t step) {
@@ -199,8 +202,14 @@ class Group {
       pair[1][likelihood_at_] = after;
       const double gain = move_.temperature * (after - before) +
                           move_.correction * (pair[1][ratio_at_] - pair[0][ratio_at_]);
-      // No branches: the outcome is a coin toss, which the processor cannot predict.
       const bool accept = (after > -INFINITY) & !(gain < log_uniform(spare[chain]));
+      if (count_ == 1) {  // a branch lets the processor guess, and start on the next step
+        if (!accept) return;
+        std::swap(current_[0], proposed_[0]);
+        ++accepted_[0];
+        return;
+      }
+      // With other chains to get on with, a wrong guess would cost more than waiting.
       current_[chain] = pair[accept];
       proposed_[chain] = pair[!accept];
       accepted_[chain] += accept;
@@ -216,10 +225,21 @@ class Group {
     }
   }
 
+  /// A folded model needs parameters only for draws, and only in chains that have moved since.
+  void update_parameters() {
+    std::size_t count = 0;
+    for (std::size_t chain = 0; chain < count_; ++chain) {
+      chosen_[count] = current_[chain];
+      count += std::exchange(accepted_at_draw_[chain], accepted_[chain]) != accepted_[chain];
+    }
+    const Rows moved{chosen_.data(), count};
+    if (count > 0) model_.prior->apply(moved, moved.at(parameters_at_));
+  }
+
   void record(const Trace& trace, std::size_t draw) {
     const Rows white = current_.first(count_);
     const Rows source = trace.white ? white : white.at(parameters_at_);
-    if (!trace.white && model_.folded) model_.prior->apply(white, source);
+    if (!trace.white && model_.folded) update_parameters();
     const std::size_t all = trace.white ? dim_ : model_.prior->outputs;
     const std::size_t width = trace.keep.empty() ? all : trace.keep.size();
     for (std::size_t chain = 0; chain < count_; ++chain) {
@@ -238,12 +258,13 @@ class Group {
   const std::size_t dim_, parameters_at_, shares_at_, ratio_at_, likelihood_at_;
   const std::size_t spare_at_, pairs_per_step_, steps_per_block_;
   const bool textbook_;
+  decltype(&blend<Isa::baseline>) const blend_ = EVIDENS_DISPATCH(blend);
   std::size_t first_ = 0, count_ = 0;
   Records current_, proposed_, predictors_, noise_;
   std::vector<Blend> blends_;
   std::vector<std::size_t> frame_of_;
   std::vector<double*> chosen_;
-  std::vector<std::int64_t> accepted_;
+  std::vector<std::int64_t> accepted_, accepted_at_draw_;
   Aligned values_;
   std::optional<Sweep> sweep_;
 };

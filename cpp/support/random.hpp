@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -21,7 +22,7 @@ template <class Word>
 }
 
 /// Writes 2 * `pairs` standard normals, a pair from each word from `position` on. `to` needs room
-/// for a multiple of 8 pairs. Box-Muller with 40 bits for the radius and 24 for the angle: the
+/// for a multiple of 16 pairs. Box-Muller with 40 bits for the radius and 24 for the angle: the
 /// tails reach 7.5 standard deviations, and each value is within 1e-11 of the formula.
 template <Isa>
 void normal_pairs(std::uint64_t key, std::uint64_t position, std::size_t pairs, double* to);
@@ -43,22 +44,11 @@ class RandomStream {
     return static_cast<std::size_t>((static_cast<__uint128_t>(bits()) * count) >> 64);
   }
 
-  double exponential();
-
-  double normal() {
-    if (normals_left_ == 0) refill();
-    return normals_[--normals_left_];
-  }
+  double exponential() { return -std::log(uniform()); }
 
  private:
-  static constexpr std::size_t kPairs = 16;
-
-  void refill();
-
   std::uint64_t key_;
   std::uint64_t position_ = 0;
-  std::size_t normals_left_ = 0;
-  double normals_[2 * kPairs] = {};
 };
 
 }  // namespace evidens

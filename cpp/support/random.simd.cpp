@@ -17,12 +17,19 @@ constexpr std::uint64_t kMantissa = (std::uint64_t{1} << 52) - 1;
 Batch as_batch(Words words) { return std::bit_cast<Batch::register_type>(words); }
 Words as_words(Batch values) { return std::bit_cast<Words>(Batch::register_type(values)); }
 
-template <class... Higher>
-Batch polynomial(Batch x, double constant, Higher... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    return constant;
-  } else {
-    return xsimd::fma(polynomial(x, higher...), x, Batch(constant));
+/// Vectors taken through each operation together, to hide the wait for the operation before.
+constexpr std::size_t kAbreast = 2;
+using Abreast = Batch[kAbreast];
+
+/// The coefficients run from the highest power down.
+template <std::size_t kTerms>
+void polynomial(const double (&coefficients)[kTerms], const Abreast& x, Abreast& values) {
+  for (Batch& value : values) value = coefficients[0];
+#pragma GCC unroll 8
+  for (std::size_t term = 1; term < kTerms; ++term) {
+    for (std::size_t k = 0; k < kAbreast; ++k) {
+      values[k] = xsimd::fma(values[k], x[k], Batch(coefficients[term]));
+    }
   }
 }
 
@@ -41,31 +48,42 @@ Reduced reduce(Words words) {
           (near_one - 1.0) / (near_one + 1.0)};
 }
 
-// The polynomials are Chebyshev interpolants, good to 1e-11 or better.
+// Chebyshev interpolants, good to 1e-11 or better.
+constexpr double kLog[] = {-0.3921675857848647, -0.4434842868695471, -0.5714433514465032,
+                           -0.799999897371345,  -1.3333333335945148, -3.99999999999989};
+constexpr double kCosine[] = {0.0018399903949882304, -0.025776317139388986, 0.2353254367875966,
+                              -1.3352623152877476,   4.058712107539018,     -4.9348022002498855,
+                              0.9999999999992482};
+constexpr double kSine[] = {0.0004474973039967673, -0.007364009390585127, 0.0821447957818496,
+                            -0.5992644340828,      2.5501640359157465,    -5.16771277998817,
+                            3.141592653589636};
 
 /// -2 log u.
-Batch squared_radius(Reduced u) {
-  const Batch series =
-      polynomial(u.ratio * u.ratio, -3.99999999999989, -1.3333333335945148, -0.799999897371345,
-                 -0.5714433514465032, -0.4434842868695471, -0.3921675857848647);
-  return xsimd::fma(u.ratio, series, u.exponent * (-2 * std::numbers::ln2));
+void find_squared_radii(const Reduced* u, Batch* squared_radii) {
+  Abreast squares, series;
+  for (std::size_t k = 0; k < kAbreast; ++k) squares[k] = u[k].ratio * u[k].ratio;
+  polynomial(kLog, squares, series);
+  for (std::size_t k = 0; k < kAbreast; ++k) {
+    squared_radii[k] = xsimd::fma(u[k].ratio, series[k], u[k].exponent * (-2 * std::numbers::ln2));
+  }
 }
 
-struct Direction {
-  Batch cosine, sine;
-};
-
 /// Bits 1 to 23 pick an angle pi t with t in (-1/2, 1/2), and bit 0 the half plane.
-Direction direction(Words words) {
-  const Batch t = as_batch(((words & 0xfffffe) << 28) | kOne) - (1.5 - 0x1p-24);
-  const Batch square = t * t;
-  const Batch cosine = polynomial(square, 0.9999999999992482, -4.9348022002498855,
-                                  4.058712107539018, -1.3352623152877476, 0.2353254367875966,
-                                  -0.025776317139388986, 0.0018399903949882304);
-  const Batch sine = t * polynomial(square, 3.141592653589636, -5.16771277998817,
-                                    2.5501640359157465, -0.5992644340828, 0.0821447957818496,
-                                    -0.007364009390585127, 0.0004474973039967673);
-  return {cosine ^ as_batch(words << 63), sine};
+void store_pairs(const Words* words, const Batch* squared_radii, double* to) {
+  Abreast t, squares, cosines, sines, radii;
+  for (std::size_t k = 0; k < kAbreast; ++k) {
+    radii[k] = xsimd::sqrt(squared_radii[k]);
+    t[k] = as_batch(((words[k] & 0xfffffe) << 28) | kOne) - (1.5 - 0x1p-24);
+    squares[k] = t[k] * t[k];
+  }
+  polynomial(kCosine, squares, cosines);
+  polynomial(kSine, squares, sines);
+  for (std::size_t k = 0; k < kAbreast; ++k, to += 2 * kLanes) {
+    const Batch first = radii[k] * (cosines[k] ^ as_batch(words[k] << 63));
+    const Batch second = radii[k] * (t[k] * sines[k]);
+    store(to, xsimd::zip_lo(first, second));
+    store(to + kLanes, xsimd::zip_hi(first, second));
+  }
 }
 
 }  // namespace
@@ -77,26 +95,20 @@ template <>
   constexpr std::size_t kVectors = 32;
   Words counters{}, words[kVectors];
   Reduced uniforms[kVectors];
-  Batch radii[kVectors];
-  Direction directions[kVectors];
+  Batch squares[kVectors];
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     counters[lane] = key + (position + lane) * kStreamStep;
   }
-  for (std::size_t left = (pairs + kLanes - 1) / kLanes; left > 0;) {
+  constexpr std::size_t kPairs = kAbreast * kLanes;
+  for (std::size_t left = (pairs + kPairs - 1) / kPairs * kAbreast; left > 0;) {
     const std::size_t count = left < kVectors ? left : kVectors;
     for (std::size_t i = 0; i < count; ++i, counters += kLanes * kStreamStep) {
       words[i] = scramble(counters);
     }
     for (std::size_t i = 0; i < count; ++i) uniforms[i] = reduce(words[i]);
-    for (std::size_t i = 0; i < count; ++i) radii[i] = squared_radius(uniforms[i]);
-    for (std::size_t i = 0; i < count; ++i) {
-      radii[i] = xsimd::sqrt(radii[i]);
-      directions[i] = direction(words[i]);
-    }
-    for (std::size_t i = 0; i < count; ++i, to += 2 * kLanes) {
-      const Batch first = radii[i] * directions[i].cosine, second = radii[i] * directions[i].sine;
-      store(to, xsimd::zip_lo(first, second));
-      store(to + kLanes, xsimd::zip_hi(first, second));
+    for (std::size_t i = 0; i < count; i += kAbreast) find_squared_radii(uniforms + i, squares + i);
+    for (std::size_t i = 0; i < count; i += kAbreast, to += 2 * kPairs) {
+      store_pairs(words + i, squares + i, to);
     }
     left -= count;
   }

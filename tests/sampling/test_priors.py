@@ -149,3 +149,13 @@ def test_normal_scores_map_to_scipy_quantiles(backend, rng):
 def test_bad_priors_are_refused(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_far_tails_are_tabulated_as_they_are_reached(monkeypatch):
+    gamma, calls = stats.gamma(2), []
+    prior = as_prior([gamma])
+    monkeypatch.setattr(gamma, "isf", lambda p, isf=gamma.isf: calls.append(p) or isf(p))
+    scores = np.linspace(13, 13.5, 500)
+    values = prior.transform(scores[:, None])[:, 0]
+    assert len(calls) < 20
+    np.testing.assert_allclose(values, gamma.isf(stats.norm.sf(scores)), rtol=1e-11)

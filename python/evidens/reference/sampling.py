@@ -31,6 +31,10 @@ def low_rank_map(inner: Function, outer: Function) -> Function:
     return lambda rows: rows + outer(inner(rows))
 
 
+def composed_map(first: Function, second: Function) -> Function:
+    return lambda rows: second(first(rows))
+
+
 def table_map(
     tables: Any, which: Sequence[int], exact: Callable[[int, Floats], Floats]
 ) -> Function:

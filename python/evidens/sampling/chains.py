@@ -13,9 +13,9 @@ from .._support.progress import Progress, progress_bar
 from .._support.saving import Saveable
 from .._support.types import Floats
 from .diagnostics import Summary, arviz_statistic, disagreement, summarise
-from .independent_prior import Quantiles
 from .prior_base import Prior
 from .priors import prior_from_state, prior_state
+from .quantiles import Quantiles
 from .run import Run, check_storage
 from .sampler import Sampler
 from .target import Target
@@ -221,9 +221,10 @@ class Chains(Saveable):
             raise ValueError("these chains were stored without code; call extend(draws, like)")
         if prior is None:
             raise ValueError("these chains were stored without their prior; pass it as prior=")
-        walkers = self._run.walkers
-        target = Target(like, prior, self._vectorized, batch=len(walkers.keys), executor=executor)
-        if target.dim != walkers.white.shape[1] or (is_new and not self._agrees_with(target)):
+        chains, dim = self._run.walkers.white.shape
+        options = {"batch": chains, "executor": executor, "textbook": self.proposal == "prior"}
+        target = Target(like, prior, self._vectorized, **options)
+        if target.dim != dim or (is_new and not self._agrees_with(target)):
             raise ValueError(
                 "like and prior do not reproduce the last draws and their log likelihoods; pass "
                 "the ones that made these chains, or start new chains with sample_pcn"

@@ -1,6 +1,7 @@
 """Mixtures fitted to draws or to weighted particles."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -23,12 +24,14 @@ def fit_mixture(
     effective_size: float | None = None,
     max_shapes: int = 8,
     current: Mixture | None = None,
+    order: Floats | None = None,
 ) -> Mixture:
     """The candidate that best predicts held-out points, refitted to them all.
 
     The candidates are `current` (by default the prior), its main shape changed only where the
     points differ from it significantly, and mixtures of 1, 2, 4, ... free Gaussians. Stretches of
-    rows are held out together, so put correlated rows side by side.
+    rows are held out together, so put correlated rows side by side. With `order`, a number for
+    each row, the Gaussians may also start as slices along it, which suits a funnel.
     """
     count, dim = white.shape
     weights = np.ones(count) if weights is None else weights / weights.max()
@@ -46,9 +49,12 @@ def fit_mixture(
     if adjusted and (value := score(adjusted)) > best_score:
         best, best_score = _adjust(current, white, weights, size) or adjusted, value
     shapes, last_score, winner = 1, -math.inf, None
+    training_order = None if order is None else order[~held]
     while shapes <= max_shapes and dim <= MAX_DENSE_DIM and size > 4 * shapes * (dim + 1):
-        mixture = _fit_free(white[~held], weights[~held], shapes, rng)
-        if mixture is None or (value := score(mixture)) < last_score + 0.01:
+        fits = _fit_free(white[~held], weights[~held], shapes, training_order, rng)
+        scored = [(score(fit), fit) for fit in fits if fit]
+        value, mixture = max(scored, key=lambda pair: pair[0], default=(-math.inf, None))
+        if value <= last_score + 0.01:
             break
         if value > best_score:
             winner, best_score = mixture, value
@@ -121,21 +127,29 @@ def _improve(mixture: Mixture, white: Floats, weights: Floats, rounds: int) -> M
 
 
 def _fit_free(
-    white: Floats, weights: Floats, shapes: int, rng: np.random.Generator
-) -> Mixture | None:
-    """EM from the cells of k-means++ centres."""
+    white: Floats, weights: Floats, shapes: int, order: Floats | None, rng: np.random.Generator
+) -> list[Mixture | None]:
+    """EM from the cells of k-means++ centres, and from slices along `order`."""
     if shapes == 1:
-        return _from_shares(white, weights[None])
+        return [_from_shares(white, weights[None])]
     stride = -(-len(white) // MAX_EM_POINTS)
     white, weights = white[::stride], weights[::stride]
+    labels = [_nearest_centres(white, weights, shapes, rng)]
+    if order is not None:
+        # Slices are thinner towards both ends, where the neck and the mouth are.
+        shares = (1 - np.cos(np.pi * np.arange(1, shapes) / shapes)) / 2
+        labels.append(np.quantile(order, shares).searchsorted(order[::stride]))
+    starts = [
+        _from_shares(white, (each == np.arange(shapes)[:, None]) * weights) for each in labels
+    ]
+    return [start and _improve(start, white, weights, rounds=8) for start in starts]
+
+
+def _nearest_centres(white: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Any:
     standard = white / (white.std(axis=0) + 1e-300)
     distances, odds = [], weights
-    for _ in range(shapes):
-        if not odds.sum() > 0:
-            return None
+    while len(distances) < count and odds.sum() > 0:
         centre = standard[rng.choice(len(white), p=odds / odds.sum())]
         distances.append(np.square(standard - centre).sum(axis=1))
         odds = weights * np.min(distances, axis=0)
-    cells = np.argmin(distances, axis=0) == np.arange(shapes)[:, None]
-    first = _from_shares(white, cells * weights)
-    return first and _improve(first, white, weights, rounds=8)
+    return np.argmin(distances, axis=0) if distances else np.zeros(len(white), int)

@@ -1,23 +1,15 @@
 """Independent SciPy distributions, reached through normal scores."""
 
-import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from .._support.checks import check_count
 from .._support.types import Floats
-from .maps import Diagonal, Map
+from .maps import Diagonal
 from .prior_base import MAX_DIM, Prior
-
-#: Scores past this have tail probabilities that float64 cannot hold.
-MAX_SCORE = 37.5
-#: Scores past this have tail probabilities that vanish when subtracted from 1.
-MAX_PLAIN_SCORE = 8.0
-TERMS = 12
-MAX_CELLS = 512
+from .quantiles import Quantiles, is_normal
 
 
 class IndependentPrior(Prior):
@@ -36,7 +28,7 @@ class IndependentPrior(Prior):
                 _check_proper(distribution, index)
             which.append(unique.setdefault(key, (len(unique), distribution))[0])
         kinds = [distribution for _, distribution in unique.values()]
-        if all(map(_is_normal, kinds)):
+        if all(map(is_normal, kinds)):
             moments = np.array([(kind.mean(), kind.std()) for kind in kinds])[which]
             self.transform = Diagonal(moments[:, 0].copy(), moments[:, 1].copy())
         else:
@@ -105,12 +97,6 @@ def _describe(distribution: Any, index: int) -> tuple[Any, ...] | None:
     return name, tuple(map(float, distribution.args)), options
 
 
-def _is_normal(distribution: Any) -> bool:
-    from scipy.stats import norm
-
-    return type(distribution.dist) is type(norm)
-
-
 def _check_proper(distribution: Any, index: int) -> None:
     with np.errstate(all="ignore"):
         quartiles = distribution.ppf([0.25, 0.75])
@@ -119,79 +105,3 @@ def _check_proper(distribution: Any, index: int) -> None:
             f"prior[{index}] is improper or has invalid parameters: its quartiles are {quartiles}. "
             "Give it a finite, positive scale."
         )
-
-
-class Quantiles(Map):
-    """Quantiles at normal scores: from tables good to 1e-10 of a score, and else from SciPy."""
-
-    def __init__(self, kinds: list[Any], which: list[int]) -> None:
-        self._kinds, self._which = kinds, which
-        # Bounds are moved in by one float, since log(0) would be the caller's next step.
-        self._ends = [np.nextafter(kind.support(), kind.support()[::-1]) for kind in kinds]
-        with warnings.catch_warnings(action="ignore"):
-            self._tables = [(*_tabulate(k, e), *e) for k, e in zip(kinds, self._ends, strict=True)]
-        self.inputs = self.outputs = len(which)
-
-    def _build(self, backend: Any) -> Any:
-        exact = partial(_quantile_of_kind, self._kinds, self._ends)
-        return backend.table_map(self._tables, self._which, exact)
-
-    def out_of_reach(self, white: Floats) -> bool:
-        """Whether a point is so deep in a prior's tail that its quantile no longer moves."""
-        for row, i in zip(*np.nonzero(np.abs(white) > MAX_PLAIN_SCORE), strict=True):
-            scores = white[row, i] * np.array([1, 1.05])
-            if np.ptp(_quantile_of_kind(self._kinds, self._ends, self._which[i], scores)) == 0:
-                return True
-        return False
-
-
-def _quantile_of_kind(kinds: list[Any], ends: list[Floats], kind: int, scores: Any) -> Floats:
-    return _quantile(kinds[kind], ends[kind], np.asarray(scores))
-
-
-@np.errstate(all="ignore")
-def _quantile(distribution: Any, ends: Floats, scores: Floats) -> Floats:
-    from scipy.special import ndtr
-
-    if _is_normal(distribution):
-        return distribution.mean() + distribution.std() * scores
-    values = np.full(scores.shape, np.nan)
-    for limit in (MAX_SCORE, MAX_PLAIN_SCORE):
-        tail, missing = ndtr(-np.minimum(np.abs(scores), limit)), ~np.isfinite(values)
-        for side, inverse in ((scores <= 0, distribution.ppf), (scores > 0, distribution.isf)):
-            if (wanted := side & missing).any():
-                values[wanted] = inverse(tail[wanted])
-    return np.clip(values, *ends)
-
-
-def _tabulate(distribution: Any, ends: Floats) -> tuple[Floats, Floats]:
-    """Cell edges and Chebyshev interpolants, halving cells until the last terms are negligible."""
-    from numpy.polynomial import chebyshev
-
-    if _is_normal(distribution):
-        line = np.zeros((1, TERMS))
-        line[0, :2] = distribution.mean(), distribution.std() * 2.0**40
-        return np.array([-(2.0**40), 2.0**40]), line
-    nodes = chebyshev.chebpts2(TERMS)
-    to_chebyshev = np.linalg.inv(chebyshev.chebvander(nodes, TERMS - 1))
-    to_powers = np.linalg.solve(np.vander(nodes, increasing=True), np.linalg.inv(to_chebyshev))
-    width, lefts = 0.5, np.arange(-MAX_PLAIN_SCORE, MAX_PLAIN_SCORE, 0.5)
-    starts, polynomials = [], []
-    while lefts.size:
-        values = _quantile(distribution, ends, lefts[:, None] + width * (nodes + 1) / 2)
-        series = np.einsum("kn,cn->ck", to_chebyshev, values - values[:, :1])
-        series[:, 0] += values[:, 0]
-        slope = (np.diff(values) / np.diff(nodes)).min(axis=1) * 2 / width
-        # Far out, the tolerance allows for the rounding of 1 - p in SciPy's default `isf`.
-        tolerance = 1e-10 + np.minimum(1e-15 * np.exp(lefts**2 / 2), 1e-6)
-        allowed = tolerance * slope + 8 * np.spacing(np.abs(values).min(axis=1))
-        fits = np.abs(series[:, -2:]).sum(axis=1) <= allowed
-        done = fits | (width < 1e-3 or 2 * np.count_nonzero(~fits) > MAX_CELLS)
-        starts.append(lefts[done])
-        polynomials.append(np.einsum("pk,ck->cp", to_powers, series)[done])
-        polynomials[-1][~fits[done]] = np.nan
-        width /= 2
-        lefts = np.concatenate([lefts[~done], lefts[~done] + width])
-    edges = np.concatenate(starts)
-    order = edges.argsort()
-    return np.append(edges[order], MAX_PLAIN_SCORE), np.concatenate(polynomials)[order]

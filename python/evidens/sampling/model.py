@@ -12,6 +12,7 @@ from .._support.blas import one_blas_thread
 from .._support.types import Floats
 from .maps import Affine, Backed, Dense, Diagonal, Map, identity
 from .mixture import Mixture
+from .rotation import Rotated, is_wide
 from .walkers import Move, Trace, Walkers
 
 #: Most entries of a design matrix widened by a prior with more inputs than outputs.
@@ -98,9 +99,14 @@ def _refuse(point: Floats, value: float) -> None:
 
 
 class Model(Backed):
-    """likelihood(design(transform(white))), with the two maps multiplied out where that pays."""
+    """likelihood(design(transform(white))), with the two maps multiplied out where that pays.
 
-    def __init__(self, likelihood: Likelihood, transform: Map, *, fold: bool = True) -> None:
+    With `rotate`, the white coordinates of a wide design are `Rotated` ones.
+    """
+
+    def __init__(
+        self, likelihood: Likelihood, transform: Map, *, fold: bool = True, rotate: bool = False
+    ) -> None:
         self.likelihood, self.transform = likelihood, transform
         self.design, self.folded = likelihood._design, False
         if fold and isinstance(design := self.design, Dense) and isinstance(transform, Affine):
@@ -110,6 +116,9 @@ class Model(Backed):
                     shift = design.shift + design.linear(transform.shift)
                     self.design = Dense(shift, transform.adjoint(design.matrix))
                 self.folded = True
+                if rotate and is_wide(self.design):
+                    self.transform = rotated = Rotated(transform, self.design)
+                    self.design = rotated.design
 
     def _build(self, backend: Any) -> Any:
         likelihood = self.likelihood._build(backend, self.transform.outputs)

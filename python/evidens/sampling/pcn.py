@@ -78,7 +78,8 @@ def sample_pcn(
     if beta is not None and not 0 < (beta := check_number(beta, "beta")) <= 1:
         raise ValueError(f"beta must be above 0 and at most 1, or None to tune it; got {beta}")
     check_choice(proposal, "proposal", PROPOSALS)
-    target = Target(like, prior, vectorized, batch=chains, executor=executor)
+    textbook = proposal == "prior"
+    target = Target(like, prior, vectorized, batch=chains, executor=executor, textbook=textbook)
     keep = _check_keep(keep, target.prior.dim)
     width = len(keep) or target.prior.dim
     check_count(chains, "chains", maximum=MAX_STORED_VALUES // 16 // max(target.dim, 8))
@@ -92,7 +93,7 @@ def sample_pcn(
         white, values = given or draw_starts(target, first.mixture, chains, generator)
         walkers = start(first.mixture, white, values, generator)
         sampler = Sampler(target, first.mixture, beta or 1.0, walkers)
-        most = moves or (1 if beta or proposal == "prior" else _most_moves(target))
+        most = moves or (1 if beta or textbook else _most_moves(target))
         name, needed = warm_up(sampler, first, warmup, beta is None, most, generator, bar)
         run = Run(
             np.empty((chains, 0, width)),
@@ -146,7 +147,7 @@ def _given_starts(target: Target, initial: Any, chains: int) -> tuple[Floats, Fl
             f"initial must have shape ({dim},) or ({chains}, {dim}); got {points.shape}"
         )
     points = np.atleast_2d(points)
-    white = target.prior._whiten(points)
+    white = target.to_white(points)
     values = target.log_likelihood(white)
     if values.min() == -np.inf:
         raise ValueError(

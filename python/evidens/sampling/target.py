@@ -10,6 +10,7 @@ from .pointer import Compiled, function_address
 from .priors import as_prior
 from .regression import Regression
 from .remote import RemoteModel
+from .rotation import Rotated
 
 
 class Target:
@@ -19,6 +20,7 @@ class Target:
         like: As in the public calls, as are `prior` and `vectorized`.
         batch: Rows in each call of a vectorised callable; None for as many as there are.
         executor: Where to evaluate and move points, in `batch` tasks at most; None for here.
+        textbook: Whether all moves will be about the prior, so that any white axes will do.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Target:
         *,
         batch: int | None = None,
         executor: Any = None,
+        textbook: bool = False,
     ) -> None:
         self.likelihood = _as_likelihood(like, check_flag(vectorized, "vectorized"), batch)
         self.prior = as_prior(prior)
@@ -39,7 +42,7 @@ class Target:
             )
         #: The number of white coordinates, which for a Gaussian process is not `prior.dim`.
         self.dim = self.prior.transform.inputs
-        self.model = Model(self.likelihood, self.prior.transform)
+        self.model = Model(self.likelihood, self.prior.transform, rotate=textbook)
         self.runner: Model | RemoteModel = (
             self.model if executor is None else RemoteModel(self.model, executor, batch or 1)
         )
@@ -65,7 +68,12 @@ class Target:
 
     def to_parameters(self, white: Floats) -> Floats:
         """The parameters at each row."""
-        return self.prior.transform(white)
+        return self.model.transform(white)
+
+    def to_white(self, parameters: Floats) -> Floats:
+        """White coordinates that `to_parameters` takes to each row."""
+        white, transform = self.prior._whiten(parameters), self.model.transform
+        return transform.turn(white) if isinstance(transform, Rotated) else white
 
 
 def _as_likelihood(like: Any, vectorized: bool, batch: int | None) -> Likelihood:

@@ -21,8 +21,8 @@ from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
 from .walkers import Trace
 
 #: The windows of an automatic warm-up, which ends after any of them once the chains have settled.
-#: Those past the fifth are only for chains whose steps may take several moves.
-WINDOWS = (100, 200, 400, 800, 1600, 3200, 6400, 12800)
+#: A fit reaches only a little beyond the last one, so many windows serve better than long ones.
+WINDOWS = (100, 200, 400, 800, *[1600] * 15)
 #: Step sizes are tuned this many times a window.
 BLOCKS = 10
 #: Independent proposals accepted this often leave little to gain from a refit.
@@ -42,7 +42,8 @@ class Window(NamedTuple):
     acceptance: float
     #: (chain, draw, coordinate): all white coordinates if they were asked for, or else some.
     white: Floats
-    #: The median autocorrelation time of those, in draws.
+    log_likelihood: Floats
+    #: The median autocorrelation time of those coordinates, in draws.
     usual_time: float
     #: The moves that the slowest quantity takes to forget its value.
     worst_time: float
@@ -63,20 +64,22 @@ def warm_up(
     """
     windows = _windows(steps, most_moves)
     progress.restart(steps, "warm-up")
-    since_refit, name, moves = 0, proposal.name, 1
+    made, since_refit, slowest, name, moves = 0, 0, 0.0, proposal.name, 1
     for number, length in enumerate(windows, start=1):
         may_change = number < len(windows) and not sampler.mixture.blocks
         may_refit = may_change and proposal.refit
         window = _run_window(sampler, length, tune, may_refit, progress)
-        since_refit += length
+        made, since_refit = made + length, since_refit + length
         if tune and window.acceptance < CLOSE_ACCEPTANCE:
             sampler.short_moves = True
+        # Slow chains have lucky windows, and their times are underestimated in all of them.
+        slowest = max(window.worst_time, slowest / 1.5 if length >= WINDOWS[-1] else 0)
         if since_refit >= WINDOWS[0]:
-            moves = min(math.ceil(window.worst_time / GOOD_TIME), most_moves)
+            moves = min(math.ceil((slowest / GOOD_TIME) ** 1.3), most_moves)
         is_independent = window.acceptance > GOOD_ACCEPTANCE and (sampler.beta == 1 or not tune)
         is_good = is_independent and window.worst_time < 1.5 * GOOD_TIME
-        # A further window is worth its cost while it is short beside the run that would follow.
-        may_refit = may_refit and not is_good and (steps is not None or length < 400 * moves + 400)
+        # Refits are worth their cost while warm-up is shorter than the run that would follow.
+        may_refit = may_refit and not is_good and (steps is not None or made < 800 * moves)
         if may_change and tune and (cut := in_blocks(sampler, window.acceptance)):
             sampler.use(cut)
             sampler.beta, since_refit = 1.0, 0
@@ -86,7 +89,7 @@ def warm_up(
         elif steps is None and (not may_refit or number > 2):
             # Each accepted move forgets this share of the distance to the centre.
             forgetting = window.acceptance * (1 - math.sqrt(1 - sampler.beta**2))
-            if since_refit * forgetting > 15 and (moves == 1 or length > 20 * window.worst_time):
+            if since_refit * forgetting > 15 and (moves == 1 or since_refit > 20 * slowest):
                 break
     return name, moves
 
@@ -94,7 +97,7 @@ def warm_up(
 def _windows(steps: int | None, most_moves: int) -> list[int]:
     """Lengths that double; of a given total, the last fifth is to settle in."""
     if steps is None:
-        return [length for length in WINDOWS if length <= max(1600, 200 * most_moves)]
+        return list(WINDOWS[: 5 + most_moves // 4])
     last = -(-steps // 5)
     windows, left, length = [], steps - last, WINDOWS[0]
     while left > 0:
@@ -131,12 +134,14 @@ def _run_window(
 
 def _assess(traces: list[Trace], acceptance: float) -> Window:
     white = np.concatenate([trace.draws for trace in traces], axis=1)
-    values = np.concatenate([trace.log_likelihood for trace in traces], axis=1)
+    values = np.concatenate([trace.log_likelihood for trace in traces], axis=1).clip(-1e100, 1e100)
     some = np.moveaxis(white[..., :: -(-white.shape[2] // WATCHED)], 2, 0)
-    times = autocorrelation_time(np.concatenate([some, [np.maximum(values, -1e100)]]))
+    times = autocorrelation_time(np.concatenate([some, [values]]))
     # One long stay in a tail foretells longer ones, though it hardly shows in the correlations.
     worst = max(times.max(), longest_stay(white, values) / 3)
-    return Window(acceptance, white, max(np.median(times), 1), 1 + max(worst - 1, 0) * traces[0].thin)
+    return Window(
+        acceptance, white, values, max(np.median(times), 1), 1 + max(worst - 1, 0) * traces[0].thin
+    )
 
 
 def _refit(sampler: Sampler, first: Proposal, window: Window, rng: np.random.Generator) -> bool:
@@ -146,7 +151,12 @@ def _refit(sampler: Sampler, first: Proposal, window: Window, rng: np.random.Gen
         return False
     size = len(points) / window.usual_time
     fitted = fit_mixture(
-        points, rng=rng, effective_size=size, max_shapes=16, current=sampler.mixture
+        points,
+        rng=rng,
+        effective_size=size,
+        max_shapes=16,
+        current=sampler.mixture,
+        order=window.log_likelihood.ravel(),
     )
     if fitted is sampler.mixture:
         return False

@@ -1,0 +1,47 @@
+"""White coordinates turned so that a wide design reads only the first few of them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._support.blas import one_blas_thread
+from .._support.types import Floats
+from .maps import Dense, Map
+
+MIN_ROWS, MAX_ENTRIES = 16, 1 << 24
+
+
+def is_wide(design: Dense) -> bool:
+    """Whether a step spends enough on the design for a rotation to pay."""
+    return MIN_ROWS <= design.outputs <= design.inputs // 2 and design.matrix.size <= MAX_ENTRIES
+
+
+class Rotated(Map):
+    """`transform` after the rotation Q for which `design` Q is a lower triangle, then zeros.
+
+    N(0, I) and the textbook step look the same from every direction, so chains keep their law, and
+    a step costs rows^2 / 2 products, not rows x dim. Q is applied only to draws that are stored,
+    as the reflections I - Y T Y' of a QR factorisation.
+    """
+
+    @one_blas_thread()
+    def __init__(self, transform: Map, design: Dense) -> None:
+        from scipy.linalg.lapack import dgeqrt
+
+        rows, dim = design.matrix.shape
+        packed, triangle, _ = dgeqrt(rows, design.matrix.T)
+        reflections = np.triu(packed.T, 1) + np.eye(rows, dim)
+        self._inner = Dense(np.zeros(rows), reflections)
+        self._outer = Dense(np.zeros(dim), reflections.T @ -np.triu(triangle))
+        self._transform, self.inputs, self.outputs = transform, dim, transform.outputs
+        #: The design, on the turned coordinates.
+        self.design = Dense(design.shift, np.tril(packed.T))
+
+    def _build(self, backend: Any) -> Any:
+        rotation = backend.low_rank_map(self._inner.core, self._outer.core)
+        return backend.composed_map(rotation, self._transform.core)
+
+    @one_blas_thread()
+    def turn(self, white: Floats) -> Floats:
+        """The turned coordinates of each row of the prior's own."""
+        return white + self._inner.adjoint(self._outer.adjoint(white))

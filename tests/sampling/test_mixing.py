@@ -1,0 +1,51 @@
+"""Posteriors on which single moves mix slowly or stick."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import evidens as ev
+from evidens.sampling.diagnostics import disagreement
+
+
+def funnel(points):
+    """The log of the others' variance comes first; under a wide prior it keeps its own."""
+    return -np.square(points[:, 1:]).sum(axis=1) * np.exp(-points[:, 0]) / 2 - 2 * points[:, 0]
+
+
+def test_the_neck_of_a_funnel_gets_its_mass(assert_mean):
+    prior = ev.GaussianPrior(np.zeros(5), std=[2, 50, 50, 50, 50])
+    chains = ev.sample_pcn(funnel, prior, vectorized=True, rng=1)
+    grid = np.linspace(-11.995, 11.995, 2400)
+    density = np.exp(-(grid**2) / 8) / (50**2 + np.exp(grid)) ** 2
+    for level in (-4, -2, 0, 3):
+        assert_mean(chains.draws[..., 0] < level, density[grid < level].sum() / density.sum())
+
+
+def test_a_chain_that_sticks_is_reported_though_the_chains_agree(rng):
+    draws = rng.normal(size=(8, 1000, 2))
+    assert disagreement(draws, draws.sum(axis=2), (0, 1)) is None
+    draws[3, 200:260] = 0.5
+    assert "stuck at one point for 60 draws" in disagreement(draws, draws.sum(axis=2), (0, 1))
+
+
+def test_separated_classes_converge_by_more_moves(rng):
+    design = rng.normal(size=(30, 12))
+    like = ev.likelihoods.Logistic(design, design[:, 0] > 0)
+    chains = ev.sample_pcn(like, ev.GaussianPrior(np.zeros(12), std=30), rng=0)
+    assert chains.moves > 1
+    assert chains.draws.shape == (8, 1000, 12)
+    assert 0.1 < chains.acceptance_rate < 1
+
+
+@pytest.mark.parametrize("options", [{}, {"proposal": "prior"}, {"beta": 0.05}])
+def test_easy_posteriors_and_chosen_steps_take_one_move(short_run, logistic, options):
+    assert short_run(*logistic, warmup=None, **options).moves == 1
+
+
+def test_moves_act_as_thinning_and_carry_on_after_a_pickle(short_run, sparse_counts):
+    chains = pickle.loads(pickle.dumps(short_run(*sparse_counts, moves=3, draws=4))).extend(2)
+    every = short_run(*sparse_counts, moves=1, draws=18)
+    np.testing.assert_array_equal(chains.draws, every.draws[:, 2::3])
+    assert chains.acceptance_rate == every.acceptance_rate
