@@ -19,7 +19,7 @@ observed = blur @ signal + 0.02 * rng.standard_t(4, size=len(sensors))
 
 prior = ev.GaussianProcessPrior(grid, covariance="matern52", length_scale=0.15, variance=0.3)
 like = ev.likelihoods.StudentT(blur, observed, df=4, scale=0.02)
-chains = ev.sample_pcn(like, prior, thin=10, rng=rng)
+chains = ev.sample_pcn(like, prior, rng=rng)
 
 lower, median, upper = np.quantile(chains.draws, [0.025, 0.5, 0.975], axis=(0, 1))
 print(chains)
