@@ -147,7 +147,8 @@ def _fit_free(
 
 def _nearest_centres(white: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Any:
     standard = white / (white.std(axis=0) + 1e-300)
-    distances, odds = [], weights
+    distances: list[Floats] = []
+    odds = weights
     while len(distances) < count and odds.sum() > 0:
         centre = standard[rng.choice(len(white), p=odds / odds.sum())]
         distances.append(np.square(standard - centre).sum(axis=1))
