@@ -51,7 +51,7 @@ def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -
     """Why the chains cannot be trusted, or None if the quick check passes."""
     chains, count, _ = draws.shape
     if chains * count < MIN_DRAWS or count < 16:
-        return f"{count} draws a chain are too few to tell"
+        return f"chains of length {count} are too short to tell"
     values = quick_rhat(draws)
     if np.isnan(values).any():
         return f"parameter {keep[np.isnan(values).argmax()]} never moved"

@@ -15,8 +15,10 @@ def as_prior(prior: Any) -> Prior:
     """A prior from a public call's argument."""
     if isinstance(prior, Prior):
         return prior
-    if isinstance(prior, list | tuple):
-        return IndependentPrior(prior)
+    if isinstance(prior, list | tuple) or (getattr(prior, "dtype", None) == "O" and prior.ndim):
+        return IndependentPrior(list(prior))
+    if type(prior).__name__ == "multivariate_normal_frozen":
+        return GaussianPrior(prior.mean, prior.cov)
     if hasattr(prior, "dist"):
         return IndependentPrior([prior])
     raise TypeError(

@@ -59,7 +59,7 @@ class _Fallback:
             cell, place = divmod(score / FAR_WIDTH, 1)
             if (kind, cell) not in self._cells:
                 lefts = np.array([cell * FAR_WIDTH])
-                powers = _interpolate(self._kinds[kind], self._ends[kind], lefts, FAR_WIDTH)
+                powers, _ = _interpolate(self._kinds[kind], self._ends[kind], lefts, FAR_WIDTH)
                 self._cells[kind, cell] = powers[0, ::-1].tolist()
             value, (low, high) = 0.0, self._ends[kind].tolist()
             for coefficient in self._cells[kind, cell]:
@@ -91,14 +91,15 @@ def _tabulate(distribution: Any, ends: Floats) -> tuple[Floats, Floats]:
         line[0, :2] = distribution.mean(), distribution.std() * 2.0**40
         return np.array([-(2.0**40), 2.0**40]), line
     width, lefts = 0.5, np.arange(-MAX_PLAIN_SCORE, MAX_PLAIN_SCORE, 0.5)
-    starts, polynomials = [], []
+    starts, polynomials, before = [], [], np.full(len(lefts) // 2, np.inf)
     while lefts.size:
-        powers = _interpolate(distribution, ends, lefts, width)
-        fits = ~np.isnan(powers[:, 0])
-        done = fits | (width < 1e-3 or 2 * np.count_nonzero(~fits) > MAX_CELLS)
+        powers, misfit = _interpolate(distribution, ends, lefts, width)
+        # If halving helped neither half, the misfit is noise in SciPy's values and will stay.
+        done = (misfit <= 0) | np.tile((misfit.reshape(2, -1) > before - 2).all(axis=0), 2)
+        done |= width < 1e-3 or 2 * np.count_nonzero(~done) > MAX_CELLS
         starts.append(lefts[done])
         polynomials.append(powers[done])
-        width /= 2
+        width, before = width / 2, misfit[~done]
         lefts = np.concatenate([lefts[~done], lefts[~done] + width])
     edges = np.concatenate(starts)
     order = edges.argsort()
@@ -106,8 +107,13 @@ def _tabulate(distribution: Any, ends: Floats) -> tuple[Floats, Floats]:
 
 
 @np.errstate(all="ignore")
-def _interpolate(distribution: Any, ends: Floats, lefts: Floats, width: float) -> Floats:
-    """Each cell's Chebyshev interpolant in powers; NaN unless its last terms are negligible."""
+def _interpolate(
+    distribution: Any, ends: Floats, lefts: Floats, width: float
+) -> tuple[Floats, Floats]:
+    """Each cell's Chebyshev interpolant in powers, and the log of its error over the tolerance.
+
+    The powers are NaN where that is above 0.
+    """
     from numpy.polynomial import chebyshev
 
     nodes = chebyshev.chebpts2(TERMS)
@@ -119,6 +125,6 @@ def _interpolate(distribution: Any, ends: Floats, lefts: Floats, width: float) -
     slope = (np.diff(values) / np.diff(nodes)).min(axis=1) * 2 / width
     # Far out, the tolerance allows for the rounding of 1 - p in SciPy's default `isf`.
     tolerance = 1e-10 + np.minimum(1e-15 * np.exp(lefts**2 / 2), 1e-6)
-    allowed = tolerance * slope + 8 * np.spacing(np.abs(values).min(axis=1))
-    fits = np.abs(series[:, -2:]).sum(axis=1) <= allowed
-    return np.where(fits[:, None], np.einsum("pk,ck->cp", to_powers, series), np.nan)
+    allowed = tolerance * np.maximum(slope, 0) + 8 * np.spacing(np.abs(values).min(axis=1))
+    misfit = np.nan_to_num(np.log(np.abs(series[:, -2:]).sum(axis=1)) - np.log(allowed), nan=1e9)
+    return np.where(misfit[:, None] <= 0, np.einsum("pk,ck->cp", to_powers, series), np.nan), misfit

@@ -52,8 +52,9 @@ class Regression(Likelihood):
 
 
 def observations(values: Any, name: str) -> Floats:
-    """A finite vector with at least one entry."""
+    """A finite vector with at least one entry, which may come as a table of one column."""
     array = np.atleast_1d(finite_floats(values, name))
+    array = array[:, 0] if array.shape[1:] == (1,) else array
     if array.ndim != 1 or array.size == 0:
         raise ValueError(
             f"{name} must be a vector with at least one entry; got shape {array.shape}"

@@ -106,12 +106,12 @@ class Run:
         ):
             raise ValueError("the saved chains' arrays do not fit together")
         thin = check_count(state["thin"], "thin", maximum=MAX_THIN)
-        moves = check_count(state["moves"], "moves", maximum=MAX_THIN)
+        moves = check_count(state.get("moves", 1), "moves", maximum=MAX_THIN)
         warmup = check_count(state["warmup"], "warmup", minimum=0)
         made = warmup + count * thin * moves
         walkers = Walkers(frames, values[:, -1].copy(), accepted, keys, made)
         proposal = check_choice(state["proposal"], "proposal", PROPOSALS)
         beta = min(check_positive(state["beta"], "beta"), 1.0)
-        short = bool(state["short_moves"])
+        short = bool(state.get("short_moves", False))
         stored = (read_only(draws.view()), values, accepted)
         return cls(*stored, thin, moves, keep, warmup, proposal, mixture, beta, short, walkers)
