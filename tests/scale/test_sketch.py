@@ -109,10 +109,30 @@ def test_a_short_stream_is_held_exactly(rng, backend):
     assert sketch.effective_size == pytest.approx(expected.effective_size)
 
 
+@pytest.mark.parametrize("repeat", [np.repeat, np.tile])
+def test_a_long_stream_of_repeated_values_is_held_exactly(repeat, z):
+    sketch = sketch_of(repeat(z[:260_000], 3))
+    assert sketch.resolution == 0
+    exact = ev.density(z[:260_000], z[:50], bandwidth=1e-5).values
+    assert_allclose(sketch.to_kde(bandwidth=1e-5).pdf(z[:50]), exact, rtol=1e-9)
+
+
+@pytest.mark.parametrize("data", [np.repeat, np.tile, "counts", "metropolis"])
+def test_repeats_and_counts_do_not_shrink_the_bandwidth(data, z, rng):
+    if data == "counts":
+        rows, weights = z, {"weights": rng.poisson(1, LONG)}
+    elif data == "metropolis":
+        rows, weights = np.repeat(z[:400_000], rng.geometric(0.3, 400_000)), {}
+    else:
+        rows, weights = data(z[:20_000], 30), {}
+    h = sketch_of(rows, 5, **weights).to_kde().bandwidth
+    assert h == pytest.approx(ev.select_bandwidth(rows, **weights), rel=0.3)
+
+
 def test_backends_agree(rng, monkeypatch, isa):
     monkeypatch.setattr(summary, "CAPACITY", 4000 + summary.LEAST_FILL)
     monkeypatch.setattr(summary, "TARGET", 2000)
-    data = np.r_[rng.standard_cauchy(20_001) ** 3, 0.0, -0.0, 5e-324].astype(np.float64)
+    data = np.r_[rng.standard_cauchy(20_001) ** 3, 0.0, -0.0, 5e-324]
     compiled = sketch_of(data)._contents.summary.points()
     with ev.config(backend="reference"):
         reference = sketch_of(data)._contents.summary.points()

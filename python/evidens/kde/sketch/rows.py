@@ -7,6 +7,7 @@ from ..._support.types import Numbers
 
 #: Values, and their weights unless those are all 1.
 Rows = tuple[Numbers, Numbers | None]
+_TIE_PROBES = 1 << 14
 
 
 def length(parts: tuple[Rows, ...]) -> int:
@@ -58,3 +59,13 @@ def counted(values: Numbers) -> Rows:
     keys = np.ascontiguousarray(values).view(np.uint8).reshape(len(values), -1)
     _, firsts, counts = primitives("scale").encode(keys, len(values))
     return values[firsts], counts
+
+
+def has_more_values_than(count: int, values: Numbers) -> bool:
+    """Whether a few random rows have too few ties for there to be only `count` different values."""
+    if len(values) < 2 * count:
+        return False
+    rows = np.sort(np.random.default_rng(0).integers(len(values), size=_TIE_PROBES))
+    drawn = np.sort(values[rows[np.append(True, rows[1:] > rows[:-1])]])
+    # With each value in two rows, the least that `count` allows, four times this many are expected.
+    return bool(np.count_nonzero(drawn[1:] == drawn[:-1]) < _TIE_PROBES**2 / (16 * count))

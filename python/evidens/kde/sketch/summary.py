@@ -14,7 +14,17 @@ import numpy as np
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from .accuracy import EXPONENTS, LEVELS_PER_BANDWIDTH, LIMIT, allowed_weights
-from .rows import Rows, appended, counted, in_order, joined, length, scaled, taken
+from .rows import (
+    Rows,
+    appended,
+    counted,
+    has_more_values_than,
+    in_order,
+    joined,
+    length,
+    scaled,
+    taken,
+)
 from .window import CELLS, Window, best_origin, fitting_exponent, probe, weighted_probe
 
 #: Most points and rows outside the window, at 16 bytes each; with the window, 7.8 MB.
@@ -106,6 +116,8 @@ class Summary:
             return copy
         if copy.window:
             copy.window = copy.window.scaled(1)
+        elif self.is_raw and weights is None and has_more_values_than(TARGET, values):
+            copy._open_window(probe(values[:LARGEST_BLOCK]))  # at once, which spares a sort
         if copy.inbox:
             earlier, copy.inbox = joined(copy.inbox), ()
             copy._add_block(earlier)
@@ -174,7 +186,7 @@ class Summary:
     def _shrink(self) -> None:
         """Bring the points down to `TARGET`, at the least bandwidth that allows it."""
         if len(self.values) > TARGET and self.window is None:
-            self._open_window()
+            self._open_window(weighted_probe(self.values, self.weights))
         if len(self.values) > TARGET:
             self._coarsen()
         # The core's arrays may have spare room, which would count against the size.
@@ -203,19 +215,18 @@ class Summary:
                 exponent = min(exponent + 1 + max(exponent - self.exponent, 0) // 8, LIMIT)
         self.values, self.weights, self.merged, self.exponent, self.peak = fitting
 
-    def _open_window(self) -> None:
-        """Lay the window over the bulk of the points, and move those into it."""
-        probes = weighted_probe(self.values, self.weights)
+    def _open_window(self, probes: Floats) -> None:
+        """Lay the window over the bulk of some sorted values, and move the points into it."""
         exponent = fitting_exponent(probes)
         if exponent is None:
             exponent = -LIMIT
         self.window = Window(best_origin(probes, exponent), exponent)
-        self.values, outside = self.window.fill(self.values, self.weights)
-        assert outside is not None
-        self.weights = outside
         if self.exponent is None:
             self.exponent = min(exponent + LEVELS_PER_BANDWIDTH, LIMIT)
-        self.peak = self.window.heaviest(self.exponent)
+        if len(self.values):
+            self.values, outside = self.window.fill(self.values, self.weights)
+            assert outside is not None
+            self.weights, self.peak = outside, self.window.heaviest(self.exponent)
 
     def _follow(self, rows: Rows) -> float:
         """Move the window if the stream has drifted out of it, or has become far narrower.
