@@ -70,6 +70,7 @@ STREAMS = {
     "skewed": lambda z: np.exp(3 * z),
     "distant modes": lambda z: np.r_[z, z / 2] + 1e4 * (np.r_[z[::-1], z[::-1]] > 0),
     "mostly zero": lambda z: np.where(z < -0.2, 0, np.exp(z)),
+    "tight clusters": lambda z: np.round(z[::-1], 1) + z * 1e-10,
     "constant start": lambda z: np.r_[np.full(400_000, 7.0), z],
 }
 

@@ -58,7 +58,7 @@ class Window:
         weight, first, second, _ = self.powers.T
         weight_of = np.where(weight > 0, weight, 1)
         variance = second / weight_of - np.square(first / weight_of)
-        spread = np.sqrt(12 * np.where(variance > 1e-10, variance, 0))
+        spread = np.sqrt(12 * np.maximum(variance, 1e-10))  # rounding hides any less
         return np.where(self.exponent == EXPONENTS, (weight * spread).max(), 0)
 
     def heaviest(self, exponent: int) -> float:
