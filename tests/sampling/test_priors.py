@@ -159,3 +159,16 @@ def test_far_tails_are_tabulated_as_they_are_reached(monkeypatch):
     values = prior.transform(scores[:, None])[:, 0]
     assert len(calls) < 20
     np.testing.assert_allclose(values, gamma.isf(stats.norm.sf(scores)), rtol=1e-11)
+
+
+def test_noisy_quantiles_are_not_refined_without_end(monkeypatch):
+    kind, sizes = stats.truncnorm(0, np.inf), []
+    monkeypatch.setattr(kind, "isf", lambda p, isf=kind.isf: sizes.append(len(p)) or isf(p))
+    as_prior([kind])
+    assert sum(sizes) < 2000
+
+
+def test_a_multivariate_normal_and_an_array_of_distributions_are_priors():
+    prior = as_prior(stats.multivariate_normal([1, 2], [[4, 1], [1, 9]]))
+    np.testing.assert_allclose([prior.mean, prior.std], [[1, 2], [2, 3]])
+    assert as_prior(np.repeat(stats.expon(), 3)).dim == 3

@@ -162,7 +162,7 @@ def test_impossible_starts_are_refused():
         (bowl, {"beta": 0.01, "chains": 1}, "R-hat"),
         (lambda x: -1e3 * (abs(x[0]) - 1) ** 2, {"warmup": 200, "draws": 300}, "R-hat"),
         (lambda x: -np.inf if x.any() else 0, {"initial": [0, 0], "beta": 1}, "never moved"),
-        (bowl, {"draws": 5}, "too few"),
+        (bowl, {"draws": 5}, "too short"),
     ],
 )
 def test_unconverged_chains_say_so(like, options, message):

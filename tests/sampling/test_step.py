@@ -75,7 +75,7 @@ def test_blocks_leave_the_posterior_invariant(assert_mean):
     counts, grid = np.arange(48) % 3, np.linspace(-12, 6, 2001)
     density = stats.norm.pdf(grid, 0, 1.6) * stats.poisson.pmf(counts[:, None], np.exp(grid))
     like, prior = ev.likelihoods.Poisson(None, counts), ev.GaussianPrior(np.zeros(48), std=1.6)
-    chains = ev.sample_pcn(like, prior, draws=4000, thin=2, rng=0)
+    chains = ev.sample_pcn(like, prior, draws=3000, moves=2, rng=0)
     assert chains._run.mixture.blocks
     for power in (1, 2):
         assert_mean(chains.draws**power, density @ grid**power / density.sum(axis=1))

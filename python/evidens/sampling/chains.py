@@ -95,7 +95,7 @@ class Chains(Saveable):
 
     @property
     def converged(self) -> bool:
-        """Whether the chains agree (split R-hat at most 1.03) and no mode is known to be missed."""
+        """Whether split R-hat is at most 1.03, no chain stuck and no mode is known to be missed."""
         return self._doubt() is None
 
     def ess(self) -> Floats:

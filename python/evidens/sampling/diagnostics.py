@@ -61,9 +61,9 @@ def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -
     if values[worst] > MAX_RHAT:
         name = f"parameter {keep[worst]}" if worst < len(keep) else "the log likelihood"
         return f"split R-hat is {values[worst]:.3f} for {name}"
-    if (stay := longest_stay(draws, log_likelihood)) > max(
-        MAX_STAY, MAX_STAY_SHARE * chains * count
-    ):
+    limit = max(MAX_STAY, int(MAX_STAY_SHARE * chains * count))
+    every = limit // MAX_STAY  # long runs need not be read in full
+    if (stay := every * longest_stay(draws[:, ::every], log_likelihood[:, ::every])) > limit:
         return f"a chain was stuck at one point for {stay:,} draws, as in the neck of a funnel"
     return None
 

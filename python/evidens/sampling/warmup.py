@@ -23,6 +23,8 @@ from .walkers import Trace
 #: The windows of an automatic warm-up, which ends after any of them once the chains have settled.
 #: A fit reaches only a little beyond the last one, so many windows serve better than long ones.
 WINDOWS = (100, 200, 400, 800, *[1600] * 15)
+#: The least automatic warm-up for a fit that is in doubt.
+PATIENCE = 700
 #: Step sizes are tuned this many times a window.
 BLOCKS = 10
 #: Independent proposals accepted this often leave little to gain from a refit.
@@ -70,28 +72,36 @@ def warm_up(
         may_refit = may_change and proposal.refit
         window = _run_window(sampler, length, tune, may_refit, progress)
         made, since_refit = made + length, since_refit + length
-        if tune and window.acceptance < CLOSE_ACCEPTANCE:
-            sampler.short_moves = True
+        sampler.short_moves |= tune and window.acceptance < CLOSE_ACCEPTANCE
         # Slow chains have lucky windows, and their times are underestimated in all of them.
         slowest = max(window.worst_time, slowest / 1.5 if length >= WINDOWS[-1] else 0)
         if since_refit >= WINDOWS[0]:
             moves = min(math.ceil((slowest / GOOD_TIME) ** 1.3), most_moves)
-        is_independent = window.acceptance > GOOD_ACCEPTANCE and (sampler.beta == 1 or not tune)
-        is_good = is_independent and window.worst_time < 1.5 * GOOD_TIME
         # Refits are worth their cost while warm-up is shorter than the run that would follow.
-        may_refit = may_refit and not is_good and (steps is not None or made < 800 * moves)
+        may_refit &= not _is_good(sampler, window, tune) and bool(steps or made < 800 * moves)
         if may_change and tune and (cut := in_blocks(sampler, window.acceptance)):
             sampler.use(cut)
             sampler.beta, since_refit = 1.0, 0
         elif may_refit and _refit(sampler, proposal, window, rng):
             sampler.beta = min(1.0, 3 * sampler.beta) if tune else sampler.beta
             since_refit, name = 0, "adaptive"
-        elif steps is None and (not may_refit or number > 2):
+        elif steps is None and (made >= PATIENCE or not (may_refit or _may_surprise(sampler))):
             # Each accepted move forgets this share of the distance to the centre.
             forgetting = window.acceptance * (1 - math.sqrt(1 - sampler.beta**2))
             if since_refit * forgetting > 15 and (moves == 1 or since_refit > 20 * slowest):
                 break
     return name, moves
+
+
+def _is_good(sampler: Sampler, window: Window, tune: bool) -> bool:
+    """Whether a refit has little to gain."""
+    is_bold = sampler.beta == 1 or not tune
+    return is_bold and window.acceptance > GOOD_ACCEPTANCE and window.worst_time < 1.5 * GOOD_TIME
+
+
+def _may_surprise(sampler: Sampler) -> bool:
+    """Whether the fit is loose, and the tails may be heavier than a short window shows."""
+    return sampler.short_moves and bool(sampler.mixture.shapes) and not sampler.target.log_concave
 
 
 def _windows(steps: int | None, most_moves: int) -> list[int]:
