@@ -35,17 +35,19 @@ def test_moments_and_acceptance_are_those_of_the_plain_step(wide, assert_mean):
 def test_draws_do_not_depend_on_blocks_threads_or_backend(wide, short_run):
     matrix, observed, prior = wide
     like = ev.likelihoods.Logistic(matrix, observed > 0)
-    whole = short_run(like, prior, proposal="prior", draws=200)
+    whole = short_run(like, prior, proposal="prior", thin=8, draws=200)
     with ev.config(threads=1):
-        parts = pickle.loads(pickle.dumps(short_run(like, prior, proposal="prior", draws=7)))
+        parts = pickle.loads(
+            pickle.dumps(short_run(like, prior, proposal="prior", thin=8, draws=7))
+        )
         np.testing.assert_array_equal(parts.extend(193, like).draws, whole.draws)
     with ev.config(backend="reference"):
-        reference = short_run(like, prior, proposal="prior")
+        reference = short_run(like, prior, proposal="prior", thin=8)
     np.testing.assert_allclose(reference.draws, whole.draws[:, :20], atol=1e-8)
 
 
 def test_chains_start_at_the_initial_point(wide, short_run):
     matrix, observed, prior = wide
     like, start = ev.likelihoods.LinearGaussian(matrix, observed, 1), np.sin(np.arange(41))
-    chains = short_run(like, prior, proposal="prior", beta=1e-9, initial=start)
+    chains = short_run(like, prior, proposal="prior", thin=8, beta=1e-9, initial=start)
     np.testing.assert_allclose(chains.draws[2, 0], start, atol=1e-6)

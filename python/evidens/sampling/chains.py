@@ -16,6 +16,7 @@ from .diagnostics import Summary, arviz_statistic, disagreement, summarise
 from .prior_base import Prior
 from .priors import prior_from_state, prior_state
 from .quantiles import Quantiles
+from .rotation import may_rotate
 from .run import Run, check_storage
 from .sampler import Sampler
 from .target import Target
@@ -222,8 +223,10 @@ class Chains(Saveable):
         if prior is None:
             raise ValueError("these chains were stored without their prior; pass it as prior=")
         chains, dim = self._run.walkers.white.shape
-        options = {"batch": chains, "executor": executor, "textbook": self.proposal == "prior"}
-        target = Target(like, prior, self._vectorized, **options)
+        rotate = may_rotate(self.proposal, self.thin * self.moves)
+        target = Target(
+            like, prior, self._vectorized, batch=chains, executor=executor, rotate=rotate
+        )
         if target.dim != dim or (is_new and not self._agrees_with(target)):
             raise ValueError(
                 "like and prior do not reproduce the last draws and their log likelihoods; pass "

@@ -12,6 +12,7 @@ from .chains import Chains
 from .model import show
 from .prior_base import MAX_STORED_VALUES, Prior
 from .proposals import PROPOSALS, draw_starts, first_fit
+from .rotation import may_rotate
 from .run import MAX_THIN, Run, check_storage
 from .sampler import Sampler
 from .step import start
@@ -78,8 +79,8 @@ def sample_pcn(
     if beta is not None and not 0 < (beta := check_number(beta, "beta")) <= 1:
         raise ValueError(f"beta must be above 0 and at most 1, or None to tune it; got {beta}")
     check_choice(proposal, "proposal", PROPOSALS)
-    textbook = proposal == "prior"
-    target = Target(like, prior, vectorized, batch=chains, executor=executor, textbook=textbook)
+    rotate = may_rotate(proposal, thin * (moves or 1))
+    target = Target(like, prior, vectorized, batch=chains, executor=executor, rotate=rotate)
     keep = _check_keep(keep, target.prior.dim)
     width = len(keep) or target.prior.dim
     check_count(chains, "chains", maximum=MAX_STORED_VALUES // 16 // max(target.dim, 8))
@@ -93,7 +94,7 @@ def sample_pcn(
         white, values = given or draw_starts(target, first.mixture, chains, generator)
         walkers = start(first.mixture, white, values, generator)
         sampler = Sampler(target, first.mixture, beta or 1.0, walkers)
-        most = moves or (1 if beta or textbook else _most_moves(target))
+        most = moves or (1 if beta or proposal == "prior" else _most_moves(target))
         name, needed = warm_up(sampler, first, warmup, beta is None, most, generator, bar)
         run = Run(
             np.empty((chains, 0, width)),

@@ -9,6 +9,13 @@ from .._support.types import Floats
 from .maps import Dense, Map
 
 MIN_ROWS, MAX_ENTRIES = 16, 1 << 24
+#: Turning a draw back costs as much as the design does in two moves, and set-up in hundreds.
+MIN_STRIDE = 8
+
+
+def may_rotate(proposal: str, stride: int) -> bool:
+    """Whether any white axes will do, and draws are enough moves apart to gain from other ones."""
+    return proposal == "prior" and stride >= MIN_STRIDE
 
 
 def is_wide(design: Dense) -> bool:

@@ -20,7 +20,7 @@ class Target:
         like: As in the public calls, as are `prior` and `vectorized`.
         batch: Rows in each call of a vectorised callable; None for as many as there are.
         executor: Where to evaluate and move points, in `batch` tasks at most; None for here.
-        textbook: Whether all moves will be about the prior, so that any white axes will do.
+        rotate: As for `Model`.
     """
 
     def __init__(
@@ -31,7 +31,7 @@ class Target:
         *,
         batch: int | None = None,
         executor: Any = None,
-        textbook: bool = False,
+        rotate: bool = False,
     ) -> None:
         self.likelihood = _as_likelihood(like, check_flag(vectorized, "vectorized"), batch)
         self.prior = as_prior(prior)
@@ -42,7 +42,7 @@ class Target:
             )
         #: The number of white coordinates, which for a Gaussian process is not `prior.dim`.
         self.dim = self.prior.transform.inputs
-        self.model = Model(self.likelihood, self.prior.transform, rotate=textbook)
+        self.model = Model(self.likelihood, self.prior.transform, rotate=rotate)
         self.runner: Model | RemoteModel = (
             self.model if executor is None else RemoteModel(self.model, executor, batch or 1)
         )
