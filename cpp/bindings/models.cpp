@@ -13,6 +13,15 @@ py::tuple accept_proposals(const Doubles& thetas, std::size_t sample_size, doubl
   return py::make_tuple(to_array(accepted.thetas), to_array(accepted.half_lengths));
 }
 
+py::tuple accept_from_prior(bool exponential, double start, double scale, std::size_t count,
+                            std::size_t sample_size, double sites, std::uint64_t seed) {
+  require(sample_size >= 2, "sample_size must be at least 2");
+  const auto accepted = without_gil([&] {
+    return models::accept_from_prior({exponential, start, scale}, count, sample_size, sites, seed);
+  });
+  return py::make_tuple(to_array(accepted.thetas), to_array(accepted.half_lengths));
+}
+
 Doubles epoch_times(const Doubles& half_lengths, py::ssize_t sample_size, std::uint64_t seed) {
   require(sample_size >= 2, "sample_size must be at least 2");
   Doubles times({half_lengths.size(), sample_size - 1});
@@ -34,6 +43,8 @@ py::tuple innovations(const Doubles& rows) {
 const Submodule submodule("models", [](py::module_& module) {
   module.def("accept_proposals", accept_proposals, "thetas"_a, "sample_size"_a, "sites"_a,
              "seed"_a);
+  module.def("accept_from_prior", accept_from_prior, "exponential"_a, "start"_a, "scale"_a,
+             "count"_a, "sample_size"_a, "sites"_a, "seed"_a);
   module.def("epoch_times", epoch_times, "half_lengths"_a, "sample_size"_a, "seed"_a);
   module.def("innovations", innovations, "rows"_a);
 });

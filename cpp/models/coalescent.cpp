@@ -102,19 +102,19 @@ void draw_rows(std::span<const double> half_lengths, std::span<const double> gap
   }
 }
 
-}  // namespace
-
-Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_size, double sites,
-                          std::uint64_t seed) {
-  const RejectionTest test(sample_size, sites);
-  std::vector<Accepted> parts((thetas.size() + kProposalsPerTask - 1) / kProposalsPerTask);
-  const int threads = threads_for(4 * static_cast<double>(thetas.size()));
+/// Tests `count` proposals. `block(first, size, random, room)` gives a span of them.
+template <class Source>
+Accepted accept_from(std::size_t count, const RejectionTest& test, std::uint64_t seed,
+                     Source block) {
+  std::vector<Accepted> parts((count + kProposalsPerTask - 1) / kProposalsPerTask);
+  const int threads = threads_for(4 * static_cast<double>(count));
   parallel_for(parts.size(), threads, [&](std::size_t task, int) {
     RandomStream random(seed, task);
     Accepted part;
-    const std::size_t end = std::min(thetas.size(), (task + 1) * kProposalsPerTask);
+    double room[RejectionTest::kBlock];
+    const std::size_t end = std::min(count, (task + 1) * kProposalsPerTask);
     for (std::size_t first = task * kProposalsPerTask; first < end; first += test.kBlock) {
-      test.run(thetas.subspan(first, std::min(test.kBlock, end - first)), random, part);
+      test.run(block(first, std::min(test.kBlock, end - first), random, room), random, part);
     }
     parts[task] = std::move(part);
   });
@@ -124,6 +124,27 @@ Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_siz
     all.half_lengths.insert(all.half_lengths.end(), lengths.begin(), lengths.end());
   }
   return all;
+}
+
+}  // namespace
+
+Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_size, double sites,
+                          std::uint64_t seed) {
+  const auto given = [=](std::size_t first, std::size_t size, RandomStream&, double*) {
+    return thetas.subspan(first, size);
+  };
+  return accept_from(thetas.size(), RejectionTest(sample_size, sites), seed, given);
+}
+
+Accepted accept_from_prior(SimplePrior prior, std::size_t count, std::size_t sample_size,
+                           double sites, std::uint64_t seed) {
+  const auto drawn = [=](std::size_t, std::size_t size, RandomStream& random, double* room) {
+    for (std::size_t i = 0; i < size; ++i) room[i] = random.uniform();
+    if (prior.exponential) EVIDENS_DISPATCH(negate_logs)(room, size);
+    for (std::size_t i = 0; i < size; ++i) room[i] = prior.start + prior.scale * room[i];
+    return std::span<const double>(room, size);
+  };
+  return accept_from(count, RejectionTest(sample_size, sites), seed, drawn);
 }
 
 void draw_epoch_times(std::span<const double> half_lengths, std::size_t sample_size,

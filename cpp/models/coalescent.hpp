@@ -24,6 +24,16 @@ struct Accepted {
 Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_size, double sites,
                           std::uint64_t seed);
 
+/// `start` plus `scale` times a unit uniform or exponential.
+struct SimplePrior {
+  bool exponential;
+  double start, scale;
+};
+
+/// As accept_proposals, for `count` thetas that are drawn here, on all threads.
+Accepted accept_from_prior(SimplePrior prior, std::size_t count, std::size_t sample_size,
+                           double sites, std::uint64_t seed);
+
 /// Fills one row of `times` for each half length: the times spent with 2 .. sample_size lineages.
 void draw_epoch_times(std::span<const double> half_lengths, std::size_t sample_size,
                       std::uint64_t seed, std::span<double> times);

@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 import evidens as ev
-from evidens.evidence import _run
+from evidens.evidence import run
 from evidens.evidence.averages import pareto_k
 from evidens.models import BetaBinomial, Coalescent, LinearInverse, NormalMean, UniformPareto
 
@@ -59,7 +59,7 @@ def test_awkward_likelihoods(case, method):
     assert_agrees(estimate(like, method=method), truth)
 
 
-@pytest.mark.parametrize(("method", "dim"), [("auto", 2), ("smc", 2), ("prior", 2), ("auto", 3)])
+@pytest.mark.parametrize(("method", "dim"), [*((m, 2) for m in METHODS), ("auto", 4), ("auto", 5)])
 def test_a_narrow_mode_beside_a_broad_one(method, dim):
     def like(x):
         return np.logaddexp(log_normal(x, -4, 1), log_normal(x, 4, 0.1)) - math.log(2)
@@ -69,6 +69,26 @@ def test_a_narrow_mode_beside_a_broad_one(method, dim):
     assert_agrees(fit, np.logaddexp(broad, narrow) - math.log(2))
     share = fit.weights @ (fit.samples[:, 0] > 2)
     assert abs(share - 1 / (1 + math.exp(broad - narrow))) < 4 * 0.5 / fit.effective_size**0.5
+
+
+def test_a_flat_spike_on_a_flat_likelihood():
+    fit = estimate(lambda x: 10.0 * (np.abs(x - 1) < 0.04).all(axis=1))
+    share = (stats.norm.cdf(1.04) - stats.norm.cdf(0.96)) ** 2
+    assert_agrees(fit, math.log1p(math.expm1(10) * share))
+
+
+def test_equal_weights_do_not_claim_to_have_seen_everything():
+    fit = estimate(lambda x: np.where(x[:, 0] < 4.7, 0.0, -np.inf))
+    assert_agrees(fit, stats.norm.logcdf(4.7))
+
+
+def test_a_posterior_past_the_priors_quantiles_is_refused():
+    class Logistic(stats.rv_continuous):  # SciPy's default isf ends where 1 - p rounds to 1
+        def _ppf(self, q):
+            return np.log(q) - np.log1p(-q)
+
+    with pytest.raises(ValueError, match="contradict that prior"):
+        estimate(lambda x: log_normal(x, 60, 3), [Logistic()()], max_calls=10_000)
 
 
 def test_a_likelihood_that_is_positive_on_a_sliver_of_the_prior():
@@ -195,7 +215,7 @@ def test_prior_sampling_admits_when_it_is_lost():
 
 
 def test_thinning_bounds_memory_and_keeps_the_posterior(monkeypatch):
-    monkeypatch.setattr(_run, "_KEPT_DRAWS", 3000)
+    monkeypatch.setattr(run, "_KEPT_DRAWS", 3000)
     fit = estimate(near_one, method="prior", target_error=0.01)
     assert len(fit.samples) <= 6000 < fit.likelihood_calls / 10
     variance = fit.weights @ (fit.samples[:, 0] - 1 / 1.09) ** 2

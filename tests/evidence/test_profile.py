@@ -61,3 +61,13 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(ValueError, match=message):
             ev.profile_likelihood(like, parameter, [1], initial=[0, 0], bounds=bounds)
+
+
+def test_an_interval_ends_with_the_points_only_at_a_bound():
+    def profile(**options):
+        points = np.linspace(0, 3, 7)
+        return ev.profile_likelihood(lambda x: -x @ x / 2, 0, points, initial=[1, 1], **options)
+
+    assert profile(bounds=[(0, None), (None, None)]).interval() == pytest.approx((0, 1.96), 1e-4)
+    with pytest.raises(ValueError, match="runs past 0"):
+        profile().interval()

@@ -71,6 +71,22 @@ def test_draws_follow_the_exact_posterior(sample_size, sites, backend):
     assert stats.kstest(fit.theta, lambda t: np.interp(t, grid, mass / mass[-1])).pvalue > 1e-3
 
 
+@pytest.mark.parametrize(
+    ("drawn_in_core", "drawn_by_scipy"),
+    [
+        (stats.expon(1, scale=3), stats.gamma(1, 1, 3)),
+        (stats.uniform(2, 5), stats.beta(1, 1, 2, 5)),
+    ],
+)
+def test_a_prior_gives_the_same_posterior_under_either_name(drawn_in_core, drawn_by_scipy, backend):
+    first, second = (
+        Coalescent(6).sample_posterior(7, prior, 5000, rng=seed)
+        for seed, prior in enumerate((drawn_in_core, drawn_by_scipy))
+    )
+    assert stats.ks_2samp(first.theta, second.theta).pvalue > 1e-3
+    assert abs(first.log_evidence - second.log_evidence) < 3.5 * np.hypot(first.error, second.error)
+
+
 def test_times_without_sites_have_their_known_rates(isa):
     # With theta fixed and no sites, t_j is exponential with rate j (j - 1 + theta) / 2.
     fit = Coalescent(8).sample_posterior(0, stats.uniform(1, 1e-9), 20_001, rng=2)

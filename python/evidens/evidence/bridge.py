@@ -63,7 +63,7 @@ def bridge_evidence(
     elif not result.consistent:
         doubt = (
             "the draws do not follow log_density. Check that it includes the prior and any "
-            "Jacobian, and that the sampler converged"
+            "Jacobian, that bounds are given, and that the draws are unweighted and converged"
         )
     elif result.error > target_error:
         doubt = f"its error is {result.error:.2g}, not {target_error:g}. Draw more"
@@ -140,6 +140,8 @@ class _Bridge:
 
 
 def _read_chains(draws: Any) -> Floats:
+    if isinstance(draws, Evidence):
+        raise TypeError("draws is a fit, whose samples are weighted; it has its own log_evidence")
     chains = finite_floats(getattr(draws, "draws", draws), "draws")
     if chains.ndim in (1, 2):
         chains = chains.reshape(1, len(chains), -1 if chains.size else 0)

@@ -1,7 +1,7 @@
 """Joining experiments that share one parameter, without sampling them together."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,6 +101,8 @@ def combine_experiments(fits: Iterable[Evidence], *, parameter: Any = 0) -> Comb
 
 
 def _check_fits(fits: Any) -> list[Evidence]:
+    if isinstance(fits, Mapping):
+        fits = fits.values()
     fits = list(fits) if isinstance(fits, Iterable) else []
     if not fits or not all(isinstance(fit, Evidence) for fit in fits):
         raise TypeError("fits must be a list of results of estimate_evidence")

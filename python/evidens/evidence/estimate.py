@@ -13,8 +13,9 @@ from .._support.progress import progress_bar
 from .._support.types import Floats, Seed
 from ..sampling.fitting import MAX_DENSE_DIM
 from ..sampling.laplace import laplace
-from ..sampling.mixture import Mixture
+from ..sampling.mixture import Gaussian, Mixture
 from ..sampling.priors import Prior
+from ..sampling.quantiles import Quantiles
 from ..sampling.target import Target
 from .importance import sample_fitted, sample_prior
 from .missed_modes import missed_modes
@@ -69,14 +70,16 @@ def estimate_evidence(
     with progress_bar(progress, unit="call") as bar, one_blas_thread():
         estimate = methods[method](Run(target, generator, target_error, max_calls, bar))
         samples = target.to_parameters(estimate.white)
+    _check_within_reach(target, estimate)
     converged = estimate.doubt is None and estimate.error <= target_error
     if not converged:
         _warn_unconverged(estimate, target_error, target.calls)
     log_weights = estimate.log_weights - estimate.log_weights.max()
+    # Constant weights leave rounding, and any region too small for a draw to have fallen in it.
+    unseen = 0.0 if target.log_concave else min(1 / target.calls, target_error)
     return Evidence(
         log_evidence=estimate.log_evidence,
-        # Rounding is all that is left when the weights are constant.
-        error=max(estimate.error, 1e-15 * (1 + abs(estimate.log_evidence))),
+        error=max(estimate.error, unseen, 1e-15 * (1 + abs(estimate.log_evidence))),
         samples=samples,
         log_weights=log_weights - log_mean_exp(log_weights) - math.log(log_weights.size),
         effective_size=max(kish_size(relative_weights(log_weights)) * estimate.independence, 1.0),
@@ -108,8 +111,10 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
         return replicate(pilot)
     fitted = pilot.stages[-1].reference
     if missed := missed_modes(pilot):
-        fitted = fitted.blend(Mixture(missed), 0.3)
-    if try_importance and (estimate := sample_fitted(run, fitted, pilot.particles)):
+        # The prior alone has no shape, and so would keep none of its weight.
+        known = fitted if fitted.shapes else Mixture([Gaussian(np.zeros(dim), np.ones(dim))])
+        fitted = known.blend(Mixture(missed), 0.3)
+    if try_importance and (estimate := sample_fitted(run, fitted, pilot)):
         return estimate
     # The pilot's stages are the safer way, unless they are known to miss a mode.
     return _tempered_from(run, fitted) if missed else replicate(pilot)
@@ -117,6 +122,17 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
 
 def _tempered_from(run: Run, start: Mixture) -> Estimate:
     return replicate(explore(Path(run, start), min(_SCHEDULING_PARTICLES, run.largest_batch)))
+
+
+def _check_within_reach(target: Target, estimate: Estimate) -> None:
+    if not isinstance(transform := target.prior.transform, Quantiles):
+        return
+    # The draws may pile up just short of where the quantiles end, so look a little past them.
+    if transform.out_of_reach(1.05 * estimate.white[np.argsort(estimate.log_weights)[-16:]]):
+        raise ValueError(
+            "the posterior lies further out in a tail of prior than SciPy computes quantiles. "
+            "The data contradict that prior: widen it"
+        )
 
 
 def _bounds(prior: Prior) -> Floats:

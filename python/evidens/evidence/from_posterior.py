@@ -156,10 +156,12 @@ def _read_draws(
             raise ValueError(f"{name} is a fitted density, which has its own weights and size")
         return draws._sample
     values = as_floats(draws, name)
+    if values.ndim == 3 and values.shape[2] == 1:  # chains of one parameter, joined end to end
+        values = values.ravel()
     if values.size == 0 or not np.isfinite(values).all() or values.shape[1:] not in ((), (1,)):
         raise ValueError(
             f"{name} must be a vector of finite draws of one parameter; got shape {values.shape}. "
-            "For a fit, pass its marginal(i)"
+            "For a fit, pass its marginal(i); for (chain, draw), its ravel()"
         )
     values = np.atleast_1d(values)
     return read_sample(values, weights, log_weights, "autocorrelation" if size is None else size)

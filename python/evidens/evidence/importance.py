@@ -10,12 +10,16 @@ from ..sampling.fitting import fit_mixture
 from ..sampling.mixture import Mixture, log_prior
 from .averages import log_average, pareto_k
 from .cover import fit_covering
+from .pilot import Pilot
 from .run import Estimate, Run, WeightedDraws, no_support_error
 from .tempering import Particles, Path, Stage
 
 #: Effective draws to collect whatever the target. With fewer, the variance of the weights is too
 #: uncertain to give an error bar, and marginals are rough.
 _EFFECTIVE_DRAWS = 2000
+#: Draws of a cheap likelihood of few parameters. They reach further into the marginals' tails,
+#: which `combine_experiments` and `savage_dickey` depend on.
+_AMPLE_DRAWS, _AMPLE_DIM = 40_000, 12
 #: Below this effective share of the draws, tempering is cheaper: from the proposal, and from the
 #: prior.
 _LEAST_EFFICIENCY = (0.04, 0.01)
@@ -105,24 +109,27 @@ def sample_prior(run: Run) -> Estimate:
     return sampler.estimate("prior")
 
 
-def sample_fitted(run: Run, proposal: Mixture, witnesses: Particles | None) -> Estimate | None:
+def sample_fitted(run: Run, proposal: Mixture, pilot: Pilot | None) -> Estimate | None:
     """Importance sampling from the proposal, improved; None if it does not prove trustworthy.
 
-    The weights cannot show a region that the proposal never reaches, but `witnesses`, posterior
-    draws made by MCMC, can: the share of them that outweigh every draw is mass the average missed.
+    The weights cannot show a region that the proposal never reaches, but the pilot's particles
+    can: the share of them that outweigh every draw is mass that the average missed.
     """
     # A posterior that was hard to explore gets as hard a look at its tails.
-    least = min(run.target.calls // 3, 200_000) if witnesses is not None else 0
+    least = min(pilot.calls // 3, 200_000) if pilot else 0
+    if run.cheap and run.target.dim <= _AMPLE_DIM:
+        least = max(least, _AMPLE_DRAWS)
     sampler = _refined(_Sampler(run, proposal))
-    least_efficiency = _LEAST_EFFICIENCY[witnesses is not None]
-    if sampler.efficiency >= least_efficiency and witnesses is not None:
+    least_efficiency = _LEAST_EFFICIENCY[pilot is not None]
+    if sampler.efficiency >= least_efficiency:
         if least > 1.5 * sampler.size:
             sampler.extend(least - sampler.size)
-        sampler = _extended(sampler)
+        if pilot:
+            sampler = _extended(sampler)
     climb = sampler.unseen
     while sampler.efficiency >= least_efficiency:
-        if witnesses is not None:
-            heavier = sampler.weigh(witnesses) > sampler.log_weights.max()
+        if pilot:
+            heavier = sampler.weigh(pilot.particles) > sampler.log_weights.max()
             sampler.unseen = max(climb, float(heavier.mean()))
         if run.calls_left <= 0 or (sampler.shortfall() <= 1 and not sampler.doubt()):
             return sampler.estimate("importance")

@@ -42,6 +42,8 @@ class Pilot:
     stages: list[Stage]
     particles: Particles
     log_evidence: float
+    #: The likelihood calls that it took.
+    calls: int
 
 
 def explore(path: Path, count: int) -> Pilot:
@@ -59,7 +61,7 @@ def explore(path: Path, count: int) -> Pilot:
         log_evidence += gain
     if path.start is None and len(stage.reference.shapes) > 1 and stage.beta > _USEFUL_BETA:
         stages[-1] = replace(stage, reference=_with_cores(path, particles, stage))
-    return Pilot(path, stages, particles, log_evidence)
+    return Pilot(path, stages, particles, log_evidence, path.run.target.calls)
 
 
 def _advance(

@@ -26,12 +26,18 @@ class ProfileLikelihood(LikelihoodCurve):
 
     Attributes:
         parameters: The whole parameter vector that reaches the maximum at each point, one a row.
+        bounds: The least and greatest possible value of the profiled parameter.
     """
 
     parameters: Floats
+    bounds: Floats
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The likelihood-ratio confidence interval, by Wilks' theorem, within the points given."""
+        """The likelihood-ratio confidence interval, by Wilks' theorem.
+
+        Raises:
+            ValueError: If it runs past the points, other than at a bound.
+        """
         from scipy.special import ndtri
 
         points, first = np.unique(self.points, return_index=True)
@@ -39,6 +45,12 @@ class ProfileLikelihood(LikelihoodCurve):
         roots = np.sqrt(2 * np.minimum(self.log_likelihood.max() - self.log_likelihood[first], 1e9))
         cut = ndtri((1 + check_level(level)) / 2)
         low, high = np.flatnonzero(roots <= cut)[[0, -1]]
+        for index, end, bound in zip((low, high), (0, points.size - 1), self.bounds, strict=True):
+            if index == end and not math.isclose(points[end], bound):
+                raise ValueError(
+                    f"the interval runs past {points[end]:g}, where the points end; extend "
+                    "points, or give that end in bounds if the parameter cannot pass it"
+                )
         ends = ([low, max(low - 1, 0)], [high, min(high + 1, points.size - 1)])
         lower, upper = (float(np.interp(cut, roots[pair], points[pair])) for pair in ends)
         return lower, upper
@@ -92,7 +104,7 @@ def profile_likelihood(
             previous = best[index] if heights[index] > -np.inf else previous
     if not np.isfinite(heights).any():
         raise ValueError("like is -inf at initial for every one of points; start somewhere else")
-    return ProfileLikelihood(values, heights, np.zeros(values.size), best)
+    return ProfileLikelihood(values, heights, np.zeros(values.size), best, limits[parameter])
 
 
 class _Search:

@@ -7,12 +7,15 @@ import numpy as np
 
 from .._support.log_weights import relative_weights
 from .._support.types import Floats
+from ..sampling.model import PythonLikelihood
 from ..sampling.target import Target
 
 #: Most numbers in one batch of points, and in the posterior sample that a fit keeps (160 MB).
 MAX_BATCH_VALUES = 20_000_000
 #: The sample is thinned to about this many draws whenever it grows to twice as many.
 _KEPT_DRAWS = 200_000
+#: Most observations in a built-in regression that counts as cheap.
+_CHEAP_ROWS = 1000
 
 
 @dataclass
@@ -29,6 +32,14 @@ class Run:
     @property
     def calls_left(self) -> int:
         return self.max_calls - self.target.calls
+
+    @property
+    def cheap(self) -> bool:
+        """Whether calls are likely to cost little. Timing them would make runs unrepeatable."""
+        likelihood = self.target.likelihood
+        if isinstance(likelihood, PythonLikelihood):
+            return likelihood._vectorized
+        return likelihood._design is None or likelihood._design.outputs <= _CHEAP_ROWS
 
     @property
     def largest_batch(self) -> int:

@@ -22,7 +22,7 @@ MAX_TIMES = 2_000_000_000
 #: Most proposals that a call may need (about twenty minutes).
 MAX_PROPOSALS = 100_000_000_000
 
-_PROPOSAL_BATCH = 1 << 17
+_PROPOSAL_BATCH = 1 << 18
 #: Trapezoid nodes, in standard deviations about the mode of the integrand.
 _NODES = np.linspace(-40, 40, 641)
 _PAIRS_AT_ONCE = 256
@@ -112,16 +112,16 @@ class Coalescent:
         self, sites: int, prior: Any, draws: int, generator: "np.random.Generator"
     ) -> tuple[Floats, Floats, int]:
         """At least `draws` accepted thetas and half lengths, and the number of proposals."""
+        core, simple = primitives("models"), _as_simple(prior)
         batches, accepted, proposals = [], 0, 0
         while accepted < draws:
             needed = 1.05 * (draws - accepted) * (proposals + 1) / (accepted + 1)
             size = int(min(max(needed, 8192), _PROPOSAL_BATCH))
-            batch = primitives("models").accept_proposals(
-                prior.rvs(size, random_state=generator),
-                self.sample_size,
-                sites,
-                int(generator.integers(2**63)),
-            )
+            test = self.sample_size, sites, int(generator.integers(2**63))
+            if simple:
+                batch = core.accept_from_prior(*simple, size, *test)
+            else:
+                batch = core.accept_proposals(prior.rvs(size, random_state=generator), *test)
             if batch[0].size:
                 batches.append(batch)
             accepted, proposals = accepted + batch[0].size, proposals + size
@@ -162,6 +162,16 @@ class Coalescent:
             log_steps = np.log(lengths) + np.log((_NODES[1] - _NODES[0]) * width)
             log_density = math.log(others + 1) - lengths + others * log_cdf
             return lengths, log_poisson(sites, theta * lengths) + log_density + log_steps
+
+
+def _as_simple(prior: Any) -> tuple[bool, float, float] | None:
+    """For a prior that the core can draw from: whether it is exponential, its start and scale."""
+    from scipy.stats import expon, uniform
+
+    if type(prior.dist) not in (type(expon), type(uniform)):
+        return None
+    given = dict(zip(("loc", "scale"), prior.args, strict=False)) | prior.kwds
+    return type(prior.dist) is type(expon), float(given.get("loc", 0)), float(given.get("scale", 1))
 
 
 def _site_count(sites: Any) -> int:

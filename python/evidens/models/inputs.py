@@ -12,8 +12,10 @@ MAX_COUNT = 2**53
 
 
 def as_vector(values: Any, name: str) -> Floats:
-    """Finite values as an (n,) array; a single number counts as one value."""
+    """Finite values as an (n,) array; a single number or a single column will also do."""
     array = np.atleast_1d(finite_floats(values, name))
+    if array.shape[1:] == (1,):
+        array = array[:, 0]
     if array.ndim != 1:
         raise ValueError(f"{name} must be a number or one-dimensional; got shape {array.shape}")
     return array

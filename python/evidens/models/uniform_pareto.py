@@ -69,7 +69,8 @@ class UniformPareto:
         """Estimate alpha from groups that each have their own theta (empirical Bayes).
 
         Args:
-            groups: The observations of each group: a sequence or a dict of arrays.
+            groups: The observations of each group: a sequence or a dict of arrays, or a pandas
+                ``groupby`` of one column.
             beta: Least possible value of theta.
             hyperprior: A frozen ``scipy.stats`` distribution for alpha. Without one, alpha
                 maximises the evidence, and is infinite if no observation exceeds `beta`. With
@@ -128,6 +129,8 @@ class _Groups:
             groups = groups.values()
         if not isinstance(groups, Iterable) or hasattr(groups, "columns"):
             raise TypeError("groups must be a sequence or a dict with one array for each group")
+        if hasattr(groups, "ngroups"):  # pandas' groupby yields (label, values)
+            groups = [values for _, values in groups]
         arrays = [_observations(group, "each of groups") for group in groups]
         sizes = np.array([array.size for array in arrays])
         if not sizes.any():

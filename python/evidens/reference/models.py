@@ -20,6 +20,21 @@ def accept_proposals(
     return thetas[kept], half_lengths[kept]
 
 
+def accept_from_prior(
+    exponential: bool,
+    start: float,
+    scale: float,
+    count: int,
+    sample_size: int,
+    sites: float,
+    seed: int,
+) -> tuple[Floats, Floats]:
+    """The same, for `count` thetas from a shifted and scaled unit uniform or exponential."""
+    rng = np.random.default_rng([seed, 1])
+    unit = rng.standard_exponential(count) if exponential else rng.random(count)
+    return accept_proposals(start + scale * unit, sample_size, sites, seed)
+
+
 def epoch_times(half_lengths: Floats, sample_size: int, seed: int) -> Floats:
     """Times with 2 .. sample_size lineages, given half the total branch length.
 
