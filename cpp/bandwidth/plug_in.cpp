@@ -12,6 +12,11 @@ double optimal_bandwidth(double curvature, double size) {
   return gaussian_kernel().canonical_scale * std::pow(size * curvature, -0.2);
 }
 
+/// The log of h over the optimal bandwidth, kept finite for the root finder.
+double log_excess(double h, double curvature, double size) {
+  return std::fmin(std::fmax(std::log(h / optimal_bandwidth(curvature, size)), -100), 100);
+}
+
 /// The pilot whose bias cancels the self-pairs in the roughness of `order`, given the next order's.
 double pilot_for(int order, double next_roughness, double size) {
   const double self_pair = odd_product(order) * kde::kNormalPeak;
@@ -120,7 +125,7 @@ Selection sheather_jones(const Problem& problem, double deviation) {
                        roughness(3, 1.23 * deviation * std::pow(size, -1.0 / 9), size);
   const Criterion excess = [&](double h) {
     const double pilot = 1.357 * std::pow(ratio, 1.0 / 7) * std::pow(h, 5.0 / 7);
-    return std::log(h / optimal_bandwidth(roughness(2, pilot, size), size));
+    return log_excess(h, roughness(2, pilot, size), size);
   };
   // The zero nearest to the oversmoothed bandwidth, from below if there is one.
   Scan scan = scan_ladder(
@@ -146,7 +151,7 @@ std::optional<Selection> improved_sheather_jones(const Problem& problem) {
       const double share = (1 + std::pow(0.5, order + 0.5)) / 3;
       roughness = pairs.roughness(order, sqrt2 * pilot_for(order, roughness / share, size), size);
     }
-    return latest = std::log(h / optimal_bandwidth(roughness, size));
+    return latest = log_excess(h, roughness, size);
   };
   Interval limits = without_finest_detail(problem);
   limits.high = std::clamp(1 / problem.summary.peakedness, limits.low, limits.high);

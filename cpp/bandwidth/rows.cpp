@@ -61,7 +61,10 @@ std::vector<Row> draw_pilot(const Sample& sample) {
   const auto count = std::max<std::size_t>(128, static_cast<std::size_t>(3 * std::sqrt(rows)));
   const auto share = [&](std::size_t k) { return (static_cast<double>(k) + jitter(k)) / count; };
   std::vector<std::size_t> draws(count);
-  if (sample.weights) {
+  // Weights that vary little are cheaper to carry along than to draw by.
+  const bool uneven = sample.weights && 2 * sample.kish_size < static_cast<double>(rows);
+  const double per_weight = static_cast<double>(rows) / sample.total_weight;
+  if (uneven) {
     draws = weighted_draws(sample.weights, count,
                            [&](std::size_t k) { return share(k) * sample.total_weight; });
   } else {
@@ -71,11 +74,14 @@ std::vector<Row> draw_pilot(const Sample& sample) {
   pilot.reserve(count);
   const double scale = safe_scale(sample);
   for (std::size_t k = 0; k < draws.size(); ++k) {
+    const bool carried = sample.weights && !uneven;
+    Row row =
+        held_row(sample, sample.values[draws[k]], carried ? sample.weights[draws[k]] : 1, scale);
+    row.weight = carried ? row.weight * per_weight : 1;
     if (k > 0 && draws[k] == draws[k - 1]) {
-      pilot.back().weight += 1;
+      pilot.back().weight += row.weight;
     } else {
-      const double value = std::min(sample.high, std::max(sample.low, sample.values[draws[k]]));
-      pilot.push_back({value * scale, 1});
+      pilot.push_back(row);
     }
   }
   std::sort(pilot.begin(), pilot.end(), [](Row a, Row b) { return a.value < b.value; });

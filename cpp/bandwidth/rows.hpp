@@ -21,12 +21,18 @@ inline double safe_scale(const Sample& sample) {
   return largest > 1e300 ? 0x1p-8 : largest < 1e-150 ? 0x1p600 : 1;
 }
 
-/// Calls visit(index, row) for each row, its value times `safe_scale`. Values are held within the
-/// sample's extent, so that they can be sorted even if another thread writes a NaN meanwhile.
+/// A row with its value times `scale`. It is held within what the sample's scan found, so that it
+/// can be sorted and summed even if another thread has since written a NaN.
+inline Row held_row(const Sample& sample, double value, double weight, double scale) {
+  return {std::min(sample.high, std::max(sample.low, value)) * scale,
+          weight > 0 && weight < 2 * sample.total_weight ? weight : 1e-30};
+}
+
+/// Calls visit(index, row) for each row, its value times `safe_scale`.
 template <class Visit>
 void for_each_row(const Sample& sample, Visit visit) {
   constexpr std::size_t kBlock = 1024;
-  const double scale = safe_scale(sample), low = sample.low, high = sample.high;
+  const double scale = safe_scale(sample);
   double value_buffer[kBlock], weight_buffer[kBlock];
   for (std::size_t at = 0; at < sample.values.size; at += kBlock) {
     if (at % (256 * kBlock) == 0) checkpoint();
@@ -35,8 +41,7 @@ void for_each_row(const Sample& sample, Visit visit) {
     const double* weights =
         sample.weights ? sample.weights.read(at, count, weight_buffer) : nullptr;
     for (std::size_t i = 0; i < count; ++i) {
-      visit(at + i,
-            Row{std::min(high, std::max(low, values[i])) * scale, weights ? weights[i] : 1});
+      visit(at + i, held_row(sample, values[i], weights ? weights[i] : 1, scale));
     }
   }
 }
@@ -52,9 +57,9 @@ struct ByValue {
   }
 };
 
-/// About 3 sqrt(n) rows in order of value, drawn in proportion to weight from even strata, which is
-/// enough to meet any feature that holds as much pair mass as the sampling noise. A row's weight is
-/// the number of times it was drawn. The draws depend on the weights alone.
+/// About 3 sqrt(n) rows from even strata, in order of value, whose weights average about 1. That is
+/// enough to meet any feature that holds as much pair mass as the sampling noise. Which rows are
+/// drawn depends on the weights alone.
 std::vector<Row> draw_pilot(const Sample& sample);
 
 /// Whether pairs of equal values number more than about a sixteenth of the rows. O(sqrt(n)).

@@ -81,6 +81,7 @@ Selection run_from(double clear, const Sample& sample, Rule method, Problem prob
 std::optional<Selection> select_from(Summary summary, const Sample& sample,
                                      const Settings& settings) {
   const Rule method = settings.method;
+  if (!(summary.size() > 1.0005)) return Selection{.failure = Failure::one_weight};
   // Blocks are of no use if one of them holds nearly all the weight.
   if (std::ranges::any_of(summary.nodes.blocks,
                           [](auto& masses) { return sum_of(masses) > 0.9; })) {

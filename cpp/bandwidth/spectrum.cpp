@@ -159,7 +159,7 @@ const std::vector<double>& Spectrum::lags_at(int level) {
 double Spectrum::sum(const kde::Shape& shape, double h) {
   const int level = level_of(h);
   const std::vector<double>& lags = lags_at(level);
-  const double step = std::ldexp(1 / (h * shape.scale), level);
+  const double step = std::fmin(std::ldexp(1 / (h * shape.scale), level), 1e3);
   if (!shape.gaussian()) return compact_lag_sum(lags, step, shape) / h;
   const auto lag_sum = EVIDENS_DISPATCH(gaussian_lag_sum);
   return lag_sum(lags.data(), lags.size(), step, shape.table.data(), shape.terms) / h;

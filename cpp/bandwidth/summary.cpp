@@ -43,7 +43,7 @@ Frame set_scales(const Sample& sample, Nodes distinct, Summary& summary) {
 
 void finish(const Sample& sample, const Domain& domain, const Frame& frame, Summary& summary) {
   Nodes& nodes = summary.nodes;
-  nodes.normalise(sample.total_weight);
+  nodes.normalise(summary.resolution > 0 ? sample.total_weight : sum_of(nodes.mass));
   const double size = sample.observations();
   if (sum_of(nodes.own) * size > 1.001) {
     // The weights count observations, which are tied within each row.
@@ -223,7 +223,10 @@ std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, do
     for (double& x : rest.x) x = frame(x);
     nodes = merge(nodes, coarsen(rest, summary.resolution));
   }
-  if (nodes.size() < 2) return std::nullopt;
+  // Cells may miss the data if the pilot was unlucky, or if another thread edited the rows.
+  const double share = sum_of(nodes.mass) / sample.total_weight;
+  if (nodes.size() < 2 || !(share > 0.5 && share < 1.001 && sum_of(nodes.own) < kInfinity))
+    return std::nullopt;
   finish(sample, domain, frame, summary);
   summary.tied = summary.tied || probe_for_ties(sample);
   return summary;

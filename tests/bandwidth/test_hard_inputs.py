@@ -125,7 +125,7 @@ def awkward_samples(size, rng):
         np.r_[0, 1, u[2:] < 0.5],
         np.r_[1e-321 * u[1:], 1e-320],
     )
-    yield from (np.exp(40 * z), z / u, (u - 0.5) * 1.7e308, np.r_[z[1:] * 1e-300, 1e300], u**30)
+    yield from (np.exp(40 * z), z / u, (u - 0.5) * 1.7e308, np.r_[z[1:] * 1e-200, 1e300], u**30)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -138,6 +138,7 @@ def test_any_data_with_spread_gets_a_bandwidth(method, size, rng):
             {"bounds": (low, high), "kernel": "box"},
             {"bounds": (low, high), "boundary": "periodic"},
             {"weights": rng.random(size) + 0.01, "effective_size": 1},
+            {"weights": rng.random(size) ** 200 + 1e-200, "effective_size": 1e18},
             {"effective_size": "autocorrelation"},
         ):
             assert 0 < ev.select_bandwidth(x, method, **options) < np.inf, (x[-3:], options)

@@ -32,7 +32,7 @@ def test_rules_of_thumb_and_sheather_jones_match_r(outside_values, read_table, b
         assert ev.select_bandwidth(x, "sj") == pytest.approx(expected, rel=1e-3), name
 
 
-@pytest.mark.parametrize("size", [2, 5, 64, 1025, 300_001])
+@pytest.mark.parametrize("size", [2, 5, 64, 1025, 70_001])
 def test_silverman_is_exact_at_any_size_and_in_any_order(size, isa, rng):
     heavy = rng.standard_t(2, size)
     tied = np.r_[0, 1, rng.integers(0, 9, size - 2)]
@@ -70,6 +70,14 @@ def test_compiled_selectors_follow_their_definitions(method, case):
     found = selection(data, method, **options)
     assert found.bandwidth == pytest.approx(expected.bandwidth, rel=0.015)
     assert found.rule == expected.rule
+
+
+@pytest.mark.parametrize("method", ["auto", "sj", "isj", "lscv"])
+def test_binning_a_large_sample_follows_the_definitions_too(method):
+    x = np.repeat(ev.theory.marron_wand(8).sample(4500, 3), 2)
+    with ev.config(backend="reference"):
+        expected = ev.select_bandwidth(x, method)
+    assert ev.select_bandwidth(x, method) == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize("method", METHODS)

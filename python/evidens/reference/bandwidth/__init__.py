@@ -63,7 +63,7 @@ def _search(
         nodes, floor, clear = explain_ties(nodes, minimum)
     direct = method in (LSCV, LIKELIHOOD) and not nodes.tied
     stretch = widening if direct else 1
-    lowest = max(floor * stretch, minimum * stretch, 1e-30)
+    lowest = max(floor * stretch, minimum * stretch, 2.5 * nodes.resolution, 1e-30)
     high = max(lowest, nodes.span / 2 * stretch)
     problem = criteria.Problem(nodes, kernel if direct else GAUSSIAN, stated)
     low = min(clear * stretch, high)

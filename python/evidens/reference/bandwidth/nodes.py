@@ -14,6 +14,8 @@ from .pairs import Distances, normal_derivative
 
 BLOCKS = 8
 LINEAR, PERIODIC = 0, 2
+#: Past this many distinct values, all their pairs would take minutes, so near ones are pooled.
+_MOST_NODES = 4000
 
 
 def quantile(x: Floats, shares: Floats, size: float, probability: float) -> float:
@@ -51,6 +53,8 @@ class Nodes:
     peakedness: float
     fine_width: float
     tied: bool
+    #: The width of the cells that were pooled, or 0.
+    resolution: float = 0.0
 
     @classmethod
     def of(
@@ -84,7 +88,17 @@ class Nodes:
         if (parts.sum(axis=1) > 0.9).any():
             parts = parts[:0]
         tied = mass @ mass > 1.0503 * own.sum()
-        return cls(x, mass, own, parts, unit, low, high, boundary, peakedness, fine_width, tied)
+        nodes = cls(x, mass, own, parts, unit, low, high, boundary, peakedness, fine_width, tied)
+        return nodes if len(x) <= _MOST_NODES else nodes._pooled(fine_width)
+
+    def _pooled(self, width: float) -> Self:
+        starts = np.unique(np.floor(self.x / width), return_index=True)[1]
+        moment, mass, own, blocks = (
+            np.add.reduceat(each, starts, axis=-1)
+            for each in (self.mass * self.x, self.mass, self.own, self.blocks)
+        )
+        x = np.divide(moment, mass, out=self.x[starts], where=mass > 0)
+        return replace(self, x=x, mass=mass, own=own, blocks=blocks, resolution=width)
 
     @property
     def size(self) -> float:
@@ -152,7 +166,8 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     mass, own = nodes.mass * kept / total, nodes.own * kept / total**2
     nodes = replace(nodes, mass=mass, own=own, blocks=nodes.blocks * kept / total)
     step, alone, at_zero = nodes.rounding_step(), own.sum(), mass @ mass
-    floor, clear, g = 0.6 * step, 1.2 * step, max(1.2 * step, finest, nodes.fine_width / 8)
+    floor, clear = 0.6 * step, 1.2 * step
+    g = max(clear, finest, 4 * nodes.resolution, nodes.fine_width / 8)
     if g > nodes.span / 2 or at_zero <= alone:
         return nodes, floor, clear
     distances = nodes.distances(mass, mass)
@@ -171,7 +186,8 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
             break
         if max(level, alone) < 0.8 * noise * math.exp(-4 * its_error):
             noise, error, floor, clear = max(level, alone), its_error, g / 2, 1.4 * g
-    if error < 0.3 and noise > max((alone + at_zero) / 2, at_zero * (1 - 3 * error)):
+    all_excess = noise > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
+    if all_excess and error < 0.3 and not nodes.resolution:
         return replace(nodes, own=mass**2, tied=False), floor, clear
     share = min((noise - alone) / (at_zero - alone), 1) if noise >= alone * (1 + 3 * error) else 0
     return replace(nodes, own=own + share * (mass**2 - own)), floor, clear
