@@ -45,9 +45,24 @@ std::size_t first_crossing(const std::vector<double>& scores) {
   return static_cast<std::size_t>(std::ranges::adjacent_find(scores, rises) - scores.begin());
 }
 
-Interval without_finest_detail(const Problem& problem) {
-  const double low = std::max(problem.limits.low, kLeastCells * problem.summary.fine_width);
-  return {std::min(low, problem.limits.high), problem.limits.high};
+/// Raises the lower limit until the kernel spans a least share of the pairs. Without it, a density
+/// with an infinite peak would get a bandwidth that leaves the rest of the curve as noise.
+Interval without_finest_detail(const Problem& problem, Pairs& pairs) {
+  const auto [low, high] = problem.limits;
+  const double least = least_share(problem.summary.rows);
+  const auto excess = [&](double h) {
+    return std::log(std::fmax(h * pairs.mean(normal_derivative(0), h) / least, 1e-3));
+  };
+  double h = std::clamp(kLeastCells * problem.summary.fine_width, low, high), here = excess(h);
+  const double step = here < 0 ? std::numbers::sqrt2 : 1 / std::numbers::sqrt2;
+  for (int turn = 0; turn < 200 && h != (here < 0 ? high : low); ++turn) {
+    const double next = std::clamp(h * step, low, high), there = excess(next);
+    if ((there < 0) != (here < 0)) {
+      return {std::clamp(h * std::pow(next / h, here / (here - there)), low, high), high};
+    }
+    h = next, here = there;
+  }
+  return {h, high};
 }
 
 /// Terrell's bound: no density with this variance has a larger optimal bandwidth.
@@ -94,7 +109,7 @@ const Stop kAtOnce = [](double, double, double) { return true; };
 Selection automatic(const Problem& problem) {
   const Summary& summary = problem.summary;
   Pairs pairs(summary, problem.effective_size, {summary.tied ? 4 : kLeastCells, kGaussianReach});
-  const Interval limits = without_finest_detail(problem);
+  const Interval limits = without_finest_detail(problem, pairs);
   // The risk is above -2 K(0) / h, or twice that beside a bound.
   const double bound = (summary.domain.open() ? 2 : 4) * kde::kNormalPeak;
   Scan scan =
@@ -153,7 +168,7 @@ std::optional<Selection> improved_sheather_jones(const Problem& problem) {
     }
     return latest = log_excess(h, roughness, size);
   };
-  Interval limits = without_finest_detail(problem);
+  Interval limits = without_finest_detail(problem, pairs);
   limits.high = std::clamp(1 / problem.summary.peakedness, limits.low, limits.high);
   Scan scan = scan_ladder(excess, limits.low, limits, 4, kAtOnce,
                           [&](double, double, double) { return latest >= 0; });

@@ -10,6 +10,8 @@ namespace {
 
 /// Up to this many rows, sorting is as fast as binning.
 constexpr std::size_t kMostSortedRows = 1000;
+/// Past this many rows, cells give the share of repeats to a few percent.
+constexpr std::size_t kMostSortedTiedRows = 16384;
 /// Cross-validation on cells looks at no bandwidth narrower than this many of them.
 constexpr double kLeastScannedCells = 4;
 
@@ -99,14 +101,15 @@ std::optional<Selection> select_from(Summary summary, const Sample& sample,
   // A compact kernel's criterion on rounded values is mostly ripple, so they get the Gaussian's.
   const bool direct = cross_validates(method) && !summary.tied;
   const double scale = direct ? widening : 1;
-  const double finest = ignores_fine_detail(method) ? 0 : kLeastScannedCells * summary.resolution;
+  const bool coarse = ignores_fine_detail(method);
+  const double finest = (coarse ? kLeastCells : kLeastScannedCells) * summary.resolution;
   const double low = std::max({ties.floor * scale, minimum * scale, finest, 1e-30});
   const Problem problem{summary,
                         direct ? settings.kernel : gaussian_kernel(),
                         sample.effective_size,
                         {low, std::max(low, summary.domain.span() / 2 * scale)}};
   Selection selection = run_from(ties.clear * scale, sample, method, problem);
-  if (low == finest && selection.bandwidth < 2 * finest) return std::nullopt;
+  if (low == finest && selection.bandwidth < (coarse ? 1.001 : 2) * finest) return std::nullopt;
   const bool at_floor = selection.bandwidth <= 1.001 * low;
   const double size = std::min(sample.effective_size, summary.size());
   const double conversion = direct ? 1 : at_floor ? widening : from_gaussian(settings.kernel, size);
@@ -122,10 +125,13 @@ std::optional<Selection> select_from(Summary summary, const Sample& sample,
 std::optional<Selection> select_from_cells(const Sample& sample, const Settings& settings) {
   const Rule method = settings.method;
   if (sample.values.size <= (cross_validates(method) ? kMostExactRows : kMostSortedRows)) return {};
-  // The likelihood rests on lone values in the tails, so it must know which rows are copies.
-  if (method == Rule::likelihood && probe_for_ties(sample)) return {};
+  // Cells tell only roughly how many rows are copies, and not which. The likelihood must know
+  // which, since it rests on lone values in the tails.
+  const bool needs_copies = method == Rule::likelihood ||
+                            (method != Rule::sj && sample.values.size <= kMostSortedTiedRows);
+  if (needs_copies && probe_for_ties(sample)) return {};
   const bool coarse = ignores_fine_detail(method);
-  for (double refinement = coarse ? 1 : 4;; refinement *= 8) {
+  for (double refinement = coarse ? 1 : 4;; refinement *= coarse ? 4 : 8) {
     auto summary =
         bin_sample(sample, settings.domain, refinement, coarse ? Tails::leave_out : Tails::keep);
     if (!summary) return {};

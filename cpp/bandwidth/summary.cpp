@@ -34,10 +34,10 @@ Frame set_scales(const Sample& sample, Nodes distinct, Summary& summary) {
   const double peakedness = std::fmin(std::fmax(rough_peakedness(distinct), 1 / range), 1e280);
   const double halvings = std::floor(std::log2(range) + std::log2(peakedness) + 0.4817);
   const double unit = std::ldexp(range, -static_cast<int>(halvings));
-  const double rows = std::max<double>(sample.values.size, std::min(sample.effective_size, 1e12));
+  summary.rows = std::max<double>(sample.values.size, std::min(sample.effective_size, 1e12));
   summary.unit = unit / scale;
   summary.peakedness = peakedness * unit;
-  summary.fine_width = near_power_of_two(1 / (40 * std::cbrt(rows) * summary.peakedness));
+  summary.fine_width = near_power_of_two(least_share(summary.rows) / (3.75 * summary.peakedness));
   return {scale, median, unit};
 }
 

@@ -6,6 +6,10 @@
 
 namespace evidens::bandwidth {
 
+/// `auto` and `isj` take no bandwidth h for which the mean of phi((x_i - x_j) / h) is less than
+/// this.
+inline double least_share(double rows) { return 1 / (16 * std::cbrt(rows)); }
+
 /// A sample as the selectors see it: nodes in units in which the data fills a width of about 1.
 /// The unit is the range times a power of two and the origin is central, so grids at powers of two
 /// move with the data when it is shifted, scaled or mirrored.
@@ -17,7 +21,9 @@ struct Summary {
   Domain domain;
   /// The width of the cells that were pooled; 0 if every distinct value has its node.
   double resolution = 0;
-  /// No selector but cross-validation looks at detail finer than cells of this width.
+  /// The number of rows, or of the observations that they stand for.
+  double rows = 0;
+  /// Cells of this width resolve a bandwidth that spans `least_share` of the pairs.
   double fine_width = 0;
   double peakedness = 1;
   /// The squared weights of the rows that were left out.

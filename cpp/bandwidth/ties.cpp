@@ -7,7 +7,8 @@
 namespace evidens::bandwidth {
 namespace {
 
-constexpr double kCells = 4;
+/// Cells to a width g in the meter, and the fewest that it can do with.
+constexpr double kCells = 8, kFewestCells = 4;
 
 /// The sample's power at wavelengths near 2 g, scaled so that n independent values give 1 / n. A
 /// smooth density adds almost nothing, and neither does a lattice with a step below g / 1.2.
@@ -22,6 +23,22 @@ struct NoiseMeter {
 
   double relative_error(double g) const { return std::sqrt(2.5 * peakedness * g); }
 };
+
+/// Raises the nodes' own mass to `total`, as if each observation had the same number of copies, as
+/// far as each node's count allows. What that leaves is shared among the remaining tied pairs.
+void claim_copies(Nodes& nodes, double total) {
+  for (int round = 0; round < 3; ++round) {
+    const double copies = total / sum_of(nodes.own);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      nodes.own[i] = std::min(copies * nodes.own[i], nodes.mass[i] * nodes.mass[i]);
+    }
+  }
+  const double claimed = sum_of(nodes.own), unclaimed = sum_of_squares(nodes.mass) - claimed;
+  const double share = unclaimed > 0 ? std::clamp((total - claimed) / unclaimed, 0.0, 1.0) : 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    nodes.own[i] += share * (nodes.mass[i] * nodes.mass[i] - nodes.own[i]);
+  }
+}
 
 }  // namespace
 
@@ -58,13 +75,14 @@ Ties explain_ties(Summary& summary, double finest) {
   const double alone = sum_of(nodes.own), at_zero = sum_of_squares(nodes.mass);
   NoiseMeter meter{{nodes, {}, summary.domain, summary.resolution, {kCells, kGaussianReach}},
                    summary.peakedness};
-  double g = std::max(
-      {2 * kStepsPerBandwidth * step, kCells * summary.resolution, finest, summary.fine_width / 8});
+  double g = std::max({2 * kStepsPerBandwidth * step, kFewestCells * summary.resolution, finest,
+                       summary.fine_width / 8});
   Ties ties{kStepsPerBandwidth * step, 1.2 * step, false};
-  if (g > summary.domain.span() / 2 || !(at_zero > alone)) return ties;
+  // With nearly all the mass on one value, no pairs would be left if its rows were copies.
+  if (g > summary.domain.span() / 2 || !(at_zero > alone && at_zero < 0.99)) return ties;
   double noise = meter.level(g), error = meter.relative_error(g);
   // Power that rises with the wavelength comes from the density's own shape, such as a jump.
-  if (meter.level(2 * g) > noise * std::max(1.5, 1 + 3 * error)) noise = alone;
+  if (meter.level(4 * g) > noise * std::max(2.5, std::exp(9 * error))) noise = alone;
   // Heaps at round numbers add power only up to their spacing.
   for (g *= std::numbers::sqrt2;
        noise > 1.5 * alone && meter.relative_error(g) < 0.8 && g < summary.domain.span() / 2;
@@ -77,10 +95,9 @@ Ties explain_ties(Summary& summary, double finest) {
   ties.only_copies = summary.resolution == 0 && error < 0.3 && noise > (alone + at_zero) / 2 &&
                      noise > at_zero * (1 - 3 * error);
   if (!ties.only_copies && noise < alone * (1 + 3 * error)) return ties;
-  const double share = ties.only_copies ? 1 : std::min((noise - alone) / (at_zero - alone), 1.0);
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    nodes.own[i] += share * (nodes.mass[i] * nodes.mass[i] - nodes.own[i]);
-  }
+  // Too few copies would let noise pass for detail, which costs more than too many.
+  const double claimed = std::min(noise * (1 + std::min(error, 0.3) / 2), at_zero);
+  claim_copies(nodes, ties.only_copies ? at_zero : claimed);
   summary.own_left_out *= sum_of(nodes.own) / alone;
   return ties;
 }

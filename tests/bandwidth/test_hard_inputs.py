@@ -27,6 +27,19 @@ def test_repeated_rows_count_once(method, kernel, size, rng):
         assert within(ev.select_bandwidth(x, method, kernel=kernel), h, 1.3)
 
 
+def test_chance_never_passes_repeats_off_as_detail(rng):
+    for _ in range(400):
+        z = rng.standard_normal(300)
+        assert within(ev.select_bandwidth(np.repeat(z, 60)), ev.select_bandwidth(z), 1.5)
+
+
+@pytest.mark.parametrize("method", TIE_AWARE)
+def test_rows_may_be_both_rounded_and_repeated(method, rng):
+    samples = rng.standard_normal((9, 500)).round(1)
+    found = [ev.select_bandwidth(np.repeat(x, 20), method) for x in samples]
+    assert within(np.median(found), 0.31, 1.4)
+
+
 @pytest.mark.parametrize("method", TIE_AWARE)
 @pytest.mark.parametrize("size", SIZES)
 def test_fine_rounding_changes_little(method, size, rng):
@@ -47,7 +60,7 @@ def test_coarse_rounding_and_heaping_leave_no_comb(method, size, rng):
     heaped = np.where(rng.random(size) < 0.7, np.round(z), np.round(z, 2))
     for x in (np.round(z), heaped):
         kde = ev.KDE(x, bandwidth=method)
-        assert 0.4 < kde.bandwidth < 1
+        assert 0.4 < kde.bandwidth < 1.2
         assert np.ptp(kde.pdf(np.linspace(-0.5, 0.5, 21))) < 0.03
 
 

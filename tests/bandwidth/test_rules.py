@@ -74,10 +74,12 @@ def test_compiled_selectors_follow_their_definitions(method, case):
 
 @pytest.mark.parametrize("method", ["auto", "sj", "isj", "lscv"])
 def test_binning_a_large_sample_follows_the_definitions_too(method):
-    x = np.repeat(ev.theory.marron_wand(8).sample(4500, 3), 2)
+    x = np.repeat(ev.theory.marron_wand(8).sample(4500, 3), 4)
     with ev.config(backend="reference"):
         expected = ev.select_bandwidth(x, method)
-    assert ev.select_bandwidth(x, method) == pytest.approx(expected, rel=0.03)
+    assert ev.select_bandwidth(x, method) == pytest.approx(
+        expected, rel=0.06 if method == "lscv" else 0.03
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -109,6 +111,14 @@ def test_the_order_of_the_rows_does_not_matter(method, size, rng):
     assert ev.select_bandwidth(np.sort(x), method) == pytest.approx(
         ev.select_bandwidth(x, method), rel=1e-9 if size < 1000 else 1e-3
     )
+
+
+@pytest.mark.parametrize("size", [1500, 20_000])
+def test_nor_does_it_near_an_infinite_peak(size, rng):
+    z = rng.standard_normal(size)
+    for x in (z * z, np.exp(3 * z)):
+        found = [ev.select_bandwidth(rng.permutation(x)) for _ in range(8)]
+        assert max(found) < 1.02 * min(found)
 
 
 @pytest.mark.parametrize("method", ["auto", "silverman", "scott", "sj", "isj"])

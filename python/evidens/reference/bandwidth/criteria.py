@@ -176,7 +176,15 @@ class Problem:
         return _minimum(score, low, max(low, min(limits[1], 64 * self.width)), 2)
 
     def _without_finest_detail(self, limits: Limits) -> Limits:
-        return min(max(limits[0], 2.5 * self.nodes.fine_width), limits[1]), limits[1]
+        """Raises the lower limit until the kernel spans a least share of the pairs."""
+        low, high = limits
+
+        def excess(h: float) -> float:
+            return h * self.mean(GAUSSIAN.shape, h) - self.nodes.least_share
+
+        low = min(max(low, self.nodes.fine_width / 64), high)
+        grid, scores = _scan(excess, low, max(low, min(high, 16 * self.width)), 1)
+        return _first_zero(excess, grid, scores) or grid[-1], high
 
 
 def _excess(u: Floats) -> Floats:

@@ -51,6 +51,8 @@ class Nodes:
     high: float
     boundary: int
     peakedness: float
+    #: `auto` and `isj` take no h for which the mean of phi((x_i - x_j) / h) is below this.
+    least_share: float
     fine_width: float
     tied: bool
     #: The width of the cells that were pooled, or 0.
@@ -78,8 +80,8 @@ class Nodes:
         peakedness = min(max(_peakedness(x, mass * _atom_shares(mass, own)), 1 / span), 1e280)
         unit = math.ldexp(span, -math.floor(math.log2(span) + math.log2(peakedness) + 0.4817))
         peakedness *= unit
-        rows = max(len(values), min(size, 1e12))
-        fine_width = 2.0 ** math.floor(math.log2(1.4321 / (40 * rows ** (1 / 3) * peakedness)))
+        share = 1 / (16 * max(len(values), min(size, 1e12)) ** (1 / 3))
+        fine_width = 2.0 ** math.floor(math.log2(1.4321 * share / (3.75 * peakedness)))
         if own.sum() * size > 1.001:
             own = mass / size
         with np.errstate(over="ignore"):
@@ -88,7 +90,9 @@ class Nodes:
         if (parts.sum(axis=1) > 0.9).any():
             parts = parts[:0]
         tied = mass @ mass > 1.0503 * own.sum()
-        nodes = cls(x, mass, own, parts, unit, low, high, boundary, peakedness, fine_width, tied)
+        nodes = cls(
+            x, mass, own, parts, unit, low, high, boundary, peakedness, share, fine_width, tied
+        )
         return nodes if len(x) <= _MOST_NODES else nodes._pooled(fine_width)
 
     def _pooled(self, width: float) -> Self:
@@ -168,7 +172,7 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     step, alone, at_zero = nodes.rounding_step(), own.sum(), mass @ mass
     floor, clear = 0.6 * step, 1.2 * step
     g = max(clear, finest, 4 * nodes.resolution, nodes.fine_width / 8)
-    if g > nodes.span / 2 or at_zero <= alone:
+    if g > nodes.span / 2 or not alone < at_zero < 0.99:
         return nodes, floor, clear
     distances = nodes.distances(mass, mass)
 
@@ -178,7 +182,7 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
         return level, math.sqrt(2.5 * nodes.peakedness * g)
 
     noise, error = power(g)
-    if power(2 * g)[0] > noise * max(1.5, 1 + 3 * error):
+    if power(4 * g)[0] > noise * max(2.5, math.exp(min(9 * error, 700))):
         noise = alone
     while noise > 1.5 * alone and (g := g * math.sqrt(2)) < nodes.span / 2:
         level, its_error = power(g)
@@ -189,7 +193,13 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     all_excess = noise > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
     if all_excess and error < 0.3 and not nodes.resolution:
         return replace(nodes, own=mass**2, tied=False), floor, clear
-    share = min((noise - alone) / (at_zero - alone), 1) if noise >= alone * (1 + 3 * error) else 0
+    if noise < alone * (1 + 3 * error):
+        return nodes, floor, clear
+    # Each observation has as many copies as the rest, as far as its value's count allows.
+    total = min(noise * (1 + min(error, 0.3) / 2), at_zero)
+    for _ in range(3):
+        own = np.minimum(own * total / own.sum(), mass**2)
+    share = np.clip((total - own.sum()) / max(at_zero - own.sum(), 1e-300), 0, 1)
     return replace(nodes, own=own + share * (mass**2 - own)), floor, clear
 
 
