@@ -1,32 +1,49 @@
 #include "bandwidth/spread.hpp"
 
 #include <array>
+#include <numeric>
 
 #include "support/threads.hpp"
 
 namespace evidens::bandwidth {
 namespace {
 
+/// Partitions without branching on the values. Gives the number and the weight of the rows moved.
+template <class Test>
+std::pair<std::size_t, double> move_to_front(std::span<Row> rows, Test test) {
+  std::size_t count = 0;
+  for (Row& slot : rows) {
+    const Row row = slot;
+    slot = rows[count], rows[count] = row;
+    count += test(row.value);
+  }
+  const auto weight = [](const Row& row) { return row.weight; };
+  return {count,
+          std::transform_reduce(rows.begin(), rows.begin() + count, 0.0, std::plus(), weight)};
+}
+
 /// The mean value of the rows whose cumulative weight lies between `from` and `to`.
 struct Slice {
   double from, to;
   double weight = 0, mean = 0;
-  std::size_t comparisons = 0;
 
-  /// Halves the rows about their median, and enters only the halves that the slice reaches.
+  /// Splits the rows about a pivot, and enters only the parts that the slice reaches.
   void add(std::span<Row> rows, double start, double end) {
-    if (end <= from || start >= to) return;
-    if (rows.size() == 1) {
-      const double overlap = std::min(end, to) - std::max(start, from);
-      if (overlap > 0) mean += (rows[0].value - mean) * (overlap / (weight += overlap));
-      return;
+    while (!rows.empty() && end > from && start < to) {
+      if (rows.size() > 1 << 16) checkpoint();
+      const double a = rows[rows.size() / 4].value, b = rows[rows.size() / 2].value;
+      const double pivot =
+          std::clamp(rows[3 * rows.size() / 4].value, std::min(a, b), std::max(a, b));
+      auto [count, part] = move_to_front(rows, [=](double value) { return value < pivot; });
+      if (count == 0) {
+        std::tie(count, part) = move_to_front(rows, [=](double value) { return value <= pivot; });
+        const double overlap = std::min(start + part, to) - std::max(start, from);
+        if (overlap > 0) mean += (pivot - mean) * (overlap / (weight += overlap));
+      } else {
+        add(rows.first(count), start, start + part);
+      }
+      rows = rows.subspan(count), start += part;
     }
-    const std::size_t half = rows.size() / 2;
-    std::nth_element(rows.begin(), rows.begin() + half, rows.end(), ByValue{&comparisons});
-    double middle = start;
-    for (const Row& row : rows.first(half)) middle += row.weight;
-    add(rows.first(half), start, middle);
-    add(rows.subspan(half), middle, end);
   }
 };
 
@@ -136,8 +153,12 @@ double quantile(std::span<Row> rows, double probability, double total, double si
 }
 
 double robust_deviation(const Sample& sample, double divisor) {
-  const std::vector<Row> pilot = draw_pilot(sample);
-  Spread spread = measure(sample, pilot, true);
+  // Among a few rows of equal weight, any one is central enough and brackets save nothing.
+  const bool few = !sample.weights && sample.values.size <= 1024;
+  const std::vector<Row> pilot =
+      few ? std::vector{held_row(sample, sample.values[0], 1, safe_scale(sample))}
+          : draw_pilot(sample);
+  Spread spread = measure(sample, pilot, !few);
   if (std::isnan(spread.interquartile_range)) spread = measure(sample, pilot, false);
   const auto [deviation, range] = spread;
   return range > 0 ? std::min(deviation, range / divisor) : deviation;

@@ -94,7 +94,7 @@ Ties explain_ties(Summary& summary, double finest) {
   }
   ties.only_copies = summary.resolution == 0 && error < 0.3 && noise > (alone + at_zero) / 2 &&
                      noise > at_zero * (1 - 3 * error);
-  if (!ties.only_copies && noise < alone * (1 + 3 * error)) return ties;
+  if (!ties.only_copies && noise < alone * (1 + 4 * error)) return ties;
   // Too few copies would let noise pass for detail, which costs more than too many.
   const double claimed = std::min(noise * (1 + std::min(error, 0.3) / 2), at_zero);
   claim_copies(nodes, ties.only_copies ? at_zero : claimed);

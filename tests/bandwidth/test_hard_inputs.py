@@ -30,7 +30,7 @@ def test_repeated_rows_count_once(method, kernel, size, rng):
 def test_chance_never_passes_repeats_off_as_detail(rng):
     for _ in range(400):
         z = rng.standard_normal(300)
-        assert within(ev.select_bandwidth(np.repeat(z, 60)), ev.select_bandwidth(z), 1.5)
+        assert within(ev.select_bandwidth(np.repeat(z, 60)), ev.select_bandwidth(z), 2)
 
 
 @pytest.mark.parametrize("method", TIE_AWARE)

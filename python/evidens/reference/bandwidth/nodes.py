@@ -193,13 +193,13 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     all_excess = noise > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
     if all_excess and error < 0.3 and not nodes.resolution:
         return replace(nodes, own=mass**2, tied=False), floor, clear
-    if noise < alone * (1 + 3 * error):
+    if noise < alone * (1 + 4 * error):
         return nodes, floor, clear
     # Each observation has as many copies as the rest, as far as its value's count allows.
-    total = min(noise * (1 + min(error, 0.3) / 2), at_zero)
+    claimed = min(noise * (1 + min(error, 0.3) / 2), float(at_zero))
     for _ in range(3):
-        own = np.minimum(own * total / own.sum(), mass**2)
-    share = np.clip((total - own.sum()) / max(at_zero - own.sum(), 1e-300), 0, 1)
+        own = np.minimum(own * claimed / own.sum(), mass**2)
+    share = np.clip((claimed - own.sum()) / max(at_zero - own.sum(), 1e-300), 0, 1)
     return replace(nodes, own=own + share * (mass**2 - own)), floor, clear
 
 
