@@ -50,7 +50,7 @@ def log_error(mixture, samples):
 
 
 def rows():
-    rng = np.random.default_rng(918_273)
+    rng = np.random.default_rng(20_270_918)
     mixtures = [ev.theory.marron_wand(number) for number in range(1, 16)]
     for size, count, limit in STUDIES:
         logs = [
