@@ -11,11 +11,14 @@ from .._support.errors import ConvergenceWarning, warn
 from .._support.log_weights import kish_size, log_mean_exp, relative_weights
 from .._support.progress import progress_bar
 from .._support.types import Floats, Seed
+from ..sampling.blocks import in_blocks
 from ..sampling.fitting import MAX_DENSE_DIM
 from ..sampling.laplace import laplace
 from ..sampling.mixture import Gaussian, Mixture
 from ..sampling.priors import Prior
 from ..sampling.quantiles import Quantiles
+from ..sampling.sampler import Sampler
+from ..sampling.step import start as start_walkers
 from ..sampling.target import Target
 from .importance import sample_fitted, sample_prior
 from .missed_modes import missed_modes
@@ -98,7 +101,8 @@ def _automatic(run: Run) -> Estimate:
     # regression, particles could not improve on what its derivatives give.
     direct = target.log_concave or (target.regression is not None and target.dim > MAX_DENSE_DIM)
     if direct and (approximation := laplace(target, run.rng)) is not None:
-        return sample_fitted(run, approximation, None) or _tempered_from(run, approximation)
+        estimate = sample_fitted(run, approximation, None)
+        return estimate or _tempered_from(run, _blocked(run, approximation))
     return _explored(run, try_importance=True)
 
 
@@ -118,6 +122,17 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
         return estimate
     # The pilot's stages are the safer way, unless they are known to miss a mode.
     return _tempered_from(run, fitted) if missed else replicate(pilot)
+
+
+def _blocked(run: Run, approximation: Mixture) -> Mixture:
+    """A regression's approximation, cut so that bold moves are accepted block by block."""
+    path = Path(run, approximation)
+    particles, _ = path.draw(128)
+    low, high = np.quantile(path.potential(particles), [0.25, 0.75])
+    # The step size at which whole moves would be accepted: root 2 over the log weights' spread.
+    beta = 1.9 / max(high - low, 1.9)
+    walkers = start_walkers(approximation, particles.white, particles.log_likelihood, run.rng)
+    return in_blocks(Sampler(run.target, approximation, beta, walkers), 0.0) or approximation
 
 
 def _tempered_from(run: Run, start: Mixture) -> Estimate:

@@ -8,7 +8,7 @@ import numpy as np
 from .._support.log_weights import kish_size
 from .._support.types import Floats
 from ..sampling.mixture import Mixture, log_prior
-from ..sampling.step import next_beta
+from ..sampling.step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
 from .cover import fit_covering
 from .run import Run
 from .tempering import Particles, Path, Stage, resample
@@ -152,14 +152,16 @@ def _mix(path: Path, start: Particles, stage: Stage, limit: int) -> tuple[Partic
     """Move the particles until they forget their start, tuning the step size on the way."""
     particles, beta, steps = start, stage.beta, 0
     ranks = _ranks(path.potential(start))
-    unmoved, fresh = np.ones(len(ranks), dtype=bool), True
+    unmoved, fresh = np.ones(len(ranks), dtype=bool), not stage.reference.blocks
+    goal = TARGET_BLOCK_ACCEPTANCE if stage.reference.blocks else TARGET_ACCEPTANCE
     while steps < limit:
         block = 1 + steps // 3
         moves = Stage(stage.temperature, stage.reference, beta, block)
         particles, accepted = path.move(particles, moves)
-        beta, steps = float(next_beta(beta, accepted.mean() / block)), steps + block
+        acceptance = accepted.mean() / (block * stage.reference.decisions)
+        beta, steps = float(next_beta(beta, acceptance, goal)), steps + block
         unmoved &= accepted == 0
-        # With beta at 1 every accepted move is a fresh draw.
+        # With beta at 1 every accepted whole move is a fresh draw.
         fresh &= moves.beta == 1
         forgotten = (
             unmoved.mean() < _POTENTIAL_MEMORY
