@@ -38,7 +38,7 @@ def run_dynesty() -> tuple[float, str]:
     return seconds, f"dynesty ±{error:.2g} from {sum(results.ncall):,} calls"
 
 
-def run_nautilus(seconds: float = 30) -> tuple[float, str]:
+def run_nautilus(seconds: float = 20) -> tuple[float, str]:
     import nautilus
 
     start = time.perf_counter()

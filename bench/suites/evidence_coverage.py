@@ -5,17 +5,22 @@ should be at most twice the real ones. ``python -m bench.suites.evidence_coverag
 method on every problem, which takes about half an hour.
 """
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
+
+import evidens as ev
 
 from .. import evidence_problems as problems
 from ..harness import Row
 
 SEEDS = 100
 QUICK = {
-    "linear": problems.linear,
-    "skewed": problems.skewed,
+    "linear": partial(problems.linear, 3, 8),
+    "skewed": partial(problems.skewed, 2),
     "bimodal": problems.bimodal,
 }
 SLOW = {
@@ -26,10 +31,18 @@ SLOW = {
 }
 
 
-def study(name: str, problem: problems.Problem, method: str) -> Iterator[Row]:
-    fits = (problem.estimate(method=method, rng=seed) for seed in range(SEEDS))
-    misses, errors = np.transpose([(fit.log_evidence - problem.truth, fit.error) for fit in fits])
-    stated, real = np.sqrt(np.mean(errors**2)), np.sqrt(np.mean(misses**2))
+def miss_and_error(name: str, method: str, seed: int) -> tuple[float, float]:
+    problem = (QUICK | SLOW)[name]()
+    with ev.config(threads=1):
+        fit = problem.estimate(method=method, rng=seed)
+    return fit.log_evidence - problem.truth, fit.error
+
+
+def study(name: str, method: str) -> Iterator[Row]:
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        results = pool.map(partial(miss_and_error, name, method), range(SEEDS))
+        misses, errors = np.transpose(list(results))
+    stated, real = (float(np.sqrt(np.mean(values**2))) for values in (errors, misses))
     covered = float((np.abs(misses) <= 2 * errors).mean())
     work = f"Evidence, {name}, {method}"
     yield Row(f"{work}: within two errors", 100 * covered, "required", 90, "%", 1, True)
@@ -37,14 +50,14 @@ def study(name: str, problem: problems.Problem, method: str) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    for name, make in QUICK.items():
-        yield from study(name, make(), "auto")
+    for name in QUICK:
+        yield from study(name, "auto")
 
 
 if __name__ == "__main__":
-    for name, make in (QUICK | SLOW).items():
+    for name in QUICK | SLOW:
         for method in ("auto", "smc"):
-            for row in study(name, make(), method):
+            for row in study(name, method):
                 print(
                     f"{row.work} {row.ours:.3g}{row.unit}; {row.peer} {row.theirs:.3g}", flush=True
                 )

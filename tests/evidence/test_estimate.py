@@ -72,8 +72,8 @@ def test_a_narrow_mode_beside_a_broad_one(method, dim):
 
 
 def test_a_flat_spike_on_a_flat_likelihood():
-    fit = estimate(lambda x: 10.0 * (np.abs(x - 1) < 0.04).all(axis=1))
-    share = (stats.norm.cdf(1.04) - stats.norm.cdf(0.96)) ** 2
+    fit = estimate(lambda x: 10.0 * (np.abs(x - 1) < 0.03).all(axis=1))
+    share = (stats.norm.cdf(1.03) - stats.norm.cdf(0.97)) ** 2
     assert_agrees(fit, math.log1p(math.expm1(10) * share))
 
 

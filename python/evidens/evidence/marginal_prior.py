@@ -23,9 +23,10 @@ def scalar_prior(prior: Any, name: str) -> Any:
             f"{name} must be a frozen continuous scipy.stats distribution of this one parameter, "
             f"such as scipy.stats.gamma(2, scale=5) or prior.marginal(0); got {prior!r:.80}"
         )
+    arrays = any(map(np.ndim, (*prior.args, *prior.kwds.values())))
     with np.errstate(all="ignore"):
-        low, high = prior.ppf(0.25), prior.ppf(0.75)
-    if np.ndim(low) or not (np.isfinite(low) and np.isfinite(high) and low < high):
+        low, high = (0, 0) if arrays else prior.ppf([0.25, 0.75])
+    if not -np.inf < low < high < np.inf:
         raise ValueError(f"{name} must be a proper distribution of one number; check its arguments")
     return prior
 

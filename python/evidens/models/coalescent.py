@@ -22,7 +22,8 @@ MAX_TIMES = 2_000_000_000
 #: Most proposals that a call may need (about twenty minutes).
 MAX_PROPOSALS = 100_000_000_000
 
-_PROPOSAL_BATCH = 1 << 18
+#: Most proposals at a time: if SciPy draws them, which must stay in the cache, and if the core does.
+_PROPOSAL_BATCHES = (1 << 17, 1 << 22)
 #: Trapezoid nodes, in standard deviations about the mode of the integrand.
 _NODES = np.linspace(-40, 40, 641)
 _PAIRS_AT_ONCE = 256
@@ -115,8 +116,8 @@ class Coalescent:
         core, simple = primitives("models"), _as_simple(prior)
         batches, accepted, proposals = [], 0, 0
         while accepted < draws:
-            needed = 1.05 * (draws - accepted) * (proposals + 1) / (accepted + 1)
-            size = int(min(max(needed, 8192), _PROPOSAL_BATCH))
+            needed = 1.01 * (draws - accepted) * (proposals + 1) / (accepted + 1)
+            size = int(min(max(needed, 8192), _PROPOSAL_BATCHES[simple is not None]))
             test = self.sample_size, sites, int(generator.integers(2**63))
             if simple:
                 batch = core.accept_from_prior(*simple, size, *test)
