@@ -7,11 +7,13 @@ and adapting, with one chain on each of two threads.
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy.spatial.distance import cdist
+from tqdm import tqdm
 
 import evidens as ev
 
@@ -105,7 +107,7 @@ def pines():
 def cuqi_draws(blur, observed, noise, covariance):
     import cuqi
 
-    cuqi.config.PROGRESS_BAR_DYNAMIC_UPDATE = False
+    cuqi.experimental.mcmc._sampler.tqdm = partial(tqdm, disable=True)  # it has no switch
     x = cuqi.distribution.Gaussian(np.zeros(len(blur)), cov=covariance, name="x")
     y = cuqi.distribution.Gaussian(cuqi.model.LinearModel(blur)(x), cov=noise**2, name="y")
     posterior = cuqi.distribution.JointDistribution(x, y)(y=observed)

@@ -7,6 +7,8 @@ import pytest
 
 import evidens as ev
 from evidens.sampling.diagnostics import disagreement
+from evidens.sampling.edge import cover_edge, ends_at_edge
+from evidens.sampling.mixture import Gaussian, Mixture
 
 
 def funnel(points):
@@ -28,6 +30,20 @@ def test_a_chain_that_sticks_is_reported_though_the_chains_agree(rng):
     assert disagreement(draws, draws.sum(axis=2), (0, 1)) is None
     draws[3, 200:260] = 0.5
     assert "stuck at one point for 60 draws" in disagreement(draws, draws.sum(axis=2), (0, 1))
+
+
+def test_the_edge_of_a_fit_is_noticed_and_covered(rng):
+    """The posterior is the prior but for a spike of 4% of the mass, which the fit lacks."""
+    white = rng.normal(size=(4000, 3)) * np.where(np.arange(4000) % 25, 1, 1e-3)[:, None]
+    values = np.logaddexp(0, np.log(1e9 / 24) - np.square(white / 1e-3).sum(axis=1) / 2)
+    run = (ev.GaussianPrior(np.zeros(3)), white[None], values[None])
+    assert ends_at_edge(Mixture.prior(3), *run)
+    fit = Mixture([Gaussian(np.zeros(3), np.ones(3))])
+    covered = cover_edge(fit, white, values)
+    assert np.all(covered.logpdf(white[::25]) > fit.logpdf(white[::25]))
+    right = fit.blend(Mixture([Gaussian(np.zeros(3), np.full(3, 1e-3))]), 0.04)
+    assert not ends_at_edge(right, *run)
+    assert cover_edge(right, white, values) is right
 
 
 def test_separated_classes_converge_by_more_moves(rng):

@@ -7,7 +7,7 @@ import numpy as np
 from .._support.blas import one_blas_thread
 from .maps import Dense
 from .mixture import BLOCK_UNIT, Gaussian, Mixture
-from .newton import MAX_DENSE_DIM, Predictors
+from .newton import MAX_FACTORED_DIM, Predictors
 from .sampler import Sampler
 
 MAX_RESPONSE_ENTRIES = 1 << 24
@@ -19,7 +19,7 @@ ENOUGH_ACCEPTANCE = 0.4
 def in_blocks(sampler: Sampler, acceptance: float) -> Mixture | None:
     """The mixture's one shape cut into blocks, if beta and `acceptance` are low."""
     target, mixture, beta = sampler.target, sampler.mixture, sampler.beta
-    if target.regression is None or not MIN_DIM <= target.dim <= MAX_DENSE_DIM:
+    if target.regression is None or not MIN_DIM <= target.dim <= MAX_FACTORED_DIM:
         return None
     if len(mixture.shapes) != 1 or (beta == 1 and acceptance > ENOUGH_ACCEPTANCE):
         return None

@@ -12,14 +12,14 @@ from .._support.errors import ConvergenceWarning, warn
 from .._support.progress import Progress, progress_bar
 from .._support.saving import Saveable
 from .._support.types import Floats
-from .diagnostics import Summary, arviz_statistic, disagreement, summarise
+from .diagnostics import Summary, arviz_statistic, summarise
 from .prior_base import Prior
 from .priors import prior_from_state, prior_state
-from .quantiles import Quantiles
 from .rotation import may_rotate
 from .run import Run, check_storage
 from .sampler import Sampler
 from .target import Target
+from .verdict import doubt
 
 if TYPE_CHECKING:
     from ..kde import KDE
@@ -96,7 +96,7 @@ class Chains(Saveable):
 
     @property
     def converged(self) -> bool:
-        """Whether split R-hat is at most 1.03, no chain stuck and no mode is known to be missed."""
+        """Whether split R-hat is at most 1.03, and nothing shows that a region was missed."""
         return self._doubt() is None
 
     def ess(self) -> Floats:
@@ -260,28 +260,14 @@ class Chains(Saveable):
             del failure  # its traceback holds this frame
 
     def _doubt(self) -> str | None:
-        """Why the draws cannot be trusted and what to do about it; None if they can."""
-        run, transform = self._run, self.prior and self.prior.transform
-        if isinstance(transform, Quantiles) and transform.out_of_reach(run.walkers.white):
-            return (
-                "they lie further out in a prior's tail than SciPy computes quantiles. "
-                "The data contradict that prior: widen it"
-            )
-        if not run.mixture.complete:
-            return (
-                "the posterior has more modes than the search could list. Remove its symmetries, "
-                "for instance by ordering exchangeable parameters, or narrow the prior"
-            )
-        if self._verdict[0] is not run:
-            self._verdict = (run, disagreement(run.draws, run.log_likelihood, self.keep))
-        if (reason := self._verdict[1]) is None:
-            return None
-        other = " or with proposal='auto'" if self.proposal == "prior" else ""
-        return f"{reason}. Call extend for more draws, or run again with a larger thin{other}"
+        run, verdict = self._run, self._verdict
+        if verdict[0] is not run:
+            self._verdict = verdict = (run, doubt(run, self.prior))
+        return verdict[1]
 
     def _warn_unless_converged(self) -> None:
-        if doubt := self._doubt():
-            warn(f"The chains have not converged: {doubt}.", ConvergenceWarning)
+        if reason := self._doubt():
+            warn(f"The chains have not converged: {reason}.", ConvergenceWarning)
 
     def _own_state(self) -> dict[str, Any]:
         bounds = list(self._bounds.items())

@@ -97,7 +97,7 @@ def _adjust(current: Mixture, white: Floats, weights: Floats, size: float) -> Mi
     return Mixture([Gaussian.from_root(base.forward((vectors @ offset)[None])[0], root)])
 
 
-def _from_shares(white: Floats, shares: Floats) -> Mixture | None:
+def fit_shapes(white: Floats, shares: Floats) -> Mixture | None:
     """A Gaussian for each row of weights that rests on enough points."""
     shapes, masses = [], []
     for weights in shares:
@@ -118,7 +118,7 @@ def _improve(mixture: Mixture, white: Floats, weights: Floats, rounds: int) -> M
         parts = np.array([shape.logpdf(white) for shape in mixture.shapes])
         parts += np.log(mixture.weights)[:, None]
         shares = np.exp(np.maximum(parts - parts.max(axis=0), -200))
-        if (better := _from_shares(white, shares * (weights / shares.sum(axis=0)))) is None:
+        if (better := fit_shapes(white, shares * (weights / shares.sum(axis=0)))) is None:
             return None
         mixture = better
         if len(mixture.shapes) == 1:
@@ -131,7 +131,7 @@ def _fit_free(
 ) -> list[Mixture | None]:
     """EM from the cells of k-means++ centres, and from slices along `order`."""
     if shapes == 1:
-        return [_from_shares(white, weights[None])]
+        return [fit_shapes(white, weights[None])]
     stride = -(-len(white) // MAX_EM_POINTS)
     white, weights = white[::stride], weights[::stride]
     labels = [_nearest_centres(white, weights, shapes, rng)]
@@ -139,9 +139,7 @@ def _fit_free(
         # Slices are thinner towards both ends, where the neck and the mouth are.
         shares = (1 - np.cos(np.pi * np.arange(1, shapes) / shapes)) / 2
         labels.append(np.quantile(order, shares).searchsorted(order[::stride]))
-    starts = [
-        _from_shares(white, (each == np.arange(shapes)[:, None]) * weights) for each in labels
-    ]
+    starts = [fit_shapes(white, (each == np.arange(shapes)[:, None]) * weights) for each in labels]
     return [start and _improve(start, white, weights, rounds=8) for start in starts]
 
 

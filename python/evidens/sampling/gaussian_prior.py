@@ -10,7 +10,7 @@ from .._support.blas import one_blas_thread
 from .._support.checks import check_count
 from .._support.types import Floats
 from .maps import Affine, Dense, Diagonal, affine
-from .prior_base import MAX_DENSE_DIM, MAX_DIM, NormalPrior, per_entry
+from .prior_base import MAX_COVARIANCE_DIM, MAX_DIM, NormalPrior, per_entry
 
 
 class GaussianPrior(NormalPrior):
@@ -34,7 +34,7 @@ class GaussianPrior(NormalPrior):
         mean = as_floats(mean, "mean")
         dim = len(mean) if mean.ndim else len(spread) if spread.ndim else 1
         is_matrix = name == "cov" and spread.ndim == 2
-        check_count(dim, "the length of mean", maximum=MAX_DENSE_DIM if is_matrix else MAX_DIM)
+        check_count(dim, "the length of mean", maximum=MAX_COVARIANCE_DIM if is_matrix else MAX_DIM)
         if np.isinf(spread).any():
             raise ValueError(f"{name} is infinite, so the prior is improper; give a finite spread")
         if is_matrix:

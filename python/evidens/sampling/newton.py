@@ -13,7 +13,7 @@ from .regression import Regression
 
 #: The squared distance to the optimum, in posterior standard deviations, that counts as arrival.
 ARRIVED = 1e-3
-MAX_DENSE_DIM = 2048
+MAX_FACTORED_DIM = 2048
 MAX_RANK = 256
 MAX_AXES_ENTRIES = 1 << 25
 #: Three-point Gauss-Hermite averages are unreliable over variances above this.
@@ -157,10 +157,10 @@ class _Fit:
         rows, dim = self.predictors.rows, self.predictors.dim
         if matrix is not None and matrix.ndim == 1:
             return Gaussian(self.point, 1 / np.sqrt(1 + curvature * matrix**2))
-        if matrix is None or min(rows, dim) > MAX_DENSE_DIM:
+        if matrix is None or min(rows, dim) > MAX_FACTORED_DIM:
             return self.low_rank(self.sketch(np.sqrt(curvature)))
         root = np.sqrt(curvature)[:, None] * matrix
-        if dim > min(4 * rows, 2 * MAX_DENSE_DIM):
+        if dim > min(4 * rows, 2 * MAX_FACTORED_DIM):
             return self.low_rank(root)
         precision = root.T @ root
         if precision.diagonal().max() > 1e12:  # adding the prior's 1 would be lost in rounding

@@ -11,7 +11,7 @@ from .maps import Affine, Map
 
 MAX_DIM = 1 << 24
 #: Most rows of a dense covariance matrix.
-MAX_DENSE_DIM = 1 << 14
+MAX_COVARIANCE_DIM = 1 << 14
 #: Most numbers in one array of draws (16 GiB).
 MAX_STORED_VALUES = 1 << 31
 

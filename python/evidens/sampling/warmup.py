@@ -14,6 +14,7 @@ from .._support.progress import Progress
 from .._support.types import Floats
 from .blocks import in_blocks
 from .diagnostics import longest_stay
+from .edge import MAX_THINNESS, cover_edge, thinness
 from .fitting import fit_mixture
 from .proposals import Proposal
 from .sampler import Sampler
@@ -26,7 +27,7 @@ WINDOWS = (100, 200, 400, 800, *[1600] * 15)
 #: The least automatic warm-up for a fit that is in doubt.
 PATIENCE = 700
 #: Step sizes are tuned this many times a window.
-BLOCKS = 10
+STAGES = 10
 #: Independent proposals accepted this often leave little to gain from a refit.
 GOOD_ACCEPTANCE = 0.65
 #: Below this the fit is loose enough for independent proposals to stick now and then.
@@ -78,7 +79,8 @@ def warm_up(
         if since_refit >= WINDOWS[0]:
             moves = min(math.ceil((slowest / GOOD_TIME) ** 1.3), most_moves)
         # Refits are worth their cost while warm-up is shorter than the run that would follow.
-        may_refit &= not _is_good(sampler, window, tune) and bool(steps or made < 800 * moves)
+        is_due = not _is_good(sampler, window, tune) and bool(steps or made < 800 * moves)
+        may_refit = may_refit and (is_due or _is_thin(sampler, window))
         if may_change and tune and (cut := in_blocks(sampler, window.acceptance)):
             sampler.use(cut)
             sampler.beta, since_refit = 1.0, 0
@@ -97,6 +99,11 @@ def _is_good(sampler: Sampler, window: Window, tune: bool) -> bool:
     """Whether a refit has little to gain."""
     is_bold = sampler.beta == 1 or not tune
     return is_bold and window.acceptance > GOOD_ACCEPTANCE and window.worst_time < 1.5 * GOOD_TIME
+
+
+def _is_thin(sampler: Sampler, window: Window) -> bool:
+    points = window.white.reshape(-1, sampler.mixture.dim)
+    return thinness(sampler.mixture, points, window.log_likelihood.ravel()) > MAX_THINNESS
 
 
 def _may_surprise(sampler: Sampler) -> bool:
@@ -121,13 +128,13 @@ def _run_window(
 ) -> Window:
     chains, dim = sampler.walkers.white.shape
     keep = () if record_all else tuple(range(0, dim, -(-dim // WATCHED)))
-    width, blocks = len(keep) or dim, max(1, min(BLOCKS, length // 5))
+    width, stages = len(keep) or dim, max(1, min(STAGES, length // 5))
     room = min(MAX_FITTED_POINTS, MAX_FITTED_VALUES // width)
-    thin = min(-(-length * chains // max(room, 4 * chains)), length // blocks)
-    edges = [length * block // blocks for block in range(blocks + 1)]
+    thin = min(-(-length * chains // max(room, 4 * chains)), length // stages)
+    edges = [length * stage // stages for stage in range(stages + 1)]
     aim = TARGET_BLOCK_ACCEPTANCE if sampler.mixture.blocks else TARGET_ACCEPTANCE
     traces, rates = [], []
-    for block, (begin, end) in enumerate(itertools.pairwise(edges)):
+    for stage, (begin, end) in enumerate(itertools.pairwise(edges)):
         steps, shape = end - begin, (chains, (end - begin) // thin)
         traces.append(Trace(np.empty((*shape, width)), np.empty(shape), thin, True, keep))
         sampler.advance(steps, traces[-1])
@@ -135,11 +142,11 @@ def _run_window(
             float(sampler.walkers.accepted.sum()) / (chains * steps * sampler.mixture.decisions)
         )
         if tune:
-            # Later blocks move beta less, which averages out the noise in their rates.
-            gain = 1 / max(1, block - blocks // 2)
+            # Later stages move beta less, which averages out the noise in their rates.
+            gain = 1 / max(1, stage - stages // 2)
             sampler.beta *= (next_beta(sampler.beta, rates[-1], aim) / sampler.beta) ** gain
         progress.update(steps)
-    return _assess(traces[blocks // 3 :], float(np.mean(rates[blocks // 2 :])))
+    return _assess(traces[stages // 3 :], float(np.mean(rates[stages // 2 :])))
 
 
 def _assess(traces: list[Trace], acceptance: float) -> Window:
@@ -155,24 +162,20 @@ def _assess(traces: list[Trace], acceptance: float) -> Window:
 
 
 def _refit(sampler: Sampler, first: Proposal, window: Window, rng: np.random.Generator) -> bool:
-    """Switch to a mixture that predicts the window's points better, if there is one."""
-    points = window.white.reshape(-1, sampler.mixture.dim)
+    """Switch to a mixture that predicts or covers the window's points better, if there is one."""
+    current, values = sampler.mixture, window.log_likelihood.ravel()
+    points = window.white.reshape(-1, current.dim)
     if len(points) < 32:
         return False
     size = len(points) / window.usual_time
     fitted = fit_mixture(
-        points,
-        rng=rng,
-        effective_size=size,
-        max_shapes=16,
-        current=sampler.mixture,
-        order=window.log_likelihood.ravel(),
+        points, rng=rng, effective_size=size, max_shapes=16, current=current, order=values
     )
-    if fitted is sampler.mixture:
-        return False
-    if len(first.mixture.shapes) > 1:  # no mode is forgotten because this window missed it
-        fitted = fitted.blend(first.mixture, 0.1)
-    if np.mean(fitted.logpdf(points) - sampler.mixture.logpdf(points)) < 0.02:
-        return False
-    sampler.use(fitted)
-    return True
+    if fitted is not current and len(first.mixture.shapes) > 1:
+        fitted = fitted.blend(first.mixture, 0.1)  # no mode is lost because this window missed it
+    if np.mean(fitted.logpdf(points) - current.logpdf(points)) < 0.02:
+        fitted = current
+    fitted = cover_edge(fitted, points, values)
+    if fitted is not current:
+        sampler.use(fitted)
+    return fitted is not current
