@@ -42,18 +42,15 @@ double LogRising::compute(std::size_t count) {
 }
 
 void Contingency::cross(const Cells& cells, std::size_t column, Cells& refined) {
-  const std::size_t levels = terms_.levels[column];
-  if (cells.count * levels <= terms_.rows) return cross_fully(cells, column, refined);
-  renumber(cells, column, refined);
-  refined.log_combinations = cells.log_combinations + std::log(levels);
-}
-
-void Contingency::cross_fully(const Cells& cells, std::size_t column, Cells& refined) {
   const std::size_t rows = terms_.rows, levels = terms_.levels[column];
   if (rows > 50'000) checkpoint();
-  EVIDENS_DISPATCH(append_digit)(cells.of_row.data(), static_cast<std::uint32_t>(levels),
-                                 &terms_.codes[column * rows], rows, refined.of_row.data());
-  refined.count = cells.count * levels;
+  if (cells.count * levels > rows) {
+    renumber(cells, column, refined);
+  } else {
+    EVIDENS_DISPATCH(append_digit)(cells.of_row.data(), static_cast<std::uint32_t>(levels),
+                                   &terms_.codes[column * rows], rows, refined.of_row.data());
+    refined.count = cells.count * levels;
+  }
   refined.log_combinations = cells.log_combinations + std::log(levels);
 }
 
@@ -107,17 +104,24 @@ double Contingency::log_weight(const Cells& cells) {
 }
 
 double Contingency::conditional(Cells& cells, std::size_t column) {
-  const std::size_t count = cells.count, levels = terms_.levels[column];
-  if (count * levels > terms_.rows) {
+  const std::size_t levels = terms_.levels[column];
+  if (cells.count * levels > terms_.rows) {
     const double without = log_weight(cells);
     cross(cells, column, cells);
     return log_weight(cells) - without;
   }
   const double log_combinations = cells.log_combinations;
-  cross_fully(cells, column, cells);
-  const double with = log_weight(cells);
-  merge_rows(counts_, levels, 1);
-  return with - rising(log_combinations).sum(counts_.data(), count);
+  cross(cells, column, cells);
+  count(cells);
+  return conditional(counts_, log_combinations, levels);
+}
+
+double Contingency::conditional(std::vector<std::uint32_t>& counts, double log_combinations,
+                                std::size_t levels) {
+  trim();
+  const double with = rising(log_combinations + std::log(levels)).sum(counts.data(), counts.size());
+  merge_rows(counts, levels, 1);
+  return with - rising(log_combinations).sum(counts.data(), counts.size());
 }
 
 LogRising& Contingency::rising(double log_combinations) {

@@ -48,12 +48,8 @@ class Contingency {
   explicit Contingency(const DiscreteTerms& terms) : terms_(terms) {}
 
   /// `refined`, which may be `cells` itself, becomes `cells` crossed with a column. It has no more
-  /// cells than rows, however many columns it crosses.
+  /// cells than rows: while all combinations fit, the column's level is a cell's last digit.
   void cross(const Cells& cells, std::size_t column, Cells& refined);
-
-  /// The same, keeping every combination: the column's level is the last digit of a cell's number.
-  /// The caller bounds the number of cells.
-  void cross_fully(const Cells& cells, std::size_t column, Cells& refined);
 
   /// The sum of the cells' Dirichlet terms.
   double log_weight(const Cells& cells);
@@ -62,7 +58,11 @@ class Contingency {
   /// with the column, minus that of the table without it.
   double conditional(Cells& cells, std::size_t column);
 
-  /// The terms of a table of this size. The reference holds until `trim` or `log_weight`.
+  /// The same from `counts`, which it overwrites, as [cell, level of the column].
+  double conditional(std::vector<std::uint32_t>& counts, double log_combinations,
+                     std::size_t levels);
+
+  /// The terms of a table of this size. The reference holds until `trim` or the next score.
   LogRising& rising(double log_combinations);
 
   /// Bounds the memory of remembered terms.

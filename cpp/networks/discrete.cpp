@@ -1,17 +1,14 @@
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "networks/contingency.hpp"
-#include "networks/indicators.hpp"
-#include "networks/kernels.hpp"
-#include "networks/subsets.hpp"
+#include "networks/counter.hpp"
+#include "networks/model.hpp"
 
 namespace evidens::networks {
 namespace {
 
-/// Bits count one family faster than codes do, up to this many cells.
-constexpr double kMostBitCells = 250;
+constexpr std::size_t kMostKnownWeights = 4 << 20;
 
 /// Records the log weight of each set of columns that it visits.
 struct Tabulator {
@@ -32,7 +29,8 @@ class Discrete final : public Likelihood {
   Discrete(std::shared_ptr<Indicators> data, bool reused)
       : data_(std::move(data)),
         nodes_(data_->levels.size()),
-        use_bits_(reused && data_->affordable()),
+        indexed_(reused && data_->affordable()),
+        counter_(*data_),
         contingency_(*data_),
         cells_(data_->rows),
         refined_(data_->rows) {}
@@ -41,37 +39,28 @@ class Discrete final : public Likelihood {
     return std::make_unique<Discrete>(data_, use == Use::often);
   }
 
+  /// Wherever the counts come from, they are scored alike, so that no search depends on a cache.
   double family(std::size_t node, const Parents& parents) override {
     const std::size_t levels = data_->levels[node];
-    const double cells = combinations(parents);
-    if (!use_bits_ || parents.empty() || cells * levels > kMostBitCells) {
-      cross(parents);
-      return contingency_.conditional(cells_, node);
+    if (indexed_ && data_->combinations(parents) * levels <= data_->rows &&
+        counter_.try_family(node, parents, counts_)) {
+      return contingency_.conditional(counts_, log_combinations(parents), levels);
     }
-    count_from_bits(parents, node, 1, levels);
-    contingency_.trim();
-    const double with =
-        contingency_.rising(std::log(cells * levels)).sum(counts_.data(), counts_.size());
-    merge_rows(counts_, levels, 1);
-    return with - contingency_.rising(std::log(cells)).sum(counts_.data(), counts_.size());
+    cross(parents);
+    return contingency_.conditional(cells_, node);
   }
 
   void additions(std::size_t node, const Parents& parents, double* scores) override {
-    const std::size_t levels = data_->levels[node];
-    const double cells = combinations(parents);
-    if (use_bits_ && bits_pay(cells * levels)) {
+    const double cells = data_->combinations(parents) * data_->levels[node];
+    if (indexed_ && cells <= 2.0 * data_->rows + 64 && cells * data_->width <= 1e7) {
       Parents family = parents;
-      family.push_back(node);
-      count_from_bits(family, 0, nodes_, data_->width);
-      return score_counts(levels, std::log(cells), scores);
+      toggle(family, node);
+      std::ranges::copy(weights_with_each(family), scores);
+      const std::vector<double>& without = weights_with_each(parents);
+      for (std::size_t column = 0; column < nodes_; ++column) scores[column] -= without[column];
+      return;
     }
     cross(parents);
-    const std::size_t refined = cells_.count * levels;
-    if (data_->affordable() && refined <= 4 * data_->rows && refined * data_->width <= 1e7) {
-      contingency_.cross_fully(cells_, node, refined_);
-      count_from_bytes(refined_);
-      return score_counts(levels, cells_.log_combinations, scores);
-    }
     for (std::size_t column = 0; column < nodes_; ++column) {
       checkpoint();
       contingency_.cross(cells_, column, refined_);
@@ -99,104 +88,42 @@ class Discrete final : public Likelihood {
     for (const std::size_t parent : parents) contingency_.cross(cells_, parent, cells_);
   }
 
-  double combinations(const Parents& columns) const {
-    double product = 1;
-    for (const std::size_t column : columns) product *= data_->levels[column];
-    return product;
+  double log_combinations(const Parents& columns) const {
+    double sum = 0;
+    for (const std::size_t column : columns) sum += std::log(data_->levels[column]);
+    return sum;
   }
 
-  /// Compares the measured cycles for each row. Bytes cost more once they spill out of cache.
-  bool bits_pay(double cells) const {
-    const double bytes = (data_->rows * data_->width > 4e6 ? 2.5 : 1) * (5 + data_->width / 24.0);
-    return cells * (data_->first.back() - nodes_ + 4) / 90 < bytes;
-  }
-
-  /// counts_[cell, level], for the cells of `crossed` and the levels of a run of columns.
-  void count_from_bits(const Parents& crossed, std::size_t begin, std::size_t columns,
-                       std::size_t width) {
-    const auto cells = static_cast<std::size_t>(combinations(crossed));
-    const std::size_t depth = crossed.size();
-    cell_levels_.resize(cells * depth);
-    for (std::size_t i = 0, run = cells; i < depth; ++i) {
-      const std::size_t first = data_->first[crossed[i]], end = data_->first[crossed[i] + 1];
-      run /= end - first;
-      for (std::size_t cell = 0, level = first; cell < cells;
-           level = level + 1 < end ? level + 1 : first) {
-        for (std::size_t j = 0; j < run; ++j) cell_levels_[cell++ * depth + i] = level;
-      }
-    }
-    const std::uint64_t* bits = data_->bits();
-    const std::size_t* first = &data_->first[begin];
-    const double nanoseconds = 4.0 * cells * (first[columns] - first[0]);
-    count_blocks(cells * width, nanoseconds, [&](std::size_t block, std::size_t end, auto* counts) {
-      for (; block < end; ++block) {
-        if (block % 64 == 63) checkpoint();
-        EVIDENS_DISPATCH(count_bits)(bits + block * data_->first.back() * kBlockWords,
-                                     cell_levels_.data(), cells, depth, first, columns, width,
-                                     counts);
-      }
-    });
-  }
-
-  /// counts_[cell, level] = how many rows of a cell have each level of each column.
-  void count_from_bytes(const Cells& cells) {
-    const std::size_t width = data_->width, size = cells.count * width;
-    const std::uint8_t* bytes = data_->bytes();
-    count_blocks(size, 30.0 * width, [&](std::size_t block, std::size_t end, auto* counts) {
-      std::vector<std::uint8_t> pending(cells.count), memory(size + kPaddingBytes);
-      std::uint8_t* partial = memory.data();
-      partial += -reinterpret_cast<std::uintptr_t>(partial) % kPaddingBytes;  // to a cache line
-      for (; block < end; ++block) {
-        if (block % 16 == 15) checkpoint();
-        const std::size_t row = block * kBlockRows, rows = std::min(kBlockRows, data_->rows - row);
-        EVIDENS_DISPATCH(add_rows_by_cell)(bytes + row * width, width, &cells.of_row[row], rows,
-                                           pending.data(), partial, counts);
-      }
-      std::transform(counts, counts + size, partial, counts, std::plus());
-    });
-  }
-
-  /// Fills `size` counts by count(first block, end, counts), on as many threads as pay.
-  template <class Count>
-  void count_blocks(std::size_t size, double nanoseconds_a_block, Count count) {
-    const int parts = threads_for(nanoseconds_a_block * data_->blocks);
-    counts_.assign(parts * size, 0);
-    parallel_ranges(data_->blocks, parts, [&](std::size_t begin, std::size_t end, int part) {
-      count(begin, end, &counts_[part * size]);
-    });
-    if (parts > 1) merge_rows(counts_, parts, size);
-  }
-
-  /// Adds to each column's score `sign` times the log weight of the counted cells crossed with it.
-  void add_weights(double log_combinations, double sign, double* scores) {
+  /// The log weight of the table of `columns` crossed with each further column.
+  const std::vector<double>& weights_with_each(const Parents& columns) {
+    const std::uint64_t key = hash_family(0, columns);
+    if (const auto found = weights_.find(key); found != weights_.end()) return found->second;
+    if (weights_.size() * (nodes_ + 10) > kMostKnownWeights) weights_.clear();
+    const std::vector<std::uint32_t>& counts = counter_.against_all(columns);
+    const std::size_t cells = counts.size() / data_->width;
+    std::vector<double> weights(nodes_);
     contingency_.trim();
-    const std::size_t cells = counts_.size() / data_->width;
     LogRising* term = nullptr;
     for (std::size_t column = 0; column < nodes_; ++column) {
       const std::size_t levels = data_->levels[column];
       if (column == 0 || levels != data_->levels[column - 1]) {
-        term = &contingency_.rising(log_combinations + std::log(levels));
+        term = &contingency_.rising(log_combinations(columns) + std::log(levels));
       }
       for (std::size_t i = data_->first[column]; i < data_->first[column + 1]; ++i) {
-        scores[column] += sign * term->sum(&counts_[i], cells, data_->width);
+        weights[column] += term->sum(&counts[i], cells, data_->width);
       }
     }
-  }
-
-  /// Scores every column as a further parent, from counts whose last digit is the node's level.
-  void score_counts(std::size_t levels, double log_combinations, double* scores) {
-    std::fill_n(scores, nodes_, 0.0);
-    add_weights(log_combinations + std::log(levels), 1, scores);
-    merge_rows(counts_, levels, data_->width);
-    add_weights(log_combinations, -1, scores);
+    return weights_[key] = std::move(weights);
   }
 
   std::shared_ptr<Indicators> data_;
   std::size_t nodes_;
-  bool use_bits_;
+  bool indexed_;
+  Counter counter_;
   Contingency contingency_;
   Cells cells_, refined_;
-  std::vector<std::uint32_t> counts_, cell_levels_;
+  std::vector<std::uint32_t> counts_;
+  std::unordered_map<std::uint64_t, std::vector<double>> weights_;
 };
 
 }  // namespace

@@ -46,48 +46,65 @@ class Terms {
   struct Term {
     Weight weight;
     Subset set;
+
+    Term with(std::size_t node, Weight factor) const {
+      return {{-weight.mantissa * factor.mantissa, weight.exponent + factor.exponent},
+              set | only(node)};
+    }
   };
 
-  void expand(SubsetTable& sums, Subset set, Weight graphs) {
+  /// T ranges over the subsets of `free`, and always holds `fixed`.
+  void expand(SubsetTable& sums, Subset set, Weight graphs, Subset free, Subset fixed = 0) {
     others.clear();
-    for_each_member((only(sums.nodes()) - 1) & ~set, [&](std::size_t v) { others.push_back(v); });
-    lower_count = (others.size() + 1) / 2;
+    for_each_member(free, [&](std::size_t v) { others.push_back(v); });
+    lower_count = std::min(others.size(), others.size() / 2 + 2);
     lower.assign(1, {{1, 0}, 0});
     upper.assign(1, {{-graphs.mantissa, graphs.exponent}, set});
+    for_each_member(fixed,
+                    [&](std::size_t v) { upper[0] = upper[0].with(v, from_log(sums.at(v, set))); });
     for (std::size_t i = 0; i < others.size(); ++i) {
       const Weight factor = from_log(sums.at(others[i], set));
       std::vector<Term>& half = i < lower_count ? lower : upper;
       const std::size_t size = half.size();
       half.resize(2 * size);
-      for (std::size_t j = 0; j < size; ++j) {
-        const Weight weight = half[j].weight;
-        half[size + j] = {{-weight.mantissa * factor.mantissa, weight.exponent + factor.exponent},
-                          half[j].set | only(others[i])};
-      }
+      for (std::size_t j = 0; j < size; ++j) half[size + j] = half[j].with(others[i], factor);
     }
+    skips_first = fixed == 0;
   }
 
-  /// Runs visit(lower index, upper index, target, term on the target's scale) for non-empty T.
+  /// Runs visit(lower index, target, term on the target's scale) for the non-empty T of upper[j].
   template <class Visit>
-  void for_each(Weight* targets, Visit&& visit) const {
-    for (std::size_t j = 0; j < upper.size(); ++j) {
-      const Term high = upper[j];
-      for (std::size_t i = j == 0; i < lower.size(); ++i) {
-        const Weight low = lower[i].weight;
-        Weight& target = targets[high.set | lower[i].set];
-        const double scale = power_of_two(high.weight.exponent + low.exponent - target.exponent);
-        visit(i, j, target, high.weight.mantissa * low.mantissa * scale);
-      }
+  void for_each(std::size_t j, Weight* targets, Visit&& visit) const {
+    const Weight high = upper[j].weight;
+    targets += upper[j].set;
+    for (std::size_t i = j == 0 && skips_first; i < lower.size(); ++i) {
+      const Weight low = lower[i].weight;
+      Weight& target = targets[lower[i].set];
+      const double scale = power_of_two(high.exponent + low.exponent - target.exponent);
+      visit(i, target, high.mantissa * low.mantissa * scale);
     }
   }
 
   std::vector<std::size_t> others;
   std::size_t lower_count = 0;
   std::vector<Term> lower, upper;
+  bool skips_first = true;
 };
 
-/// H for every set. Its exponent is fixed first, as that of the heaviest ordering.
-std::vector<Weight> sum_graphs(SubsetTable& sums) {
+/// The sets of one size do not depend on each other, so threads share them in this many tasks.
+/// It is fixed so that the order of each sum is.
+constexpr std::size_t kTaskBits = 4, kTasks = only(kTaskBits);
+
+std::vector<std::vector<Subset>> possible_sets_by_size(const std::vector<Weight>& graphs) {
+  std::vector<std::vector<Subset>> sets(std::bit_width(graphs.size()));
+  for (Subset set = 0; set < graphs.size(); ++set) {
+    if (graphs[set].exponent > kZeroExponent / 2) sets[std::popcount(set)].push_back(set);
+  }
+  return sets;
+}
+
+/// H for every set, before any term is added. The exponent is that of the heaviest ordering.
+std::vector<Weight> empty_sums(SubsetTable& sums) {
   std::vector<Weight> graphs(only(sums.nodes()), {0, kZeroExponent});
   graphs[0] = {1, 0};
   for (Subset set = 1; set < graphs.size(); ++set) {
@@ -98,16 +115,28 @@ std::vector<Weight> sum_graphs(SubsetTable& sums) {
       graphs[set].exponent = std::max(graphs[set].exponent, exponent);
     });
   }
-  Terms terms;
-  for (Subset set = 0; set < graphs.size(); ++set) {
-    if (set % 16 == 0) checkpoint();
-    if (graphs[set].mantissa == 0) continue;
-    terms.expand(sums, set, graphs[set]);
-    terms.for_each(graphs.data(), [](std::size_t, std::size_t, Weight& target, double term) {
-      target.mantissa += term;
-    });
-  }
   return graphs;
+}
+
+/// Adds the terms of `sets`, all of one size, to their supersets. A task owns the supersets that
+/// share their highest bits.
+void add_terms(SubsetTable& sums, const std::vector<Subset>& sets, int threads, Weight* graphs) {
+  const std::size_t low = sums.nodes() - std::min(sums.nodes() / 4, kTaskBits);
+  const Subset low_nodes = only(low) - 1, tasks = only(sums.nodes() - low);
+  parallel_for(tasks, threads, [&](std::size_t task, int) {
+    const Subset high = (tasks - 1 - task) << low;  // the longest task first
+    Terms terms;
+    std::size_t done = 0;
+    for (const Subset set : sets) {
+      if ((set & ~low_nodes & ~high) != 0) continue;
+      if (++done % 16 == 0) checkpoint();
+      terms.expand(sums, set, graphs[set], low_nodes & ~set, high & ~set);
+      for (std::size_t j = 0; j < terms.upper.size(); ++j) {
+        terms.for_each(j, graphs,
+                       [](std::size_t, Weight& target, double term) { target.mantissa += term; });
+      }
+    }
+  });
 }
 
 /// Adds the edges into `child`, given that `set` holds its non-descendants with this probability.
@@ -127,6 +156,36 @@ double sum_with_bit(const std::vector<double>& values, std::size_t bit) {
   return sum;
 }
 
+/// Turns the mantissa of a set into the derivative of log H(all) by it, as those of its supersets
+/// already are, and adds the edges of the nodes whose non-descendants it may be.
+struct Differentiator {
+  void finish(SubsetTable& sums, Subset set, Weight* graphs) {
+    terms.expand(sums, set, graphs[set], (only(sums.nodes()) - 1) & ~set);
+    by_lower.assign(terms.lower.size(), 0);
+    by_upper.resize(terms.upper.size());
+    double total = 0;
+    for (std::size_t j = 0; j < by_upper.size(); ++j) {
+      double sum = 0;
+      terms.for_each(j, graphs, [&](std::size_t i, const Weight& target, double term) {
+        const double part = target.mantissa * term;
+        by_lower[i] += part;
+        sum += part;
+      });
+      total += by_upper[j] = sum;
+    }
+    graphs[set].mantissa = total / graphs[set].mantissa;
+    for (std::size_t i = 0; i < terms.others.size(); ++i) {
+      const double probability = i < terms.lower_count
+                                     ? sum_with_bit(by_lower, i)
+                                     : sum_with_bit(by_upper, i - terms.lower_count);
+      add_edges(sums, terms.others[i], set, probability, edges);
+    }
+  }
+
+  Terms terms;
+  std::vector<double> by_lower, by_upper, edges;
+};
+
 }  // namespace
 
 std::vector<double> exact_edge_probabilities(const Model& model) {
@@ -137,30 +196,32 @@ std::vector<double> exact_edge_probabilities(const Model& model) {
   });
   sums.fold_subsets(log_add);
 
-  // Going down, the mantissa of a finished set becomes the derivative of log H(all) by it.
-  std::vector<Weight> graphs = sum_graphs(sums);
+  const std::size_t nodes = model.nodes();
+  std::vector<Weight> graphs = empty_sums(sums);
+  const auto layers = possible_sets_by_size(graphs);
+  const auto threads = [&](std::size_t size) {
+    return threads_for(layers[size].size() * (100.0 + only(nodes - size)));
+  };
+  for (std::size_t size = 0; size < nodes; ++size) {
+    add_terms(sums, layers[size], threads(size), graphs.data());
+  }
+
   graphs.back().mantissa = 1 / graphs.back().mantissa;
-  std::vector<double> edges(model.nodes() * model.nodes()), by_lower, by_upper;
-  Terms terms;
-  for (Subset set = graphs.size() - 1; set-- > 0;) {
-    if (set % 16 == 0) checkpoint();
-    if (graphs[set].mantissa == 0) continue;
-    terms.expand(sums, set, graphs[set]);
-    by_lower.assign(terms.lower.size(), 0);
-    by_upper.assign(terms.upper.size(), 0);
-    terms.for_each(graphs.data(), [&](std::size_t i, std::size_t j, Weight& target, double term) {
-      by_lower[i] += target.mantissa * term;
-      by_upper[j] += target.mantissa * term;
+  std::vector<Differentiator> parts(kTasks);
+  for (Differentiator& part : parts) part.edges.resize(nodes * nodes);
+  for (std::size_t size = nodes; size-- > 0;) {
+    const std::vector<Subset>& sets = layers[size];
+    parallel_for(kTasks, threads(size), [&](std::size_t task, int) {
+      for (std::size_t i = sets.size() * task / kTasks; i < sets.size() * (task + 1) / kTasks;
+           ++i) {
+        if (i % 16 == 0) checkpoint();
+        if (graphs[sets[i]].mantissa != 0) parts[task].finish(sums, sets[i], graphs.data());
+      }
     });
-    double total = 0;
-    for (const double part : by_upper) total += part;
-    graphs[set].mantissa = total / graphs[set].mantissa;
-    for (std::size_t i = 0; i < terms.others.size(); ++i) {
-      const double probability = i < terms.lower_count
-                                     ? sum_with_bit(by_lower, i)
-                                     : sum_with_bit(by_upper, i - terms.lower_count);
-      add_edges(sums, terms.others[i], set, probability, edges);
-    }
+  }
+  std::vector<double> edges(nodes * nodes);
+  for (const Differentiator& part : parts) {
+    for (std::size_t i = 0; i < edges.size(); ++i) edges[i] += part.edges[i];
   }
   return edges;
 }

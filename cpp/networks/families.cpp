@@ -29,9 +29,10 @@ FamilyPointer FamilyCache::toggled(std::size_t node, const Family& family, std::
 
 FamilyPointer FamilyCache::build(std::size_t node, const Parents& parents) {
   checkpoint();
-  Family family{parents, scorer_.family(node, parents), std::vector<double>(nodes_), {}, 0};
+  Family family{parents, 0, std::vector<double>(nodes_), {}, 0};
   std::vector<double>& gain = family.gain;
-  scorer_.additions(node, parents, gain.data());
+  scorer_.additions(node, parents, gain.data());  // first, since its counts serve the rest
+  family.score = scorer_.family(node, parents);
   family.best_addition = *std::ranges::max_element(gain) - family.score;
   Parents fewer = parents;
   for (const std::size_t parent : parents) {

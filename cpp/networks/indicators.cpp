@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "networks/kernels.hpp"
-#include "support/interrupt.hpp"
+#include "support/threads.hpp"
 
 namespace evidens::networks {
 
@@ -14,6 +14,13 @@ Indicators::Indicators(DiscreteTerms terms)
   std::partial_sum(levels.begin(), levels.end(), first.begin() + 1);
   width = padded<std::uint8_t>(first.back());
   blocks = (rows + kBlockRows - 1) / kBlockRows;
+  for (const std::size_t count : levels) all_combinations *= count;
+}
+
+double Indicators::combinations(const Parents& columns) const {
+  double product = 1;
+  for (const std::size_t column : columns) product *= levels[column];
+  return product;
 }
 
 bool Indicators::affordable() const {
@@ -22,29 +29,27 @@ bool Indicators::affordable() const {
 
 const std::uint8_t* Indicators::bytes() {
   const std::lock_guard lock(mutex_);
-  if (!bytes_.empty()) return bytes_.data();
-  std::vector<std::uint8_t> matrix;
-  matrix.reserve(rows * width);
-  for (std::size_t begin = 0; begin < rows; begin += 256) {
-    checkpoint();
-    const std::size_t count = std::min<std::size_t>(256, rows - begin), step = width;
-    matrix.resize((begin + count) * width);
+  if (bytes_) return bytes_.get();
+  std::unique_ptr<std::uint8_t[]> matrix(new std::uint8_t[rows * width]);
+  parallel_for((rows + 255) / 256, threads_for(0.3 * rows * width), [&](std::size_t run, int) {
+    const std::size_t begin = 256 * run, count = std::min<std::size_t>(256, rows - begin);
+    const std::size_t step = width;
+    std::fill_n(&matrix[begin * width], count * width, 0);
     for (std::size_t column = 0; column < levels.size(); ++column) {
       const std::uint16_t* from = &codes[column * rows + begin];
       std::uint8_t* to = &matrix[begin * width + first[column]];
       for (std::size_t row = 0; row < count; ++row) to[row * step + from[row]] = 1;
     }
-  }
+  });
   bytes_ = std::move(matrix);
-  return bytes_.data();
+  return bytes_.get();
 }
 
 const std::uint64_t* Indicators::bits() {
   const std::lock_guard lock(mutex_);
-  if (!bits_.empty()) return bits_.data();
-  std::vector<std::uint64_t> words(blocks * first.back() * kBlockWords);
-  for (std::size_t block = 0; block < blocks; ++block) {
-    checkpoint();
+  if (bits_) return bits_.get();
+  auto words = std::make_unique<std::uint64_t[]>(blocks * first.back() * kBlockWords);
+  parallel_for(blocks, threads_for(0.5 * codes.size()), [&](std::size_t block, int) {
     const std::size_t begin = block * kBlockRows, count = std::min(kBlockRows, rows - begin);
     for (std::size_t column = 0; column < levels.size(); ++column) {
       const std::uint16_t* from = &codes[column * rows + begin];
@@ -54,9 +59,9 @@ const std::uint64_t* Indicators::bits() {
         to[from[row] * kBlockWords + row % kBlockWords] |= std::uint64_t{1} << (row / kBlockWords);
       }
     }
-  }
+  });
   bits_ = std::move(words);
-  return bits_.data();
+  return bits_.get();
 }
 
 }  // namespace evidens::networks

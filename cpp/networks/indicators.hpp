@@ -16,6 +16,9 @@ class Indicators : public DiscreteTerms {
   /// Whether there are few enough levels for indicators to be worth their memory.
   bool affordable() const;
 
+  /// The number of cells in the full table of some columns.
+  double combinations(const Parents& columns) const;
+
   /// A byte each, row by row. Counting costs the same for any number of cells.
   const std::uint8_t* bytes();
 
@@ -25,11 +28,12 @@ class Indicators : public DiscreteTerms {
   std::vector<std::size_t> first;  ///< where each column's levels start, then their number
   std::size_t width;               ///< that number, padded
   std::size_t blocks;
+  double all_combinations = 1;
 
  private:
   std::mutex mutex_;
-  std::vector<std::uint8_t> bytes_;
-  std::vector<std::uint64_t> bits_;
+  std::unique_ptr<std::uint8_t[]> bytes_;
+  std::unique_ptr<std::uint64_t[]> bits_;
 };
 
 }  // namespace evidens::networks

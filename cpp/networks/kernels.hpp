@@ -35,9 +35,9 @@ constexpr std::size_t kBlockWords = 16, kBlockRows = 64 * kBlockWords;
 /// have all `depth` levels listed from cell_levels[c * depth]. Column j of `columns` has the levels
 /// first[j] to first[j + 1], and their counts are added at counts[c * width + level - first[0]].
 template <Isa>
-void count_bits(const std::uint64_t* block, const std::uint32_t* cell_levels, std::size_t cells,
-                std::size_t depth, const std::size_t* first, std::size_t columns, std::size_t width,
-                std::uint32_t* counts);
+void add_bits_by_cell(const std::uint64_t* block, const std::uint32_t* cell_levels,
+                      std::size_t cells, std::size_t depth, const std::size_t* first,
+                      std::size_t columns, std::size_t width, std::uint32_t* counts);
 
 /// refined = cells * levels + codes, for `count` rows. Needs no padding.
 template <Isa>

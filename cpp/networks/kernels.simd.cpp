@@ -35,9 +35,9 @@ void add_rows_by_cell<kIsa>(const std::uint8_t* matrix, std::size_t padded_width
 }
 
 template <>
-void count_bits<kIsa>(const std::uint64_t* block, const std::uint32_t* cell_levels,
-                      std::size_t cells, std::size_t depth, const std::size_t* first,
-                      std::size_t columns, std::size_t width, std::uint32_t* counts) {
+void add_bits_by_cell<kIsa>(const std::uint64_t* block, const std::uint32_t* cell_levels,
+                            std::size_t cells, std::size_t depth, const std::size_t* first,
+                            std::size_t columns, std::size_t width, std::uint32_t* counts) {
   for (std::size_t cell = 0; cell < cells; ++cell, cell_levels += depth, counts += width) {
     std::uint64_t mask[kBlockWords];
     for (std::uint64_t& word : mask) word = ~std::uint64_t{0};
