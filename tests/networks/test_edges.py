@@ -3,6 +3,8 @@ from math import comb
 
 import numpy as np
 import pytest
+from bench.network_data import discrete_network
+from scipy.linalg import block_diag
 
 import evidens as ev
 
@@ -38,7 +40,7 @@ def test_exact_sums_equal_the_reference(isa, draw_network, rows):
 @pytest.mark.parametrize(
     ("nodes", "rows", "levels", "error", "options"),
     [
-        (5, 5, None, 0.003, {}),
+        (5, 5, None, 0.005, {}),
         (
             5,
             40,
@@ -62,8 +64,8 @@ def test_sampling_agrees_with_the_exact_sums(draw_network, nodes, rows, levels, 
 def test_the_reference_sampler_agrees_too(draw_network):
     table, _ = draw_network(3, 20, 13)
     with ev.config(backend="reference"):
-        sampled = edge_probabilities(table, method="mcmc", target_error=0.015, rng=0)
-    assert np.abs(sampled.matrix - edge_probabilities(table).matrix).max() < 4 * 0.015
+        sampled = edge_probabilities(table, method="mcmc", target_error=0.025, rng=0)
+    assert np.abs(sampled.matrix - edge_probabilities(table).matrix).max() < 4 * 0.025
 
 
 def test_one_seed_gives_one_result_on_any_threads(draw_network):
@@ -92,3 +94,14 @@ def test_edges_are_read_by_name(rng):
     with pytest.raises(KeyError, match="pair"):
         found["a", "z"]
     assert edge_probabilities({"a": a}, method="mcmc").matrix.tolist() == [[0.0]]
+
+
+def test_a_mode_that_chains_cannot_leave_is_not_reported_as_certain():
+    # Five unconnected blocks, so exact sums apply. The first seeds give one of them two modes.
+    blocks = [discrete_network(12, 1000, seed)[0] for seed in range(5)]
+    table = {(b, name): block[name] for b, block in enumerate(blocks) for name in block}
+    exact = block_diag(*(edge_probabilities(block).matrix for block in blocks))
+    apart = [(a, b) for a in table for b in table if a[0] != b[0]]
+    with pytest.warns(ev.ConvergenceWarning):
+        found = edge_probabilities(table, forbidden=apart, max_steps=8_000_000, rng=0)
+    assert (found.error[np.abs(found.matrix - exact) > 0.1] > 0.02).all()

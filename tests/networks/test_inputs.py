@@ -76,6 +76,7 @@ def test_declared_categories_count_even_if_unused():
         ({"a": [1.0, np.inf]}, {}, ValueError, "complete data"),
         ({"a": [1.0, np.nan]}, {"score": "bdeu"}, ValueError, "complete data"),
         ({"a": ["u", np.nan]}, {}, ValueError, "complete data"),
+        ({"a": [np.str_("u"), np.nan]}, {}, ValueError, "complete data"),
         ({"a": [1.5, pd.NA]}, {}, ValueError, "complete data"),
         ({"a": np.ma.array([1, 2], mask=[0, 1])}, {}, ValueError, "complete data"),
         ({"a": [1, 2], "b": [1]}, {}, ValueError, "one length"),
@@ -139,3 +140,26 @@ def test_impossible_requests_are_refused(call):
         call(NUMBERS, forbidden=("a", "b"))
     with pytest.raises(ValueError, match="past the limit"):
         call(dict.fromkeys(range(26), (0.5, 1.5)), method="exact")
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_an_identifier_is_refused_unless_the_score_is_chosen(call, rng):
+    codes = {"a": rng.integers(3, size=40), "b": rng.integers(2, size=40)}
+    for identifier in (rng.permutation(40) + 1000, [f"row {row}" for row in range(40)]):
+        with pytest.raises(ValueError, match="'id' looks like an identifier"):
+            call({"id": identifier, **codes})
+        call({"id": identifier, **codes}, score="bdeu")
+
+
+def test_constant_columns_change_neither_the_score_chosen_nor_the_edges(backend, rng):
+    assert networks.search({**LABELS, "k": [0.5] * 4}).score == "bdeu"
+    table = {"a": 0.2 * rng.normal(size=500), "j": np.zeros(500), "k": np.full(500, 0.1)}
+    assert networks.search(table).edges == networks.search(table, method="greedy").edges == []
+    assert not networks.edge_probabilities(table).matrix.any()
+    assert networks.search(table, required=[("k", "a")]).edges == [("k", "a")]
+
+
+def test_series_must_share_an_index():
+    frame = pd.DataFrame(NUMBERS)
+    with pytest.raises(ValueError, match="different indexes"):
+        networks.search({"a": frame["a"], "b": frame["b"].sort_values()})

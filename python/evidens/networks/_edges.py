@@ -128,16 +128,16 @@ def edge_probabilities(
     prior = read_prior(data, graph_prior, max_parents, required, forbidden)
     columns = likelihood(data, score, hyperparameters)
 
-    count, model = len(data.names), prior.model(columns)
+    count = len(data.names)
     is_exact = method == "exact" or (
         method == "auto" and _effort.exact_is_quick(data, columns, prior, edges=True)
     )
     if is_exact:
-        sums = primitives("networks").exact_edge_probabilities(model)
+        sums = primitives("networks").exact_edge_probabilities(prior.model(columns))
         matrix, error = np.reshape(sums, (count, count)).clip(0, 1), np.zeros((count, count))
     else:
         max_steps = max_steps or _effort.default_steps()
-        matrix, error = sample_edges(model, count, target_error, max_steps, generator)
+        matrix, error = sample_edges(columns, prior, target_error, max_steps, generator)
     converged = bool(error.max() <= target_error)
     if not converged:
         warn(

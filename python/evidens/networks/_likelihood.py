@@ -1,6 +1,6 @@
 """The choice of score, and the backend's object for it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,17 @@ from .._support.checks import check_choice, check_count, check_positive
 from .._support.types import Floats
 from . import _gaussian
 from ._graphs import Graph
-from ._table import FEW_LEVELS, MAX_LEVELS, Categories, Name, Table, categories, few_whole_numbers
+from ._table import (
+    FEW_LEVELS,
+    MAX_LEVELS,
+    Categories,
+    Name,
+    Table,
+    categories,
+    few_whole_numbers,
+    is_constant,
+    is_identifier,
+)
 
 MAX_DISCRETE_ROWS = 2_000_000_000
 _OPTIONS = {
@@ -30,6 +40,8 @@ class Likelihood:
     columns: Any
     #: What the backend's score of each node lacks.
     offsets: Floats
+    #: Columns that take only required edges.
+    isolated: Sequence[int] = ()
 
     def by_node(self, graph: Graph) -> Floats:
         return np.array(primitives("networks").family_scores(self.columns, graph)) + self.offsets
@@ -42,10 +54,11 @@ def likelihood(table: Table, score: Any, options: dict[str, Any]) -> Likelihood:
     if name == "auto":
         coded = _all_categories(table)
         name = "bdeu" if coded else "bge"
+    chosen = " chosen for this table" if score == "auto" else ""
     for key in options:
         if key not in _OPTIONS[name]:
             raise TypeError(
-                f"{key} is not an option of the {name!r} score, which takes "
+                f"{key} is not an option of the {name!r} score{chosen}, which takes "
                 f"{', '.join(_OPTIONS[name])}; remove it or choose another score="
             )
     options = {key: value for key, value in options.items() if value is not None}
@@ -61,7 +74,9 @@ def likelihood(table: Table, score: Any, options: dict[str, Any]) -> Likelihood:
     columns = primitives("networks").gaussian(
         terms.matrix, terms.shift, terms.constant, terms.exponent
     )
-    return Likelihood(name, columns, terms.log_jacobian)
+    # A Gaussian score rewards joining a constant to any narrow column, which means nothing.
+    constant = np.flatnonzero(data.scatter.diagonal() == 0).tolist() if score == "auto" else []
+    return Likelihood(name, columns, terms.log_jacobian, constant)
 
 
 def _check_hyperparameter(value: Any, name: str) -> float:
@@ -72,13 +87,37 @@ def _check_hyperparameter(value: Any, name: str) -> float:
 
 
 def _all_categories(table: Table) -> list[Categories] | None:
-    coded = []
+    """The columns as categories, or None if they are measurements."""
+    coded, others = [], []
     for name, column in zip(table.names, table.columns, strict=True):
         found = column if isinstance(column, Categories) else few_whole_numbers(column, name)
+        if found is None and is_constant(column):
+            found = categories(column, name)
         if found is None:
-            return None
-        coded.append(found)
-    return coded
+            others.append((name, column))
+        else:
+            coded.append(found)
+        if len(others) > 1:
+            break
+    labelled = [
+        (name, column)
+        for name, column in zip(table.names, table.columns, strict=True)
+        if isinstance(column, Categories)
+    ]
+    # A lone row number would turn a table of codes into one of measurements.
+    lone = others if len(others) == 1 and not all(map(is_constant, coded)) else []
+    for name, column in labelled + lone:
+        if is_identifier(column):
+            raise ValueError(
+                f"table's column {name!r} looks like an identifier, with a value for each row, and "
+                "would distort the graph. Drop it, or choose score= yourself to keep it"
+            )
+    if others and labelled:
+        raise TypeError(
+            f"table mixes types: column {labelled[0][0]!r} holds categories and {others[0][0]!r} "
+            "measurements. Cut the measurements into bins, or turn the categories into numbers"
+        )
+    return None if others else coded
 
 
 def _categories(column: Any, name: Name) -> Categories:

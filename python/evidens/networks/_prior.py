@@ -37,8 +37,13 @@ class GraphPrior:
 
     def model(self, likelihood: Likelihood) -> Any:
         """The backend's object for the posterior."""
-        backend = primitives("networks")
-        return backend.Model(likelihood.columns, self.edges, self.sizes, self.required)
+        edges = self.edges
+        if isolated := list(likelihood.isolated):
+            edges = edges.copy()
+            edges[isolated] = edges[:, isolated] = -np.inf
+            for child, parents in enumerate(self.required):
+                edges[child, parents] = self.edges[child, parents]
+        return primitives("networks").Model(likelihood.columns, edges, self.sizes, self.required)
 
 
 def read_prior(

@@ -1,7 +1,8 @@
 """Data frames and dicts of columns as complete columns of numbers or of categories."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -53,6 +54,7 @@ class Table:
                     f"table's columns must have one length, but {self.names[0]!r} has "
                     f"{self.rows:,} rows and {name!r} has {len(column):,}"
                 )
+        _refuse_misaligned(table)
         if self.rows == 0:
             raise ValueError("table has no rows; a score needs at least one")
 
@@ -90,11 +92,40 @@ def few_whole_numbers(column: Numbers, name: Name) -> Categories | None:
     return found if few and all(label == round(label) for label in found.labels) else None
 
 
+def is_constant(column: Column) -> bool:
+    values = column.codes if isinstance(column, Categories) else column
+    return bool(values[0] == values[-1] and (values == values[0]).all())
+
+
+def is_identifier(column: Column) -> bool:
+    """Whether a column of many rows gives each its own label, or counts them one by one."""
+    rows = len(column)
+    if rows <= FEW_LEVELS:
+        return False
+    if isinstance(column, Categories):
+        return len(column.labels) >= rows and len(np.unique(column.codes)) == rows
+    ordered = np.sort(column)
+    return bool(ordered[0] < ordered[-1] and (ordered[1:] == ordered[:-1] + 1).all())
+
+
 def refuse_missing(name: Name) -> NoReturn:
     raise ValueError(
         f"table's column {name!r} has missing, NaN or infinite values. The score factorises only "
         "over complete data: drop those rows or fill them"
     )
+
+
+def _refuse_misaligned(table: Any) -> None:
+    """pandas would pair the rows of series by their index, where a dict pairs them by position."""
+    if not isinstance(table, Mapping):
+        return
+    indexes = [(name, values.index) for name, values in table.items() if hasattr(values, "iloc")]
+    for (name, index), (other, other_index) in pairwise(indexes):
+        if not index.equals(other_index):
+            raise ValueError(
+                f"table's series {name!r} and {other!r} have different indexes. Pass "
+                "pandas.DataFrame(table) to pair rows by index, or arrays to pair them by position"
+            )
 
 
 def _split(table: Any) -> Mapping[Name, Any]:
@@ -107,6 +138,9 @@ def _split(table: Any) -> Mapping[Name, Any]:
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         hint = "; collect it first" if hasattr(table, "collect") else ""
+        hint += "; for a column to each variable, pass dict(enumerate(table.T))" * (
+            isinstance(table, np.ndarray) and table.ndim == 2
+        )
         raise TypeError(
             f"table must be a data frame or a dict of columns, not {type(table).__name__}{hint}"
         )
@@ -132,7 +166,7 @@ def _read(values: Any, name: Name) -> Column:
         series = nw.from_native(values, series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
             return _read_series(series, name)
-    if isinstance(values, list | tuple) and {str, bytes} & set(map(type, values)):
+    if isinstance(values, list | tuple) and _holds_text(values):
         return _read_objects(values, name)  # NumPy would turn a NaN among them into "nan"
     if hasattr(values, "mask") and np.ma.is_masked(values):
         refuse_missing(name)
@@ -143,11 +177,18 @@ def _read(values: Any, name: Name) -> Column:
     return _read_array(array, name)
 
 
+def _holds_text(values: Iterable[Any]) -> bool:
+    return any(issubclass(kind, str | bytes) for kind in set(map(type, values)))
+
+
 def _read_array(array: NDArray[Any], name: Name) -> Column:
     if array.ndim != 1:
         raise ValueError(f"table's column {name!r} must be one-dimensional; got {array.shape}")
     kind = array.dtype.kind
-    if kind == "T" or (kind == "O" and not all(hasattr(item, "__float__") for item in array)):
+    if kind == "T" or (
+        kind == "O"
+        and (_holds_text(array) or not all(hasattr(item, "__float__") for item in array))
+    ):
         return _read_objects(array.tolist(), name)
     if kind in "US":
         labels, codes = np.unique(array, return_inverse=True)
