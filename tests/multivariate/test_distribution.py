@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import evidens as ev
+from evidens.kde.multivariate.corners import corner_moments
+from evidens.kde.multivariate.radial import Radial
 
 MATRIX = np.array([[0.09, 0.04], [0.04, 0.06]])
 SQUARE = [(0, 1), (0, 1)]
@@ -34,9 +36,9 @@ def integral(curve, values):
 def test_every_view_describes_one_distribution(rng, kernel, variant):
     data, weights = rng.beta(1, [2, 0.8], (60, 2)), rng.random(60)
     kde = ev.KDE(data, bandwidth_matrix=MATRIX, kernel=kernel, weights=weights, **VARIANTS[variant])
-    curve = kde.grid(250)
+    curve = kde.grid(100 if "bounds" in VARIANTS[variant] else 150)
     points = mesh(curve.points)
-    assert curve.mass == pytest.approx(1, abs=5e-3 if variant == "everything" else 2e-3)
+    assert integral(curve, 1) == pytest.approx(1, abs=1.5e-3)
     exact = kde.pdf(points[::5, ::5])
     np.testing.assert_allclose(curve.values[::5, ::5], exact, 0, 1e-4 * curve.values.max())
     assert kde.pdf(kde.mode()) >= curve.values.max() * (1 - 1e-4)
@@ -78,10 +80,65 @@ def test_linear_boundary_is_right_on_a_slope_and_in_a_corner(kernel):
     assert ev.KDE(data, boundary="reflect", **options).pdf([0, 0]) < 0.85
 
 
-def test_a_tilted_kernel_is_corrected_in_corners():
-    data = mesh([(np.arange(100) + 0.5) / 100] * 2).reshape(-1, 2)
-    kde = ev.KDE(data, bandwidth_matrix=[[0.02, 0.016], [0.016, 0.02]], bounds=SQUARE)
-    np.testing.assert_allclose(kde.pdf([[0, 0], [0, 1], [0.03, 0.97], [0, 0.5]]), 1, atol=0.015)
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+@pytest.mark.parametrize("tilt", [0, 0.8, -0.95])
+def test_a_tilted_kernel_is_corrected_in_corners(kernel, tilt):
+    nodes, weights = np.polynomial.legendre.leggauss(90)
+    data, weights = mesh([(nodes + 1) / 2] * 2).reshape(-1, 2), np.outer(weights, weights).ravel()
+    matrix = np.array([[1, tilt], [tilt, 1]]) * (0.02 if kernel == "gaussian" else 0.1)
+    kde = ev.KDE(data, weights=weights, bandwidth_matrix=matrix, kernel=kernel, bounds=SQUARE)
+    np.testing.assert_allclose(kde.pdf([[0, 0], [0, 1], [0.03, 0.97], [0, 0.5]]), 1, atol=0.005)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+def test_a_tilted_kernel_has_the_right_moments_where_three_bounds_meet(rng, kernel):
+    shape, factor = Radial(kernel, 3), np.linalg.cholesky(0.9 + 0.1 * np.eye(3))
+    draws = shape.offsets(rng.random((50_000, 4))) @ factor.T / shape.deviation
+    below, above = np.array([[0, -9, -0.2], [9, 0.5, 1]])
+    kept = draws[((draws > below) & (draws < above)).all(axis=1)]
+    log_mass, means, slopes = corner_moments(shape, factor, below[:, None], above[:, None])
+    error = 4 / np.sqrt(len(kept))
+    assert np.exp(log_mass[0]) == pytest.approx(len(kept) / len(draws), rel=error)
+    np.testing.assert_allclose(means[:, 0], kept.mean(axis=0), atol=error * kept.std(axis=0).max())
+    np.testing.assert_allclose(np.cov(kept.T) @ slopes[:, 0], means[:, 0], atol=error * 0.5)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "periodic"])
+def test_a_very_wide_gaussian_folds_to_a_constant(backend, rng, boundary):
+    data, points = rng.random((15, 2)), rng.random((9, 2))
+    options = {"bandwidth_matrix": [[1e6, 100], [100, 0.04]], "boundary": boundary}
+    along = ev.KDE(data[:, 1], bandwidth=0.2).pdf(points[:, 1])
+    np.testing.assert_allclose(
+        ev.KDE(data, bounds=[(0, 2), None], **options).pdf(points), along / 2
+    )
+    level = ev.density(data, 9, bandwidth=50, bounds=SQUARE, boundary=boundary)
+    np.testing.assert_allclose(level.values, 1, 1e-4)
+
+
+@pytest.mark.parametrize("option", ["bias_correction", "adaptive"])
+def test_a_few_scattered_rows_have_unit_mass(rng, option):
+    for _ in range(5):
+        data = rng.standard_cauchy((9, 2)).clip(-40, 40)
+        curve = ev.density(data, (np.linspace(-70, 70, 500),) * 2, bandwidth=2, **{option: True})
+        assert curve.mass == pytest.approx(1, abs=3e-4)
+
+
+def test_mass_is_found_where_no_grid_could_resolve_the_kernel(rng):
+    data = np.c_[rng.exponential(size=(40, 2)), np.zeros((40, 2))]
+    bounds, points = [(0, None)] * 2, rng.random((5, 2))
+    flat = ev.KDE(data[:, :2], bandwidth=0.4, bounds=bounds).pdf(points)
+    deep = ev.KDE(data, bandwidth=0.4, bounds=[*bounds, None, None]).pdf(np.c_[points, 0 * points])
+    np.testing.assert_allclose(deep * 2 * np.pi * 0.4**2, flat, rtol=1.2e-3)
+
+
+@pytest.mark.parametrize("shape", ["ridge", "tails"])
+def test_a_coarse_grid_reports_the_mass_of_its_box(rng, shape):
+    ridge = rng.normal(size=(500, 2)) @ [[1, 1], [0, 1e-3]]
+    kde = ev.KDE(ridge if shape == "ridge" else rng.standard_cauchy((500, 2)))
+    curve, draws = kde.grid(40), kde.sample(100_000, rng=0)
+    low, high = np.array([axis[[0, -1]] for axis in curve.points]).T
+    held = ((draws >= low) & (draws <= high)).all(axis=1).mean()
+    assert curve.mass == pytest.approx(held, abs=1e-4 + 4 * np.sqrt(held * (1 - held) / 1e5))
 
 
 def test_default_grid_follows_mass_round_a_period(rng):
@@ -124,7 +181,8 @@ def test_contours_hold_their_true_mass(rng):
 
 
 @pytest.mark.parametrize(
-    ("option", "shape"), [("bias_correction", [1.0]), ("adaptive", [1.0, 1.0, 0.1])]
+    ("option", "shape"),
+    [("bias_correction", [1.0]), ("adaptive", [1.0]), ("adaptive", [1.0, 1.0, 0.1])],
 )
 def test_refinements_lower_the_error(rng, option, shape):
     data, axes = (

@@ -203,3 +203,21 @@ def test_an_isolated_row_does_not_decide_the_likelihood(rng):
     plain, pulled = (widths(rows, "likelihood", kernel="epanechnikov") for rows in (data, far))
     assert_within(pulled, plain, 1.05)
     assert plain.max() < 2
+
+
+@pytest.mark.parametrize("apart", [1e4, 1e7, 1e11])
+@pytest.mark.parametrize("size", [8, 40])
+def test_small_distant_clusters_are_not_collinear(rng, z, size, apart):
+    data = z[:size] + apart * (np.arange(size) % 2)[:, None]
+    kde = ev.KDE(data, weights=rng.uniform(0.2, 1, size))
+    assert ((kde.bandwidth > 0.1) & (kde.bandwidth < 2)).all()
+
+
+def test_many_rounded_or_repeated_rows_are_counted_rightly(rng):
+    cloud = rng.normal(size=(300_000, 2))
+    for tied, plain in (
+        (cloud.round(2), cloud),
+        (np.tile(cloud[:100_000], (3, 1)), cloud[:100_000]),
+    ):
+        widths = [ev.select_bandwidth(each).diagonal() ** 0.5 for each in (tied, plain)]
+        np.testing.assert_allclose(*widths, rtol=0.05)

@@ -9,12 +9,14 @@ import numpy as np
 
 from ..._support.types import Floats, Numbers
 from ..options import Options
-from .factors import axis_scales
+from .factors import axis_scales, slice_scales, triangular
 from .rows import Rows
 from .sums import KernelSum, grid_by_points
 
 MAX_IMAGES = 10**5
 _IMAGES_AT_ONCE = 2**20
+#: A Gaussian this many periods wide folds to a constant, within 1e-12.
+_LEVEL_PERIODS = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +125,11 @@ class Box:
 class Folded:
     """The plain sum added up over every image of a point. No mass is lost, whatever the kernel."""
 
-    normalised = True
+    normalised, widths = True, (1.0, 1.0)
 
     def __init__(self, plain: KernelSum, box: Box) -> None:
+        self._whole, self._bounds = plain, box
+        plain, box, self._level = _without_level_axes(plain, box)
         self._plain, self._box, self.log_height = plain, box, plain.log_height
         self._factor = plain.factor * plain.profile.radius
         spans = 2 * (7.5 if plain.profile.gaussian else 1) * axis_scales(self._factor)
@@ -145,7 +149,11 @@ class Folded:
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
         plain = self._plain
+        if self._level.any():
+            points = np.where(self._level, 0.0, points)
         logs = plain.log_density(points, rough, skip)
+        if not self._box.axes:
+            return logs
         if not plain.profile.gaussian:
             budgets = np.full(len(points), 1 + 1e-9)
         elif rough:
@@ -161,4 +169,27 @@ class Folded:
         return grid_by_points(self, axes)
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
-        return self._box.fold(self._plain.scatter(index, offsets)[0]), None
+        return self._bounds.fold(self._whole.scatter(index, offsets)[0]), None
+
+
+def _without_level_axes(plain: KernelSum, box: Box) -> tuple[KernelSum, Box, Numbers]:
+    """Marks the axes along which a wide Gaussian folds to a constant, and so needs no images.
+
+    The sum returned has that constant at 0 on those axes, and the box is open there.
+    """
+    widths, factor = box.high - box.low, plain.factor
+    needed, level = (
+        widths * (_LEVEL_PERIODS * (1 if box.periodic else 2)),
+        np.zeros(len(factor), bool),
+    )
+    if not (plain.profile.gaussian and (axis_scales(factor) > needed).any()):
+        return plain, box, level
+    # Taking one axis out widens the slices along the others.
+    while (found := slice_scales(factor) > needed).any():
+        level |= found
+        root = np.hstack([factor, np.diag(np.where(found, widths / math.sqrt(2 * np.pi), 0))])
+        root[found, : len(factor)] = 0
+        factor = triangular(root)
+    rows = Rows.of(np.where(level, 0.0, plain.rows.values), plain.rows.weights)
+    rest = Box(np.where(level, -np.inf, box.low), np.where(level, np.inf, box.high), box.periodic)
+    return KernelSum(rows, factor, plain.profile), rest, level

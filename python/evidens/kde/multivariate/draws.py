@@ -15,13 +15,18 @@ _NUMBERS_AT_ONCE = 2**21
 
 
 def even_draws(
-    estimator: Estimator, rows: Rows, kernel: Radial, box: Box | None, scales: Floats
+    estimator: Estimator,
+    rows: Rows,
+    kernel: Radial,
+    box: Box | None,
+    scales: Floats,
+    batch: int = 0,
 ) -> tuple[Floats, Floats]:
-    """Quasi-random points, and weights that sum to the estimator's mass."""
-    offsets = _even_offsets(kernel)
+    """Quasi-random points, and weights that sum to the estimator's mass. Each batch has others."""
+    offsets = even_offsets(kernel, batch)
     count = len(offsets)
     order = None if box is None else _boundary_order(rows, box, 1.5 * kernel.reach * scales)
-    index = rows.at_shares((np.arange(count) + 0.4142135623730951) / count, order)
+    index = rows.at_shares(even_places(count, batch), order)
     points, weights = estimator.scatter(index, offsets)
     return points, np.full(count, 1 / count) if weights is None else weights / count
 
@@ -55,16 +60,21 @@ def random_draws(
     return draws
 
 
-@lru_cache(maxsize=8)
-def _even_offsets(kernel: Radial) -> Floats:
+def even_places(count: int, batch: int = 0) -> Floats:
+    """One place in each of `count` equal parts of [0, 1)."""
+    return (np.arange(count) + 0.4142135623730951 * (batch + 1) % 1) / count
+
+
+@lru_cache(maxsize=16)
+def even_offsets(kernel: Radial, batch: int = 0) -> Floats:
     """From the Kronecker sequence whose steps are the square roots of the primes."""
     d = kernel.dimensions
-    count = 2**14 if kernel.gaussian else 2**15
+    count = min(2**14 if kernel.gaussian else 2**15, 2 * _NUMBERS_AT_ONCE // d)
     sieve = np.ones(12 * d + 12, dtype=bool)
     for divisor in range(2, int(len(sieve) ** 0.5) + 1):
         sieve[divisor * divisor :: divisor] = False
     steps = np.sqrt(np.flatnonzero(sieve)[2 : d + 3])
-    places = np.arange(1.0, min(count, 2 * _NUMBERS_AT_ONCE // d) + 1)[:, None] * steps % 1
+    places = (np.arange(1.0, count + 1) + batch * count)[:, None] * steps % 1
     return read_only(kernel.offsets(places))
 
 

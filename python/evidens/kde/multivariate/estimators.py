@@ -30,8 +30,7 @@ def build(rows: Rows, factor: Floats, options: Options) -> Estimator:
         # Abramson's square-root law in two dimensions: kernels then cover equal shares of the rows.
         log_widths = ((rows.shares() @ log_pilot - log_pilot) / d).clip(*_LOG_WIDTH_LIMITS)
         estimator = Adaptive(rows, factor, options, log_widths)
-        if not options.bias_correction:
-            return estimator
+        # Local widths alone add more bias than they remove on smooth data, so correct it always.
         log_pilot = _log_pilot(estimator, rows, log_own - d * log_widths)
     # The ratio is nearly flat, so local bandwidths would only add a bias to it.
     inverted, log_scale = rows.reweighted(-log_pilot)
@@ -62,6 +61,7 @@ class BiasCorrected:
     def __init__(self, pilot: Estimator, ratio: Estimator, log_scale: float) -> None:
         self._pilot, self._ratio, self._log_scale = pilot, ratio, log_scale
         self.log_height = pilot.log_height + ratio.log_height + log_scale
+        self.widths = min(pilot.widths[0], 1), max(pilot.widths[1], 1)
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
@@ -100,6 +100,7 @@ class Adaptive:
                 self._parts.append((level, index, math.log(part.total), estimator))
         self.normalised = all(estimator.normalised for *_, estimator in self._parts)
         self.log_height = self._parts[0][-1].log_height
+        self.widths = _LEVEL_RATIO ** self._parts[0][0], _LEVEL_RATIO ** self._parts[-1][0]
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None

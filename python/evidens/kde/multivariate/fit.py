@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..options import Options
 from ..sample import Sample
 from . import draws, estimators, factors, grids, slices
 from .boundaries import Box
+from .masses import Masses
 from .modes import highest_point
 from .radial import radial
 from .rows import Rows
@@ -28,6 +29,18 @@ def density(sample: Sample, options: Options, points: Any) -> Curve:
     """The density on a grid."""
     grids.read_requests(points, sample.dimensions)  # so that a mistake costs no selection
     return Fit(sample, options).grid(points)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CoarseCurve(Curve):
+    """A density on a grid too coarse for the trapezoid rule."""
+
+    covered: float = 1.0
+
+    @property
+    def mass(self) -> float:
+        """The probability within the box that the points span."""
+        return self.covered
 
 
 class Fit:
@@ -81,9 +94,7 @@ class Fit:
         rows = self._rows
         if len(rows) < 2:
             raise ValueError("leaving one out needs at least two observations with weight")
-        options = self._options
-        refined = options.adaptive or options.bias_correction or not self._estimator.normalised
-        if refined and len(rows) <= _MAX_REFITS and rows.dimensions <= 3:
+        if not self._estimator.normalised and len(rows) <= _MAX_REFITS and rows.dimensions <= 3:
             return np.array([self._without(row).logpdf(x) for row, x in enumerate(rows.values)])
         logs = self._estimator.log_density(rows.values, skip=np.arange(len(rows)))
         return logs - rows.log_rest() - self._log_mass
@@ -92,7 +103,12 @@ class Fit:
         requests = grids.read_requests(points, self._rows.dimensions)
         axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self._options)
         values, names = self._on_grid(axes), self._sample.names
-        return Curve(axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names)
+        parts = axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names
+        if all(isinstance(each, np.ndarray) for each in requests) or self._masses.resolved_by(axes):
+            return Curve(*parts)
+        low, high = np.array([(axis.min(), axis.max()) for axis in axes]).T
+        lost = self._masses.outside(Box(low, high, False)) * math.exp(-self._log_mass)
+        return CoarseCurve(*parts, covered=max(1 - lost, 0.0))
 
     def sample(self, size: int, generator: "np.random.Generator") -> Floats:
         weights = None if self._estimator.normalised else self._even_draws[1]
@@ -117,12 +133,12 @@ class Fit:
         return np.exp(logs[order[np.searchsorted(held, np.asarray(masses) * held[-1])]])
 
     def mean(self) -> Floats:
-        if self._box is None and not self._options.bias_correction:
+        if self._box is None and self._estimator.normalised:
             return self._rows.shares() @ self._rows.values
         return np.average(self._even_draws[0], axis=0, weights=self._even_draws[1])
 
     def covariance(self) -> Floats:
-        if self._box or self._options.adaptive or self._options.bias_correction:
+        if self._box or not self._estimator.normalised:
             return np.cov(self._even_draws[0].T, aweights=self._even_draws[1], ddof=0)
         between = np.cov(self._rows.values.T, aweights=self._rows.weights, ddof=0)
         return between + self._kernel.deviation**2 * self.bandwidth_matrix
@@ -141,7 +157,11 @@ class Fit:
 
     @cached_property
     def _log_mass(self) -> float:
-        return 0.0 if self._estimator.normalised else float(np.log(self._even_draws[1].sum()))
+        return self._masses.log_total()
+
+    @property
+    def _masses(self) -> Masses:
+        return Masses(self._estimator, self._rows, self._factor, self._kernel, self._box)
 
     def _without(self, row: int) -> "Fit":
         rest = self._rows.take(np.delete(np.arange(len(self._rows)), row))

@@ -5,22 +5,31 @@ exp(t), where (f / a)(1 + t) is the local linear estimate (Jones and Foster 1996
 """
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from ..._support.types import Floats, Numbers
 from .boundaries import Box
+from .corners import corner_moments
 from .factors import axis_scales
 from .radial import Radial
 from .sums import KernelSum, grid_by_points
 
 #: t is below 2 at one bound. This caps it where several meet.
 _MAX_EXPONENT = 4.0
+#: Below this correlation, cutting a Gaussian one axis at a time errs by under 1e-3.
+_SLIGHT_TILT = 0.25
+#: Corners of two bounds are integrated with up to this many bounded axes, and corners of three
+#: within this many standard deviations.
+_MAX_PAIRED_AXES, _TRIPLE_REACH = 4, 2.0
 _NUMBERS_AT_ONCE = 2**20
 
 
 class LinearCorrected:
     """The corrected sum. Bounds that no row comes near are left alone."""
+
+    widths = (1.0, 1.0)
 
     def __init__(self, plain: KernelSum, kernel: Radial, box: Box) -> None:
         self._plain, self._kernel, self._box = plain, kernel, box
@@ -30,8 +39,8 @@ class LinearCorrected:
         self._high = np.where(box.high - rows.high < reach, box.high, np.inf)
         self._axes = Box(self._low, self._high, False).axes
         self._deviations = scales * kernel.deviation
-        directions = (plain.factor / scales[:, None])[self._axes]
-        self._correlation = directions @ directions.T
+        self._directions = (plain.factor / scales[:, None])[self._axes]
+        self._correlation = self._directions @ self._directions.T
         self._depth_sums: dict[tuple[int, float], tuple[KernelSum, float]] = {}
         self.normalised, self.log_height = not self._axes, plain.log_height
 
@@ -109,7 +118,51 @@ class LinearCorrected:
         return np.minimum(exponent, _MAX_EXPONENT) - log_mass
 
     def _truncate(self, below: Floats, above: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log mass, mean m and V^-1 m of the kernel cut to a box, with V its covariance.
+        """The log mass, mean m and V^-1 m of the kernel cut to a box, with V its covariance."""
+        found, kernel = self._cut_in_turn(self._correlation, below, above), self._kernel
+        count, depths = len(below), np.minimum(-below, above)
+        if count > _MAX_PAIRED_AXES:
+            return found
+        tilted = np.abs(self._correlation) > _SLIGHT_TILT
+        close = depths < min(kernel.reach / kernel.deviation, 4)
+        for first, second in combinations(range(count), 2):
+            inexact = tilted[first, second] or not kernel.gaussian
+            if inexact and len(at := np.flatnonzero(close[first] & close[second])):
+                self._mend_pair(found, np.array([first, second]), at, below, above)
+        if count == 3 and np.triu(tilted, 1).sum() > kernel.gaussian:
+            # The pairs miss something only near all three bounds, so the costly integral fades in.
+            shares = np.minimum(_TRIPLE_REACH - depths.max(axis=0), 1)
+            if len(at := np.flatnonzero(shares > 0)):
+                exact = corner_moments(kernel, self._directions, below[:, at], above[:, at])
+                for values, better in zip(found, exact, strict=True):
+                    values[..., at] += shares[at] * (better - values[..., at])
+        return found
+
+    def _mend_pair(
+        self, found: tuple[Floats, ...], pair: Numbers, at: Numbers, below: Floats, above: Floats
+    ) -> None:
+        """Adds what cutting in turn misses where the bounds of two axes meet."""
+        (log_mass, means, slopes), part = found, np.ix_(pair, at)
+        below, above, directions = below[part], above[part], self._directions[pair]
+        if len(means) == 2:
+            exact = corner_moments(self._kernel, directions, below, above)
+            log_mass[at], means[part], slopes[part] = exact
+            return
+        # On a grid, whole lines of points share these two coordinates.
+        keys = np.where(-below < above, below - 1, above + 1)  # apart even on the bounds
+        _, first, same = np.unique(keys[0] + 1j * keys[1], return_index=True, return_inverse=True)
+        below, above, correlation = below[:, first], above[:, first], directions @ directions.T
+        exact = corner_moments(self._kernel, directions, below, above)
+        rough = self._cut_in_turn(correlation, below, above)
+        gain, shift, tilt = (a - b for a, b in zip(exact, rough, strict=True))
+        log_mass[at] += gain[same]
+        means[:, at] += (self._correlation[:, pair] @ np.linalg.pinv(correlation) @ shift)[:, same]
+        slopes[part] += tilt[:, same]
+
+    def _cut_in_turn(
+        self, correlation: Floats, below: Floats, above: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """An approximation to `_truncate`.
 
         Cuts one axis at a time and keeps two moments. That is exact near one bound, and for a
         Gaussian with uncorrelated axes. Other Gaussians improve if each cut is then redone in the
@@ -118,8 +171,8 @@ class LinearCorrected:
         log_mass, count = np.zeros(below.shape[1]), len(below)
         # Each cut stands in as a factor exp(constant + slope u - curve u^2 / 2).
         means, constants, slopes, curves = np.zeros((4, *below.shape))
-        covariance = np.repeat(self._correlation[..., None], below.shape[1], axis=2)
-        redo = self._kernel.gaussian and np.abs(self._correlation - np.eye(count)).max() > 0.1
+        covariance = np.repeat(correlation[..., None], below.shape[1], axis=2)
+        redo = self._kernel.gaussian and np.abs(correlation - np.eye(count)).max() > 0.1
         for k in list(range(count)) * (3 if redo else 1):
             column, before = covariance[k].copy(), means[k].copy()
             uncut = 1 / np.maximum(1 / column[k] - curves[k], 1)

@@ -15,7 +15,7 @@ from . import cross_validation, curvature, factors, plug_in
 from .boundaries import Box
 from .radial import Radial, radial
 from .rows import Rows
-from .spread import collinear_error, covariance_factor, robust_factor
+from .spread import covariance_factor, robust_factor, too_thin_error
 from .sums import KernelSum
 from .ties import untie
 
@@ -23,6 +23,8 @@ METHODS = ("auto", "normal_reference", "plugin", "lscv", "likelihood")
 #: A Gaussian this many rounding steps wide leaves a ripple of 0.5%.
 _STEPS_PER_BANDWIDTH = 0.55
 _MAX_ROWS = 2**21
+#: Long tails take more passes over a lattice that outgrows the cache, so fewer rows are used.
+_FAR_FLUNG_ROWS = 2**18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,16 +74,16 @@ def select(sample: Sample, options: Options) -> Selection:
         spread = robust_factor(rows)
         factor, size, steps = _from_data(sample, spread, kernel, Box.of(options), method)
     rule, plain = method, factor / kernel.gaussian_equivalent
-    if options.bias_correction:
+    if options.bias_correction or options.adaptive:
         factor = factor * _corrected_widening(plain, spread, size)
     if options.adaptive:
-        factor = factor * _adaptive_widening(rows, plain) ** (0.5 if options.bias_correction else 1)
+        factor = factor * _adaptive_widening(rows, plain, size)
     if steps.any():
         floor = np.diag(steps) * (_STEPS_PER_BANDWIDTH / kernel.deviation)
         factor, free = factors.at_least(factor, floor), factors.log_volume(factor)
         rule = "rounding" if factors.log_volume(factor) > free + 1e-9 else method
     if factors.is_degenerate(factor):
-        raise collinear_error()
+        raise too_thin_error()
     matrix = factors.to_matrix(factor)
     if factors.fits_matrix(factor):
         factor = factors.from_matrix(matrix, d)  # to the last bit, what the matrix alone would give
@@ -98,8 +100,8 @@ def _from_data(
         stride = min(sample.kish_size / sample.effective_size / 2, len(rows) / (20 * d))
         rows = rows.take(slice(None, None, max(int(stride), 1)))
     few = rows.thinned(_MAX_ROWS // d * 2)
-    distinct, steps = untie(few)
-    size = distinct.kish_size() * (1 if few is rows else rows.kish_size() / few.kish_size())
+    distinct, size, steps = untie(few)
+    size *= 1 if few is rows else rows.kish_size() / few.kish_size()
     if sample.effective_size != sample.kish_size:
         size = min(size, sample.effective_size) if sample.correlated else sample.effective_size
     if box is not None and steps.any():
@@ -108,7 +110,8 @@ def _from_data(
     def resized(factor: Floats, used: Rows, wanted: float) -> Floats:
         return factor * (used.kish_size() / wanted) ** (1 / (d + 4))
 
-    used = distinct.thinned(curvature.row_limit(d))
+    far = (rows.high - rows.low > 200 * factors.axis_scales(spread)).any()
+    used = distinct.thinned(min(curvature.row_limit(d), _FAR_FLUNG_ROWS if far else _MAX_ROWS))
     rule = plug_in.two_stage if method == "plugin" else plug_in.self_consistent
     factor = rule(used, spread, box) * kernel.gaussian_equivalent
     if method in ("lscv", "likelihood") and len(distinct) > 1:
@@ -130,11 +133,16 @@ def _corrected_widening(factor: Floats, spread: Floats, size: float) -> float:
     return 1.3 * detail**0.3 * size ** (1 / (d + 4) - 1 / (d + 8))
 
 
-def _adaptive_widening(rows: Rows, factor: Floats) -> float:
-    """What keeps the plain Gaussian `factor` in the dense parts, which it was chosen for."""
+def _adaptive_widening(rows: Rows, factor: Floats, size: float) -> float:
+    """Half of what keeps the plain Gaussian `factor` in the dense parts, which it was chosen for.
+
+    Local widths leave more bias after the correction than a fixed one, so large samples take less.
+    The constants were fitted on normal mixtures.
+    """
     probes, d = rows.thinned(512), rows.dimensions
     logs = KernelSum(rows, factor, Radial("gaussian", d).profile).log_density(probes.values, True)
     logs = np.maximum(logs, logs.max() - 12)
     shares, heights = probes.shares(), np.exp(logs - logs.max())
     dense = math.log(shares @ heights**2 / (shares @ heights)) + logs.max()
-    return min(math.exp((dense - shares @ logs) / d), 6)
+    widening = min(math.exp((dense - shares @ logs) / d), 6)
+    return math.sqrt(widening) * max(size / 2000, 1) ** (-0.54 / (d + 4))

@@ -23,12 +23,15 @@ def covariance_factor(rows: Rows) -> Floats:
     elif (constant := rows.low == rows.high).any():
         cause = f"column {constant.argmax()} is constant"
     else:
-        raise collinear_error()
+        cause = "its columns are collinear (one is a linear function of the others)"
     raise _no_spread_error(cause)
 
 
-def collinear_error() -> ValueError:
-    return _no_spread_error("its columns are collinear (one is a linear function of the others)")
+def too_thin_error() -> ValueError:
+    return _no_spread_error(
+        "it is over 1e7 times as long as it is wide, from columns that are nearly collinear or "
+        "from clusters that far apart (which bandwidth='auto' takes, given a few rows in each)"
+    )
 
 
 def robust_factor(rows: Rows) -> Floats:
@@ -48,7 +51,32 @@ def robust_factor(rows: Rows) -> Floats:
         if near.all() or (narrower := _factor(few := few.take(near))) is None:
             break
         factor = narrower
-    return factor
+    return _within_clusters(few, factor)
+
+
+def _within_clusters(rows: Rows, factor: Floats) -> Floats:
+    """The pooled factor of tight clusters, if only their distance makes `factor` thin."""
+    thinness = factor.diagonal() / factors.axis_scales(factor)
+    if thinness.min() > 1e-3:
+        return factor
+    rows = rows.take(np.argsort(rows.values[:, thinness.argmin()]))
+    values, shares = rows.values.astype(np.float64), rows.shares()
+    gaps = np.diff(values[:, thinness.argmin()])
+    wide = gaps > 1e-2 * gaps.sum()
+    starts, labels = np.r_[0, np.flatnonzero(wide) + 1], np.r_[0, wide.cumsum()]
+    if gaps[~wide].sum() > 1e-2 * gaps.sum() or len(rows) - len(starts) < rows.dimensions:
+        return factor
+    values -= values[starts][labels]
+    held = np.add.reduceat(shares, starts)
+    values -= (np.add.reduceat(values * shares[:, None], starts) / (held[:, None] + 1e-300))[labels]
+    pooled = _factor(Rows.of(values, rows.weights))
+    if (
+        pooled is None
+        or (pooled.diagonal() / factors.axis_scales(pooled)).min() < 30 * thinness.min()
+    ):
+        return factor
+    # Each cluster has only its share of the rows.
+    return pooled * (held @ held) ** (-1 / (rows.dimensions + 4))
 
 
 def _factor(rows: Rows) -> Floats | None:

@@ -28,6 +28,8 @@ class Estimator(Protocol):
     normalised: bool
     #: The log of the unit in which `grid_sums` answers.
     log_height: float
+    #: The least and greatest multiples of the bandwidth among its kernels.
+    widths: tuple[float, float]
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
@@ -50,7 +52,7 @@ def grid_by_points(estimator: Estimator, axes: tuple[Floats, ...]) -> Floats:
 class KernelSum:
     """sum_i w_i K_H(x - x_i). What it builds is kept, but no result depends on earlier calls."""
 
-    normalised = True
+    normalised, widths = True, (1.0, 1.0)
 
     def __init__(self, rows: Rows, factor: Floats, profile: Profile) -> None:
         self.rows, self.factor, self.profile = rows, factor, profile

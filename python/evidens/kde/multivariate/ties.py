@@ -11,13 +11,45 @@ import numpy as np
 from ..._support.types import Floats, Numbers
 from .rows import Rows
 
+#: Of many rounded rows, only this many are sorted to find their steps and then selected on.
+_ROUNDED_ROWS = 2**16
 
-def untie(rows: Rows) -> tuple[Rows, Floats]:
-    """The rows to select on, and each axis's rounding step (0 if it has none)."""
-    steps = np.zeros(rows.dimensions)
+
+def untie(rows: Rows) -> tuple[Rows, float, Floats]:
+    """The rows to select on, how many they stand for, and each axis's rounding step, or 0."""
     if not _has_ties(rows):
-        return rows, steps
-    values = np.add(rows.values, 0.0, dtype=np.float64, order="C")  # a copy, with -0 made 0
+        return rows, rows.kish_size(), np.zeros(rows.dimensions)
+    if len(rows) > 4 * _ROUNDED_ROWS and _has_lone_row(rows):
+        # Repeats can be counted only among all the rows, so this serves if there are none.
+        few = rows.thinned(_ROUNDED_ROWS)
+        distinct, steps = _merged_and_spread(few)
+        head = rows.values[:4096]
+        repeats = (
+            len(distinct) < 0.999 * len(few) or (head[1:] == head[:-1]).all(axis=1).mean() > 0.01
+        )
+        if steps.all() or not repeats:
+            return distinct, distinct.kish_size() * rows.kish_size() / few.kish_size(), steps
+    distinct, steps = _merged_and_spread(rows)
+    return distinct, distinct.kish_size(), steps
+
+
+def _has_lone_row(rows: Rows) -> bool:
+    """Whether a row at an end of one of the first axes, where rows are rarest, has no equal."""
+    for axis in range(min(rows.dimensions, 3)):
+        for end in (rows.low[axis], rows.high[axis]):
+            found = rows.values[np.flatnonzero(rows.values[:, axis] == end)]
+            if len(found) and _equal_rows(_plain_copy(found))[2].min() == 1:
+                return True
+    return False
+
+
+def _plain_copy(values: Numbers) -> Floats:
+    """Contiguous, with -0 made 0, so that equal rows have equal bits."""
+    return np.add(values, 0.0, dtype=np.float64, order="C")
+
+
+def _merged_and_spread(rows: Rows) -> tuple[Rows, Floats]:
+    values = _plain_copy(rows.values)
     first, groups, counts = _equal_rows(values)
     distinct, weights = values[first], np.bincount(groups, rows.weights)
     steps = np.array([_rounding_step(column) for column in distinct.T])

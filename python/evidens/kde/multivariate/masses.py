@@ -1,0 +1,134 @@
+"""An estimator's whole mass, and the part of it within a grid."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._support.types import Floats
+from . import draws, factors
+from .boundaries import Box
+from .radial import Radial, gauss_legendre
+from .rows import Rows
+from .sums import Estimator
+
+#: The most nodes of a product rule, by dimension, and the fewest for a kernel with corners.
+_MAX_NODES = {2: 2**18, 3: 2**19}
+_COMPACT_NODES = 2**15
+#: A panel of Gauss-Legendre nodes spans this many standard deviations of the narrowest kernel.
+_PANEL_NODES, _PANEL_WIDTH = 8, 3.5
+#: Batches of draws are added until their mean has this relative standard error.
+_TOLERANCE, _MAX_BATCHES = 3e-4, 16
+#: Where sums go pair by pair, the batches stop at about this many pairs.
+_MAX_PAIRS = 5e8
+
+
+@dataclass(frozen=True, eq=False)
+class Masses:
+    """Integrals of an estimator, which is not yet scaled to unit mass."""
+
+    estimator: Estimator
+    rows: Rows
+    factor: Floats
+    kernel: Radial
+    box: Box | None
+
+    def log_total(self) -> float:
+        """By a product rule if one of bounded size resolves the kernel, or else from draws."""
+        if self.estimator.normalised:
+            return 0.0
+        if self.rows.dimensions > 3 or (rules := self._product_rule()) is None:
+            return math.log(self._drawn_total())
+        total, log_unit = self.estimator.grid_sums(tuple(nodes for nodes, _ in rules)), 0.0
+        for _, weights in reversed(rules):
+            total, log_unit = total @ (weights / weights.max()), log_unit + math.log(weights.max())
+        return math.log(total) + log_unit + self.estimator.log_height
+
+    def outside(self, inner: Box) -> float:
+        """From draws about the rows whose kernels reach past `inner`."""
+        rows = self.rows
+        edge = np.flatnonzero(inner.near(rows.values, self._reach * self.estimator.widths[1]))
+        if not len(edge) or (part := rows.take(edge)).total == 0:
+            return 0.0
+        # In order of depth, evenly spaced picks are a close sum.
+        gaps = np.minimum(part.values - inner.low, inner.high - part.values) / self._reach
+        offsets = draws.even_offsets(self.kernel)
+        index = part.at_shares(draws.even_places(len(offsets)), np.argsort(gaps.min(axis=1)))
+        points, weights = self.estimator.scatter(edge[index], offsets)
+        lost = ~inner.contains(points) * (1.0 if weights is None else weights)
+        return float(lost.mean()) * part.total / rows.total
+
+    def resolved_by(self, axes: tuple[Floats, ...]) -> bool:
+        """Whether the trapezoid rule on these axes is good to about 1e-3."""
+        steps = self._finest * (1.5 if self.kernel.gaussian else 0.6)
+        if self.box is not None:
+            steps[self.box.axes] /= 8  # the density does not level off at a bound
+        return all(
+            np.abs(np.diff(axis)).max(initial=0) <= step
+            for axis, step in zip(axes, steps, strict=True)
+        )
+
+    @property
+    def _reach(self) -> Floats:
+        return factors.axis_scales(self.factor) * min(self.kernel.reach, 5)
+
+    @property
+    def _finest(self) -> Floats:
+        """The narrowest kernel's standard deviation along each line of a grid."""
+        narrowest = self.kernel.deviation * self.estimator.widths[0]
+        return factors.slice_scales(self.factor) * narrowest
+
+    def _product_rule(self) -> list[tuple[Floats, Floats]] | None:
+        """Nodes and weights for each axis; None if there would be too many."""
+        d, widths = self.rows.dimensions, self._finest * _PANEL_WIDTH
+        if (np.spacing(np.maximum(-self.rows.low, self.rows.high)) > 1e-4 * widths).any():
+            return None
+        stretches = [self._stretches(axis, widths[axis]) for axis in range(d)]
+        spans = [(high - low) / width for (low, high), width in zip(stretches, widths, strict=True)]
+        if not self.kernel.gaussian:
+            nodes = math.prod(_PANEL_NODES * float(span.sum()) for span in spans)
+            spans = [span * max((_COMPACT_NODES / nodes) ** (1 / d), 1.5) for span in spans]
+        if math.prod(_PANEL_NODES * float(np.ceil(span).sum()) for span in spans) > _MAX_NODES[d]:
+            return None
+        shares, weights, rules = *gauss_legendre(_PANEL_NODES), []
+        for (low, high), span in zip(stretches, spans, strict=True):
+            counts = np.ceil(span).astype(int)
+            sizes = np.repeat((high - low) / counts, counts)[:, None]
+            places = np.concatenate([np.arange(count) for count in counts])[:, None] + shares
+            nodes = np.repeat(low, counts)[:, None] + sizes * places
+            rules.append((nodes.reshape(-1), (sizes * weights).reshape(-1)))
+        return rules
+
+    def _stretches(self, axis: int, panel: float) -> tuple[Floats, Floats]:
+        """The starts and ends of the parts of an axis where the density is not negligible.
+
+        Wide local kernels reach no further than the others, as the bias correction cuts them off.
+        """
+        rows, box, reach = self.rows, self.box, self._reach[axis]
+        values = np.array([rows.low[axis], rows.high[axis]])
+        gaps = np.empty(0, dtype=np.intp)
+        if values[1] - values[0] > 24 * panel or len(rows) < 1000:
+            values = np.sort(rows.values[:, axis]).astype(np.float64)
+            gaps = np.flatnonzero(np.diff(values) > 2 * reach)
+        starts, ends = values[np.r_[0, gaps + 1]] - reach, values[np.r_[gaps, -1]] + reach
+        if box is None:
+            return starts, ends
+        low, high = box.low[axis], box.high[axis]
+        if box.periodic and (starts[0] < low or ends[-1] > high):
+            return np.array([low]), np.array([high])
+        return np.maximum(starts, low), np.minimum(ends, high)
+
+    def _drawn_total(self) -> float:
+        scales, totals = factors.axis_scales(self.factor), []
+        on_lattice = self.kernel.gaussian and self.rows.dimensions <= 3
+        for batch in range(_MAX_BATCHES):
+            _, weights = draws.even_draws(
+                self.estimator, self.rows, self.kernel, self.box, scales, batch
+            )
+            totals.append(weights.sum())
+            # Until the batches show their own scatter, that of independent draws bounds it.
+            scatter = np.std(totals, ddof=1) if batch > 2 else weights.std() * len(weights) ** 0.5
+            pairs = 0 if on_lattice else len(totals) * len(weights) * len(self.rows)
+            if scatter < _TOLERANCE * np.mean(totals) * len(totals) ** 0.5 or pairs > _MAX_PAIRS:
+                break
+        return float(np.mean(totals))
