@@ -27,7 +27,7 @@ def sticky_draws(rng, shape, memory=0.9):
 def test_errors_allow_for_autocorrelation(layout, rng):
     scores = []
     for seed in range(25):
-        draws = sticky_draws(rng, (600, 8, 2))
+        draws = sticky_draws(rng, (600, 8, 1))
         draws = draws.swapaxes(0, 1) if layout == "chains" else draws.reshape(-1, 2)
         fit = bridge(draws, log_gamma_density, seed)
         scores.append((fit.log_evidence + 50) / fit.error)

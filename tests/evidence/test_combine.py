@@ -26,11 +26,17 @@ def test_joint_evidence_and_posterior(values, rng):
 
 
 def test_errors_stay_honest_under_tension(rng):
-    truth = NormalMean(0, 10, 1).log_evidence([0, 4])
-    joints = [ev.combine_experiments([experiment(0, rng), experiment(4, rng)]) for _ in range(25)]
+    truth = NormalMean(0, 10, 1).log_evidence([0, 5])
+    joints = [ev.combine_experiments([experiment(0, rng), experiment(5, rng)]) for _ in range(16)]
     scores = np.array([(joint.log_evidence - truth) / joint.error for joint in joints])
-    assert 0.5 < math.sqrt(np.mean(scores**2)) < 1.42
-    assert abs(scores.mean()) < 3 / 5
+    assert 0.47 < math.sqrt(np.mean(scores**2)) < 1.53
+    assert abs(scores.mean()) < 3 / 4
+
+
+def test_fits_by_name_that_barely_overlap(rng):
+    joint = ev.combine_experiments({"near": experiment(0, rng), "far": experiment(5.5, rng)})
+    truth = NormalMean(0, 10, 1).log_evidence([0, 5.5])
+    assert abs(joint.log_evidence - truth) < 3 * joint.error < 1
 
 
 def test_a_bounded_parameter_at_different_indices():

@@ -97,9 +97,9 @@ def test_a_likelihood_that_is_positive_on_a_sliver_of_the_prior():
 
 def test_the_neck_of_a_funnel_is_found():
     def marginal(v):
-        return stats.norm.pdf(v) * (2 * np.pi * (1 + np.exp(2 * v))) ** -2.0
+        return stats.norm.pdf(v) * (2 * np.pi * (1 + np.exp(2 * v))) ** -1.0
 
-    fit = estimate(lambda x: log_normal(x[:, 1:], 0, np.exp(x[:, :1])), ev.GaussianPrior([0] * 5))
+    fit = estimate(lambda x: log_normal(x[:, 1:], 0, np.exp(x[:, :1])), ev.GaussianPrior([0] * 3))
     assert_agrees(fit, math.log(integrate.quad(marginal, -10, 10)[0]))
 
 
@@ -110,9 +110,9 @@ def test_stated_errors_match_the_scatter(method):
         return (x - np.exp(x)).sum(axis=1)
 
     one = integrate.quad(lambda x: np.exp(x - np.exp(x)) * stats.norm.pdf(x, 0, 3), -40, 6)[0]
-    prior = ev.GaussianPrior([0, 0], std=3)
+    prior = ev.GaussianPrior([0], std=3)
     fits = [estimate(like, prior, seed, method=method) for seed in range(25)]
-    scores = np.array([(fit.log_evidence - 2 * math.log(one)) / fit.error for fit in fits])
+    scores = np.array([(fit.log_evidence - math.log(one)) / fit.error for fit in fits])
     assert 0.58 < math.sqrt(np.mean(scores**2)) < 1.42
 
 

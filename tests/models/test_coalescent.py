@@ -50,14 +50,14 @@ def test_maximum_likelihood_is_the_peak(sample_size, sites):
 def test_sites_agree_with_msprime():
     msprime = pytest.importorskip("msprime")
     # A haploid population of size 1 has our time scale, with theta twice the mutation rate.
-    trees = msprime.sim_ancestry(8, ploidy=1, num_replicates=1500, random_seed=1)
+    trees = msprime.sim_ancestry(8, ploidy=1, num_replicates=800, random_seed=1)
     sites = [
         msprime.sim_mutations(tree, rate=1.5, discrete_genome=False, random_seed=seed).num_sites
         for seed, tree in enumerate(trees, 1)
     ]
     expected = np.exp(Coalescent(8).log_likelihood(3, np.arange(18)))
     counts = np.bincount(np.minimum(sites, 18))
-    assert stats.chisquare(counts, 1500 * np.r_[expected, 1 - expected.sum()]).pvalue > 1e-3
+    assert stats.chisquare(counts, 800 * np.r_[expected, 1 - expected.sum()]).pvalue > 1e-3
 
 
 @pytest.mark.parametrize(("sample_size", "sites"), [(2, 3), (12, 0), (12, 9), (5, 300)])

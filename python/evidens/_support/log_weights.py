@@ -1,5 +1,7 @@
 """Arithmetic on weights held as logarithms."""
 
+from typing import Any
+
 import numpy as np
 
 from .types import Floats
@@ -27,3 +29,13 @@ def log_mean_exp(log_values: Floats) -> float:
 def kish_size(weights: Floats) -> float:
     """Kish's effective sample size: (sum w)^2 / sum w^2."""
     return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def systematic_draws(weights: Floats, rng: "np.random.Generator") -> Any:
+    """Resamples each row of weights to its own length, as flat indices with copies side by side."""
+    totals = np.atleast_2d(weights).cumsum(axis=1)
+    groups, size = totals.shape
+    passed = np.ceil(totals / totals[:, -1:] * size - rng.random((groups, 1)))
+    passed[totals == totals[:, -1:]] = size  # whatever the rounding
+    copies = np.diff(passed.astype(np.intp), prepend=0)
+    return np.repeat(np.arange(groups * size), copies.ravel())

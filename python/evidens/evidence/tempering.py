@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._support.log_weights import systematic_draws
 from .._support.types import Floats
 from ..sampling.mixture import Mixture, log_prior
 from ..sampling.step import move
@@ -92,10 +93,6 @@ class Path:
 
 def resample(log_weights: Floats, rng: "np.random.Generator") -> tuple[Floats, Any]:
     """For each row of weights: the log of their mean, and systematic draws as flat indices."""
-    groups, size = log_weights.shape
-    largest = log_weights.max(axis=1, keepdims=True)
-    totals = np.exp(log_weights - largest).cumsum(axis=1)
-    passed = np.floor(totals / totals[:, -1:] * size + rng.random((groups, 1)))
-    copies = np.diff(np.minimum(passed, size).astype(np.intp), prepend=0)
-    rows = np.repeat(np.arange(groups * size), copies.ravel())
-    return largest[:, 0] + np.log(totals[:, -1] / size), rows
+    largest = log_weights.max(axis=1)
+    weights = np.exp(log_weights - largest[:, None])
+    return largest + np.log(weights.mean(axis=1)), systematic_draws(weights, rng)

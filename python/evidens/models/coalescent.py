@@ -22,7 +22,7 @@ MAX_TIMES = 2_000_000_000
 #: Most proposals that a call may need (about twenty minutes).
 MAX_PROPOSALS = 100_000_000_000
 
-#: Most proposals at a time: if SciPy draws them, which must stay in the cache, and if the core does.
+#: Most proposals at a time: from SciPy, whose draws should stay in the cache, and from the core.
 _PROPOSAL_BATCHES = (1 << 17, 1 << 22)
 #: Trapezoid nodes, in standard deviations about the mode of the integrand.
 _NODES = np.linspace(-40, 40, 641)

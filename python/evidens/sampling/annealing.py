@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._support.log_weights import kish_size, relative_weights
+from .._support.log_weights import kish_size, relative_weights, systematic_draws
 from .._support.types import Floats
 from .fitting import fit_mixture
 from .mixture import Mixture
@@ -28,8 +28,7 @@ def anneal(target: Target, rng: np.random.Generator) -> Mixture | None:
         weights = relative_weights(rise * values)
         mixture = fit_mixture(white, weights, rng=rng, current=mixture)
         # Systematic resampling leaves copies side by side, as `fit_mixture` wants.
-        marks = (rng.random() + np.arange(count)) / count * weights.sum()
-        chosen = np.flatnonzero(weights)[weights[weights > 0].cumsum()[:-1].searchsorted(marks)]
+        chosen = systematic_draws(weights, rng)
         white, values, moved = white[chosen], values[chosen], 0.0
         for _ in range(10):
             walkers = move(target, white, values, mixture, beta, 2, rng, temperature=temperature)
