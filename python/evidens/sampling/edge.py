@@ -13,7 +13,7 @@ from .mixture import Mixture, log_prior
 from .prior_base import Prior
 
 #: Above the first, warm-up goes on refitting; above the second, a run has not converged.
-MAX_THINNESS, MAX_FINAL_THINNESS = 2.0, 5.0
+MAX_THINNESS, MAX_FINAL_THINNESS = 4.0, 5.0
 MAX_CHECKED_DRAWS, MAX_CHECKED_DIM = 4000, 64
 #: Log weights this far above their median make an edge.
 MIN_EDGE_HEIGHT = 4.0
@@ -26,9 +26,9 @@ def _log_weights(mixture: Mixture, white: Floats, log_likelihood: Floats) -> Flo
 
 
 def thinness(mixture: Mixture, white: Floats, log_likelihood: Floats) -> float:
-    """How far the top log weights of posterior draws pass an exponential tail like the bulk's."""
+    """How far the top log weights of posterior draws pass a normal tail fitted to the bulk."""
     middle, high, top = np.quantile(_log_weights(mixture, white, log_likelihood), [0.5, 0.9, 0.995])
-    return float(top - middle - 3 * (high - middle))
+    return float(top - middle - 2 * (high - middle))
 
 
 def ends_at_edge(mixture: Mixture, prior: Prior, draws: Floats, log_likelihood: Floats) -> bool:
