@@ -64,7 +64,9 @@ def test_sampling_agrees_with_the_exact_sums(draw_network, nodes, rows, levels, 
 def test_the_reference_sampler_agrees_too(draw_network):
     table, _ = draw_network(3, 20, 13)
     with ev.config(backend="reference"):
-        sampled = edge_probabilities(table, method="mcmc", target_error=0.025, rng=0)
+        sampled = edge_probabilities(
+            table, method="mcmc", target_error=0.025, max_steps=100_000, rng=0
+        )
     assert np.abs(sampled.matrix - edge_probabilities(table).matrix).max() < 4 * 0.025
 
 
