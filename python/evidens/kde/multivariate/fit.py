@@ -104,7 +104,8 @@ class Fit:
         axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self._options)
         values, names = self._on_grid(axes), self._sample.names
         parts = axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names
-        if all(isinstance(each, np.ndarray) for each in requests) or self._masses.resolved_by(axes):
+        given = all(isinstance(each, np.ndarray) for each in requests)
+        if given or not values.size or self._masses.resolved_by(axes):
             return Curve(*parts)
         low, high = np.array([(axis.min(), axis.max()) for axis in axes]).T
         lost = self._masses.outside(Box(low, high, False)) * math.exp(-self._log_mass)
@@ -120,8 +121,7 @@ class Fit:
     def mode(self) -> Floats:
         root = self._factor * self._kernel.deviation
         # A flat kernel has no slope to climb, so its search starts from draws instead of rows.
-        flat = self._kernel.name in ("uniform", "box")
-        starts = Rows.of(self._even_draws[0]) if flat else self._rows
+        starts = Rows.of(self._even_draws[0]) if self._kernel.flat else self._rows
         return highest_point(self._estimator, starts, root, self._box)
 
     def levels(self, masses: Floats) -> Floats:

@@ -17,7 +17,8 @@ _MAX_NODES = {2: 2**18, 3: 2**19}
 _COMPACT_NODES = 2**15
 #: A panel of Gauss-Legendre nodes spans this many standard deviations of the narrowest kernel.
 _PANEL_NODES, _PANEL_WIDTH = 8, 3.5
-#: Batches of draws are added until their mean has this relative standard error.
+#: Batches of draws are added until their mean has this relative standard error. Those of a compact
+#: kernel are larger and dearer, so it gets a quarter as many.
 _TOLERANCE, _MAX_BATCHES = 3e-4, 16
 #: Where sums go pair by pair, the batches stop at about this many pairs.
 _MAX_PAIRS = 5e8
@@ -46,20 +47,27 @@ class Masses:
 
     def outside(self, inner: Box) -> float:
         """From draws about the rows whose kernels reach past `inner`."""
-        rows = self.rows
-        edge = np.flatnonzero(inner.near(rows.values, self._reach * self.estimator.widths[1]))
+        # Just under a grid's padding, so that one that covers every row needs no draws.
+        sigmas = 0.999 * min(self.kernel.reach, 4) * self.estimator.widths[1]
+        rows, reach = self.rows, factors.axis_scales(self.factor) * sigmas
+        if not inner.near(np.array([rows.low, rows.high]), reach).any():
+            return 0.0
+        edge = np.flatnonzero(inner.near(rows.values, reach))
         if not len(edge) or (part := rows.take(edge)).total == 0:
             return 0.0
         # In order of depth, evenly spaced picks are a close sum.
         gaps = np.minimum(part.values - inner.low, inner.high - part.values) / self._reach
-        offsets = draws.even_offsets(self.kernel)
+        offsets, share = draws.even_offsets(self.kernel), part.total / rows.total
+        offsets = offsets[: 1024 + int(2**17 * share)]
         index = part.at_shares(draws.even_places(len(offsets)), np.argsort(gaps.min(axis=1)))
         points, weights = self.estimator.scatter(edge[index], offsets)
         lost = ~inner.contains(points) * (1.0 if weights is None else weights)
-        return float(lost.mean()) * part.total / rows.total
+        return float(lost.mean()) * share
 
     def resolved_by(self, axes: tuple[Floats, ...]) -> bool:
         """Whether the trapezoid rule on these axes is good to about 1e-3."""
+        if self.kernel.flat:
+            return False
         steps = self._finest * (1.5 if self.kernel.gaussian else 0.6)
         if self.box is not None:
             steps[self.box.axes] /= 8  # the density does not level off at a bound
@@ -121,7 +129,7 @@ class Masses:
     def _drawn_total(self) -> float:
         scales, totals = factors.axis_scales(self.factor), []
         on_lattice = self.kernel.gaussian and self.rows.dimensions <= 3
-        for batch in range(_MAX_BATCHES):
+        for batch in range(_MAX_BATCHES // (1 if self.kernel.gaussian else 4)):
             _, weights = draws.even_draws(
                 self.estimator, self.rows, self.kernel, self.box, scales, batch
             )

@@ -39,6 +39,10 @@ class Radial:
     def gaussian(self) -> bool:
         return self.name == "gaussian"
 
+    @property
+    def flat(self) -> bool:
+        return _POWERS.get(self.name) == 0
+
     @cached_property
     def profile(self) -> Profile:
         d, radius = self.dimensions, 0.5 if self.name == "box" else 1.0
