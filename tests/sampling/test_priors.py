@@ -172,3 +172,12 @@ def test_a_multivariate_normal_and_an_array_of_distributions_are_priors():
     prior = as_prior(stats.multivariate_normal([1, 2], [[4, 1], [1, 9]]))
     np.testing.assert_allclose([prior.mean, prior.std], [[1, 2], [2, 3]])
     assert as_prior(np.repeat(stats.expon(), 3)).dim == 3
+
+
+@pytest.mark.parametrize(("score", "lost"), [(5.0, False), (8.25, True), (20.0, True)])
+def test_scores_past_the_reach_of_the_default_isf_are_noticed(score, lost):
+    class Exponential(stats.rv_continuous):
+        def _ppf(self, p):
+            return -np.log1p(-p)
+
+    assert as_prior([Exponential(a=0)()]).transform.out_of_reach(np.array([[score]])) == lost

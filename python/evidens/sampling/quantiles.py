@@ -39,10 +39,11 @@ class Quantiles(Map):
         return backend.table_map(self._tables, self._which, _Fallback(self._kinds, self._ends))
 
     def out_of_reach(self, white: Floats) -> bool:
-        """Whether a point is so deep in a prior's tail that its quantile no longer moves."""
+        """Whether a point is so deep in a prior's tail that its quantile moves no further out."""
         for row, i in zip(*np.nonzero(np.abs(white) > MAX_PLAIN_SCORE), strict=True):
             scores, kind = white[row, i] * np.array([1, 1.05]), self._which[i]
-            if np.ptp(_quantile(self._kinds[kind], self._ends[kind], scores)) == 0:
+            here, beyond = _quantile(self._kinds[kind], self._ends[kind], scores)
+            if beyond <= here if scores[0] > 0 else beyond >= here:
                 return True
         return False
 
