@@ -12,6 +12,7 @@ from .maps import Map
 MAX_SCORE = 37.5
 #: Scores past this have tail probabilities that vanish when subtracted from 1.
 MAX_PLAIN_SCORE = 8.0
+NOISY_SCORE = 6.0
 TERMS = 12
 MAX_CELLS = 512
 FAR_WIDTH = 1 / 16
@@ -128,4 +129,7 @@ def _interpolate(
     tolerance = 1e-10 + np.minimum(1e-15 * np.exp(lefts**2 / 2), 1e-6)
     allowed = tolerance * np.maximum(slope, 0) + 8 * np.spacing(np.abs(values).min(axis=1))
     misfit = np.nan_to_num(np.log(np.abs(series[:, -2:]).sum(axis=1)) - np.log(allowed), nan=1e9)
+    # Out there a misfit in a short, nearly level cell is that rounding, and SciPy is no better.
+    is_level = np.ptp(values, axis=1) < 0.1 * np.abs(values).min(axis=1)
+    misfit[is_level & (np.abs(lefts) > NOISY_SCORE) & (width < 0.5)] = 0
     return np.where(misfit[:, None] <= 0, np.einsum("pk,ck->cp", to_powers, series), np.nan), misfit
