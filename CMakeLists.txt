@@ -34,7 +34,7 @@ else()
 endif()
 if(EVIDENS_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  target_compile_options(settings INTERFACE ${sanitizers})
+  target_compile_options(settings INTERFACE ${sanitizers} -O1 -g1)
   target_link_options(settings INTERFACE ${sanitizers})
 endif()
 
@@ -45,14 +45,24 @@ list(FILTER sources EXCLUDE REGEX "\\.simd\\.cpp$")
 pybind11_add_module(_core NO_EXTRAS ${sources})
 target_link_libraries(_core PRIVATE settings)
 
+# Parsing headers would take most of the build, so the common ones are precompiled, and the
+# bindings are compiled as one file.
+set(common_headers <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <optional>
+                   <span> <string> <thread> <vector>)
+target_precompile_headers(_core PRIVATE ${common_headers})
+file(GLOB bindings cpp/bindings/*.cpp)
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 # Each *.simd.cpp is compiled once per instruction set. The linker keeps the first copy of an
 # inline function, so the sets are added from oldest to newest.
 function(add_instruction_set name)
   add_library(${name} OBJECT ${simd_sources})
   target_link_libraries(${name} PRIVATE settings)
+  target_precompile_headers(${name} PRIVATE ${common_headers} <xsimd/xsimd.hpp>)
   target_compile_definitions(${name} PRIVATE EVIDENS_ISA=${name})
   target_compile_options(${name} PRIVATE $<$<CONFIG:Debug>:-O2> ${ARGN})
-  target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:${name}>)
+  target_link_libraries(_core PRIVATE "$<FILTER:$<TARGET_OBJECTS:${name}>,EXCLUDE,[.][gp]ch$>")
   add_dependencies(_core ${name})
 endfunction()
 

@@ -1,6 +1,6 @@
 #include "bindings/bandwidth_arguments.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::bandwidth_module {
 namespace {
 
 py::tuple select(const py::array& values, const std::optional<py::array>& weights, double low,
@@ -21,4 +21,4 @@ py::tuple select(const py::array& values, const std::optional<py::array>& weight
 const Submodule submodule("bandwidth", [](py::module_& module) { module.def("select", select); });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::bandwidth_module

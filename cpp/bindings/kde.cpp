@@ -5,7 +5,7 @@
 #include "kde/sweep.hpp"
 #include "kde/tree.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::kde_module {
 namespace {
 
 using MaybeArray = std::optional<py::array>;
@@ -111,4 +111,4 @@ const Submodule submodule("kde", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::kde_module

@@ -2,7 +2,7 @@
 #include "models/coalescent.hpp"
 #include "models/innovations.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::models_module {
 namespace {
 
 py::tuple accept_proposals(const Doubles& thetas, std::size_t sample_size, double sites,
@@ -50,4 +50,4 @@ const Submodule submodule("models", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::models_module

@@ -5,7 +5,7 @@
 #include "multivariate/stamp.hpp"
 #include "multivariate/tree.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::multivariate_module {
 namespace {
 
 using namespace multivariate;
@@ -140,4 +140,4 @@ const Submodule submodule("multivariate", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::multivariate_module

@@ -6,7 +6,7 @@
 #include "networks/local_search.hpp"
 #include "networks/mcmc.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::networks_module {
 namespace {
 
 using namespace networks;
@@ -114,4 +114,4 @@ const Submodule submodule("networks", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::networks_module

@@ -4,7 +4,7 @@
 #include "sampling/pcn.hpp"
 #include "sampling/stretches.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::sampling_module {
 namespace {
 
 using namespace sampling;
@@ -264,4 +264,4 @@ const Submodule submodule("sampling", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::sampling_module

@@ -5,7 +5,7 @@
 #include "groups/partition.hpp"
 #include "sketch/coarsen.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::scale_module {
 namespace {
 
 using Indices = Array<std::int64_t>;
@@ -144,4 +144,4 @@ const Submodule submodule("scale", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::scale_module

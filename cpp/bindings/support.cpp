@@ -1,7 +1,7 @@
 #include "bindings/common.hpp"
 #include "support/scan.hpp"
 
-namespace evidens::bindings {
+namespace evidens::bindings::support_module {
 namespace {
 
 py::list scan_table(const py::array& table, std::size_t columns) {
@@ -20,4 +20,4 @@ const Submodule submodule("support", [](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace evidens::bindings
+}  // namespace evidens::bindings::support_module

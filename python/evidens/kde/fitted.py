@@ -125,7 +125,7 @@ class KDE(Saveable):
         """Each observation's log density without itself, in the order of the rows.
 
         Rows omitted as missing have no entry. The bandwidth stays that of the full fit. Beyond
-        200 rows, so do the pilot estimate and the normalising constant that some options use.
+        200 rows or 3 dimensions, so do the pilot and normalising constant that some options use.
         """
         logs = self._fit.loo_logpdf()
         if self._sample.weightless is None:
