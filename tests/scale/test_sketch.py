@@ -256,3 +256,10 @@ def test_other_types_give_the_float64_result(dtype, z):
     sketch = ev.DensitySketch()
     sketch.update(data[::-1])
     assert_close_to_exact(sketch, data.astype(float), data.std() / 20)
+
+
+def test_a_summary_has_no_observations_to_leave_out(rng):
+    sketch = ev.DensitySketch()
+    sketch.update(rng.normal(size=400_000))
+    with pytest.raises(ValueError, match="no longer holds them"):
+        pickle.loads(pickle.dumps(sketch.to_kde(bandwidth=0.1))).loo_logpdf()

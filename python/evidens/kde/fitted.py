@@ -127,6 +127,11 @@ class KDE(Saveable):
         Rows omitted as missing have no entry. The bandwidth stays that of the full fit. Beyond
         200 rows or 3 dimensions, so do the pilot and normalising constant that some options use.
         """
+        if self._sample.summarised:
+            raise ValueError(
+                "loo_logpdf needs the observations, and this fit comes from a sketch that no "
+                "longer holds them; call logpdf on them, or fit a KDE to them"
+            )
         logs = self._fit.loo_logpdf()
         if self._sample.weightless is None:
             return logs

@@ -40,6 +40,8 @@ class Sample:
     kept: Numbers | None = None
     #: The rows of weight zero: their indices among the rows that are not missing, and their values.
     weightless: tuple[Numbers, Floats] | None = None
+    #: Whether the rows only stand for the observations, as a sketch's points do.
+    summarised: bool = False
 
     @property
     def size(self) -> int:

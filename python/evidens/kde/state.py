@@ -24,6 +24,7 @@ def fit_state(sample: Sample, options: Options, fit: Any) -> dict[str, Any]:
         "weightless_values": weightless_values,
         "effective_size": float(sample.effective_size),
         "correlated": sample.correlated,
+        "summarised": sample.summarised,
         "names": sample.names,
         "kernel": options.kernel.name,
         "kernel_order": options.kernel.order,
@@ -58,6 +59,7 @@ def fit_from_state(state: dict[str, Any]) -> tuple[Sample, Options, Any]:
         sample.copy(),
         effective_size=check_positive(state["effective_size"], "effective_size"),
         correlated=bool(state["correlated"]),
+        summarised=bool(state["summarised"]),
         names=state["names"] and tuple(state["names"]),
         weightless=None if rows is None else (rows, state["weightless_values"]),
     )

@@ -45,7 +45,7 @@ class Contents:
         low, high = float(self.totals.low), float(self.totals.high)
         size = max(self.totals.kish_size, 1) if effective_size is None else effective_size
         sample = read_sample(values.clip(low, high), weights, effective_size=size).copy()
-        return replace(sample, low=low, high=high)
+        return replace(sample, low=low, high=high, summarised=True)
 
     def select(self, sample: Sample, options: Options) -> univariate.Selection:
         """The bandwidth for what `sample` gave, which is at least the resolution."""

@@ -22,12 +22,12 @@ from .sums import Sums
 from .uncertainty import Band, interval_ends
 
 
-def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> "bandwidth.Selection":
+def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> bandwidth.Selection:
     """The bandwidth that `options.bandwidth` names, for the estimator that the options describe."""
     selection = bandwidth.select(sample, options, minimum=minimum)
     if options.adaptive or options.bias_correction:
         factor = widening(options, sample.effective_size)
-        return replace(selection, bandwidth=selection.bandwidth * factor)
+        return replace(selection, bandwidth=max(selection.bandwidth * factor, minimum))
     return selection
 
 
