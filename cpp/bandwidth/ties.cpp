@@ -81,6 +81,7 @@ Ties explain_ties(Summary& summary, double finest) {
   // With nearly all the mass on one value, no pairs would be left if its rows were copies.
   if (g > summary.domain.span() / 2 || !(at_zero > alone && at_zero < 0.99)) return ties;
   double noise = meter.level(g), error = meter.relative_error(g);
+  ties.needs_finer_cells = g == kCells * summary.resolution && error > 0.05;
   // Power that rises with the wavelength comes from the density's own shape, such as a jump.
   if (meter.level(4 * g) > noise * std::max(2.5, std::exp(9 * error))) noise = alone;
   // Heaps at round numbers add power only up to their spacing.

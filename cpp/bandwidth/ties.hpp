@@ -17,6 +17,9 @@ struct Ties {
   double clear = 0;
   /// Whether the ties are all copies, so that the distinct values form a sample with no ties.
   bool only_copies = true;
+  /// Whether the cells are too wide to tell how often rows repeat. Counting a third too few
+  /// repeats would let h collapse.
+  bool needs_finer_cells = false;
 };
 
 /// Works out how much of the pair mass at distance zero is more than the nearest distances predict,

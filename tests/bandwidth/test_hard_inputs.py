@@ -178,3 +178,10 @@ def test_editing_the_data_meanwhile_does_no_harm(size, rng):
     finally:
         done.set()
         thread.join()
+
+
+@pytest.mark.parametrize(("size", "copies"), [(500, 20), (1000, 2), (60, 200)])
+def test_repeats_collapse_the_default_for_no_seed(size, copies):
+    for seed in range(200):
+        z = np.random.default_rng(seed).normal(size=size)
+        assert within(ev.select_bandwidth(np.repeat(z, copies)), ev.select_bandwidth(z), 1.5)
