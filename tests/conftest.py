@@ -1,4 +1,5 @@
 import json
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ from evidens._support.backend import core
 ROOT = Path(__file__).parent.parent
 OUTSIDE = ROOT.parent / "shared" / "reference"
 ISAS = core.supported_isas()
+
+# A background job inherits an ignored SIGINT, and the tests of Ctrl-C would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=["compiled", "reference"])

@@ -45,8 +45,8 @@ def test_python_threads_may_share_a_fit(rng):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_ends_a_call_that_would_take_hours(threads):
-    endless = np.broadcast_to(0.5, 10**13)
+def test_ctrl_c_ends_a_call_that_would_take_minutes(threads):
+    endless = np.broadcast_to(0.5, 10**12)
     timer = threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT])
     timer.start()
     with ev.config(threads=threads), pytest.raises(KeyboardInterrupt):
