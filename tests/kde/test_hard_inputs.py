@@ -177,3 +177,9 @@ def test_order_and_repeats_act_as_weights(options, z, rng):
     np.testing.assert_allclose(
         repeated.values, ev.density(z, points, weights=counts, **options).values, atol=1e-7
     )
+
+
+def test_a_single_column_is_scored_row_by_row_as_wider_tables_are(z):
+    rows, flat = ev.KDE(z[:, None]), ev.KDE(z)
+    np.testing.assert_array_equal(rows.logpdf(z[:5, None]), flat.logpdf(z[:5]), strict=True)
+    assert flat.pdf(z[:5, None]).shape == (5, 1)

@@ -42,6 +42,8 @@ class Sample:
     weightless: tuple[Numbers, Floats] | None = None
     #: Whether the rows only stand for the observations, as a sketch's points do.
     summarised: bool = False
+    #: Whether one-dimensional data came as (n, 1), so that points may come as (m, 1).
+    is_column: bool = False
 
     @property
     def size(self) -> int:
@@ -82,6 +84,8 @@ def read_sample(
     omit = check_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
     names = column_names(data)
     values = _rows(data, known_layout or names is not None)
+    if is_column := values.shape[1:] == (1,):
+        values = values[:, 0]
     weights = _raw_weights(weights, log_weights, len(values))
     extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
     kept = weightless = None
@@ -92,7 +96,20 @@ def read_sample(
     low, high = extents[0][:2] if values.ndim == 1 else np.array(extents).T[:2]
     total, squares = weight_sums
     kish = total * (total / squares)
-    sample = Sample(values, weights, total, kish, kish, low, high, False, names, kept, weightless)
+    sample = Sample(
+        values,
+        weights,
+        total,
+        kish,
+        kish,
+        low,
+        high,
+        False,
+        names,
+        kept,
+        weightless,
+        is_column=is_column,
+    )
     return sample if effective_size is None else _with_effective_size(sample, effective_size)
 
 
@@ -104,8 +121,6 @@ def _rows(data: Any, known_layout: bool) -> Numbers:
         raise ValueError("data is empty")
     if values.ndim == 2:
         rows, columns = values.shape
-        if columns == 1:
-            return values[:, 0]
         if columns > MAX_DIMENSIONS or (
             not known_layout and rows <= 16 and columns > max(16, 4 * rows)
         ):

@@ -18,7 +18,7 @@ def fit_state(sample: Sample, options: Options, fit: Any) -> dict[str, Any]:
         [end if math.isfinite(end) else None for end in pair] for pair in options.bounds
     ]
     return {
-        "values": sample.values,
+        "values": sample.values[:, None] if sample.is_column else sample.values,
         "weights": sample.weights,
         "weightless_rows": weightless_rows,
         "weightless_values": weightless_values,

@@ -66,14 +66,14 @@ class Fit:
         return Band(**vars(curve), lower=lower, upper=upper, level=level)
 
     def pdf(self, x: Any) -> Any:
-        return _elementwise(self.model.pdf, x)
+        return self._elementwise(self.model.pdf, x)
 
     def logpdf(self, x: Any) -> Any:
         refuse_signed(self.model.kernel, "logpdf")
-        return _elementwise(self.model.logpdf, x)
+        return self._elementwise(self.model.logpdf, x)
 
     def derivative(self, x: Any, order: int) -> Any:
-        return _elementwise(lambda points: self.model.derivative(points, order), x)
+        return self._elementwise(lambda points: self.model.derivative(points, order), x)
 
     def loo_logpdf(self) -> Floats:
         refuse_signed(self.model.kernel, "loo_logpdf")
@@ -87,10 +87,10 @@ class Fit:
         return logs
 
     def cdf(self, x: Any) -> Any:
-        return _elementwise(self._cumulative.cdf, x)
+        return self._elementwise(self._cumulative.cdf, x)
 
     def sf(self, x: Any) -> Any:
-        return _elementwise(self._cumulative.sf, x)
+        return self._elementwise(self._cumulative.sf, x)
 
     def probability(self, low: Any, high: Any) -> Any:
         low, high = np.broadcast_arrays(read_points(low, "low"), read_points(high, "high"))
@@ -112,7 +112,7 @@ class Fit:
             found[interior] = self._cumulative.ppf(shares[interior])
             return found
 
-        return _elementwise(quantiles, q, "q")
+        return self._elementwise(quantiles, q, "q")
 
     def sample(self, size: int, generator: np.random.Generator) -> Floats:
         refuse_signed(self.model.kernel, "sampling")
@@ -168,8 +168,9 @@ class Fit:
     def _peaks(self) -> Peaks:
         return Peaks(self.model)
 
-
-def _elementwise(function: Any, x: Any, name: str = "x") -> Any:
-    """`function` of a flat vector, applied to an array of any shape or to a number."""
-    points = read_points(x, name)
-    return function(points.reshape(-1)).reshape(points.shape)[()]
+    def _elementwise(self, function: Any, x: Any, name: str = "x") -> Any:
+        """`function` of a flat vector, applied to an array of any shape or to a number."""
+        points = read_points(x, name)
+        if self._sample.is_column and points.shape[1:] == (1,):
+            points = points[:, 0]
+        return function(points.reshape(-1)).reshape(points.shape)[()]
