@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
+import fastkde
 import numpy as np
 from scipy.stats import gaussian_kde
 from sklearn.neighbors import KernelDensity
@@ -35,6 +36,14 @@ def rows() -> Iterator[Row]:
             probe = [sys.executable, "-c", MEMORY_PROBE.format(kernel=kernel)]
             extra = max(float(subprocess.check_output(probe)), 0.1)
             yield Row(f"`density`, 1e7 values, {kernel}: extra memory", extra, "limit", 16, "MB", 1)
+    yield from (self_consistent(rng.normal(size=size)) for size in (1000, 1_000_000))
+
+
+def self_consistent(data: np.ndarray) -> Row:
+    """fastkde has no bandwidth to give, so both sides choose their own smoothing."""
+    calls = (lambda: ev.density(data).values, lambda: np.asarray(fastkde.pdf(data)))
+    assert all(abs(call().max() - 0.4) < 0.06 for call in calls)
+    return race(f"`density(x)`, {len(data):,} values", calls[0], {"fastkde": calls[1]})
 
 
 def grids(rng: np.random.Generator, kernel: str) -> Iterator[Row]:
