@@ -96,9 +96,12 @@ class Fit:
         low, high = np.broadcast_arrays(read_points(low, "low"), read_points(high, "high"))
         if (low > high).any():
             raise ValueError("low must not exceed high; swap them")
-        below = self.cdf(low)
+        below = np.asarray(self.cdf(low))
+        low, high = low.reshape(below.shape), high.reshape(below.shape)
         # The difference is taken in the nearer tail, where both terms keep their digits.
-        mass = np.where(below > 0.5, self.sf(low) - self.sf(high), self.cdf(high) - below)
+        upper, mass = below > 0.5, np.empty(below.shape)
+        mass[upper] = self.sf(low[upper]) - self.sf(high[upper])
+        mass[~upper] = self.cdf(high[~upper]) - below[~upper]
         return (mass if self.model.kernel.signed else np.maximum(mass, 0))[()]
 
     def ppf(self, q: Any) -> Any:
@@ -141,7 +144,8 @@ class Fit:
         return self._unit * math.sqrt(self._cumulative.moment(2, self.mean(), self._unit))
 
     def covariance(self) -> Floats:
-        return np.array([[self.std() * self.std()]])
+        std = self.std()
+        return np.array([[std * std]])
 
     def moment(self, order: int, centre: float, unit: float) -> float:
         return self._cumulative.moment(order, centre, unit)
