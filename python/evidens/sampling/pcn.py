@@ -7,6 +7,7 @@ import numpy as np
 from .._support.arrays import finite_floats
 from .._support.checks import check_choice, check_count, check_number
 from .._support.progress import progress_bar
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from .chains import Chains
 from .model import show
@@ -85,7 +86,7 @@ def sample_pcn(
     width = len(keep) or target.prior.dim
     check_count(chains, "chains", maximum=MAX_STORED_VALUES // 16 // max(target.dim, 8))
     check_storage(chains, draws, width)
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
 
     with progress_bar(progress) as bar:
         given = None if initial is None else _given_starts(target, initial, chains)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._support.arrays import finite_floats
 from .._support.checks import check_count
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from .maps import Affine, Map
 
@@ -32,7 +33,7 @@ class Prior:
         """Independent draws, of shape ``(size, dim)``."""
         width = max(self.dim, self.transform.inputs)
         size = check_count(size, "size", minimum=0, maximum=MAX_STORED_VALUES // width)
-        white = np.random.default_rng(rng).standard_normal((size, self.transform.inputs))
+        white = as_generator(rng).standard_normal((size, self.transform.inputs))
         return self.transform(white)
 
     def marginal(self, index: int) -> Any:
