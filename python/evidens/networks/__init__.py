@@ -1,9 +1,9 @@
 """Bayesian networks: exact scores, structure search and posterior edge probabilities."""
 
-from ._edges import EdgeProbabilities, edge_probabilities
-from ._graphs import EquivalenceClass
-from ._scores import node_scores, score
 from ._search import Network, search
+from .edges import EdgeProbabilities, edge_probabilities
+from .graphs import EquivalenceClass
+from .scores import node_scores, score
 
 __all__ = [
     "EdgeProbabilities",

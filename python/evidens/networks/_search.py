@@ -11,12 +11,12 @@ from .._support.backend import primitives
 from .._support.checks import check_choice, check_count
 from .._support.display import html_columns
 from .._support.types import Seed
-from . import _effort
-from ._graphs import Edge, EquivalenceClass, abridged, digraph, equivalence_class
-from ._likelihood import likelihood
-from ._prior import read_prior
-from ._scores import PriorChoice
-from ._table import Name, Table
+from . import effort
+from .graphs import Edge, EquivalenceClass, abridged, digraph, equivalence_class
+from .likelihood import likelihood
+from .prior import read_prior
+from .scores import PriorChoice
+from .table import Name, Table
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,14 +107,14 @@ def search(
     generator = np.random.default_rng(rng)
     data = Table(table)
     if method == "exact":
-        _effort.refuse_past(_effort.MAX_EXACT_SEARCH, data, method, "use method='auto'")
+        effort.refuse_past(effort.MAX_EXACT_SEARCH, data, method, "use method='auto'")
     prior = read_prior(data, graph_prior, max_parents, required, forbidden)
     columns = likelihood(data, score, hyperparameters)
 
     if method == "auto" and restarts is None:
-        if _effort.exact_is_quick(data, columns, prior, edges=False):
+        if effort.exact_is_quick(data, columns, prior, edges=False):
             method = "exact"
-        restarts = _effort.default_restarts(len(data.names))
+        restarts = effort.default_restarts(len(data.names))
     backend, model = primitives("networks"), prior.model(columns)
     if method == "exact":
         graph = backend.exact_search(model)

@@ -9,9 +9,9 @@ import numpy as np
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_count, check_positive
 from .._support.types import Floats
-from . import _gaussian
-from ._graphs import Graph
-from ._table import (
+from . import gaussian
+from .graphs import Graph
+from .table import (
     FEW_LEVELS,
     MAX_LEVELS,
     Categories,
@@ -67,10 +67,10 @@ def likelihood(table: Table, score: Any, options: dict[str, Any]) -> Likelihood:
     if name == "bdeu":
         coded = coded or [*map(_categories, table.columns, table.names)]
         return _bdeu(table, coded, **options)
-    data = _gaussian.moments(table)
-    if score == "auto" and not _gaussian.suits_unit_prior(data):
+    data = gaussian.moments(table)
+    if score == "auto" and not gaussian.suits_unit_prior(data):
         options.setdefault("scale", "std")
-    terms = (_gaussian.bge_terms if name == "bge" else _gaussian.nig_terms)(table, data, **options)
+    terms = (gaussian.bge_terms if name == "bge" else gaussian.nig_terms)(table, data, **options)
     columns = primitives("networks").gaussian(
         terms.matrix, terms.shift, terms.constant, terms.exponent
     )

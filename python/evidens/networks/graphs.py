@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeAlias
 
-from ._table import Name, Table
+from .table import Name, Table
 
 #: The positions of each column's parents, in increasing order.
 Graph: TypeAlias = list[list[int]]

@@ -11,13 +11,13 @@ from .._support.backend import primitives
 from .._support.checks import check_choice, check_count, check_number, check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.types import Floats, Seed
-from . import _effort
-from ._graphs import Edge, abridged, digraph
-from ._likelihood import likelihood
-from ._prior import read_prior
-from ._sampler import sample_edges
-from ._scores import PriorChoice
-from ._table import Name, Table
+from . import effort
+from .graphs import Edge, abridged, digraph
+from .likelihood import likelihood
+from .prior import read_prior
+from .sampler import sample_edges
+from .scores import PriorChoice
+from .table import Name, Table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -123,20 +123,20 @@ def edge_probabilities(
     generator = np.random.default_rng(rng)
     data = Table(table)
     if method == "exact":
-        _effort.refuse_past(_effort.MAX_EXACT_EDGES, data, method, "use method='mcmc'")
-    _effort.refuse_past(_effort.MAX_SAMPLED_EDGES, data, "mcmc", "select fewer, or use search")
+        effort.refuse_past(effort.MAX_EXACT_EDGES, data, method, "use method='mcmc'")
+    effort.refuse_past(effort.MAX_SAMPLED_EDGES, data, "mcmc", "select fewer, or use search")
     prior = read_prior(data, graph_prior, max_parents, required, forbidden)
     columns = likelihood(data, score, hyperparameters)
 
     count = len(data.names)
     is_exact = method == "exact" or (
-        method == "auto" and _effort.exact_is_quick(data, columns, prior, edges=True)
+        method == "auto" and effort.exact_is_quick(data, columns, prior, edges=True)
     )
     if is_exact:
         sums = primitives("networks").exact_edge_probabilities(prior.model(columns))
         matrix, error = np.reshape(sums, (count, count)).clip(0, 1), np.zeros((count, count))
     else:
-        max_steps = max_steps or _effort.default_steps()
+        max_steps = max_steps or effort.default_steps()
         matrix, error = sample_edges(columns, prior, target_error, max_steps, generator)
     converged = bool(error.max() <= target_error)
     if not converged:

@@ -10,9 +10,9 @@ import numpy as np
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_count, check_level
 from .._support.types import Floats
-from ._graphs import Graph, read_edges, refuse_cycle
-from ._likelihood import Likelihood
-from ._table import Table
+from .graphs import Graph, read_edges, refuse_cycle
+from .likelihood import Likelihood
+from .table import Table
 
 
 @dataclass(frozen=True)

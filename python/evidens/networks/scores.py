@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from ._graphs import Edge, read_parents
-from ._likelihood import likelihood
-from ._prior import read_prior
-from ._table import Name, Table
+from .graphs import Edge, read_parents
+from .likelihood import likelihood
+from .prior import read_prior
+from .table import Name, Table
 
 PriorChoice: TypeAlias = str | float | Mapping[Edge, float] | None
 

@@ -14,7 +14,7 @@ import numpy as np
 from .._support.arrays import finite_floats
 from .._support.checks import check_choice
 from .._support.types import Floats, Numbers
-from ._table import Categories, Table, refuse_missing
+from .table import Categories, Table, refuse_missing
 
 #: Values centred at a time: a few megabytes, so that the table is never copied whole.
 _BLOCK_VALUES = 1 << 19

@@ -3,9 +3,9 @@
 import math
 
 from .._support.backend import backend_name
-from ._likelihood import Likelihood
-from ._prior import GraphPrior
-from ._table import Table
+from .likelihood import Likelihood
+from .prior import GraphPrior
+from .table import Table
 
 #: Exact search takes 4 (columns + 2) 2^columns bytes: 92 MB at 20, 3.6 GB at 25.
 MAX_EXACT_SEARCH = 25

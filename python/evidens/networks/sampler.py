@@ -6,9 +6,9 @@ import numpy as np
 
 from .._support.backend import primitives
 from .._support.types import Floats
-from ._graphs import Graph
-from ._likelihood import Likelihood
-from ._prior import GraphPrior
+from .graphs import Graph
+from .likelihood import Likelihood
+from .prior import GraphPrior
 
 #: Past this many columns, hot graphs are too dense to trade places with cold ones.
 _MAX_TEMPERED = 50
