@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -181,3 +183,27 @@ def test_scores_past_the_reach_of_the_default_isf_are_noticed(score, lost):
             return -np.log1p(-p)
 
     assert as_prior([Exponential(a=0)()]).transform.out_of_reach(np.array([[score]])) == lost
+
+
+@pytest.mark.skipif(not hasattr(stats, "make_distribution"), reason="needs SciPy 1.15")
+def test_scipys_newer_objects_act_as_the_frozen_ones(backend, short_run, tmp_path):
+    gamma = stats.make_distribution(stats.gamma)(a=2)
+    newer = [stats.Normal(mu=1, sigma=2), stats.Uniform(a=1, b=4), 3 * gamma]
+    newer += [stats.exp(stats.Normal()), stats.truncate(stats.Normal(), lb=0)]
+    frozen = [stats.norm(1, 2), stats.uniform(1, 3), stats.gamma(2, scale=3)]
+    frozen += [stats.lognorm(1), stats.halfnorm()]
+    options = {"proposal": "prior", "initial": [2] * 5}
+    chains, expected = (short_run(lambda x: -x @ x, prior, **options) for prior in (newer, frozen))
+    np.testing.assert_allclose(chains.draws, expected.draws, rtol=1e-7)
+    assert chains.marginal(2).pdf(-0.01) == 0
+    assert chains.prior.marginal(2).logsf([1]) == pytest.approx(frozen[2].logsf(1))
+    assert "3.0*Gamma(a=2.0)" in repr(chains.prior)
+    chains.save(tmp_path / "chains.npz")
+    for copy in (pickle.loads(pickle.dumps(chains)), ev.load(tmp_path / "chains.npz")):
+        assert copy.extend(2, lambda x: -x @ x, prior=newer).draws.shape[1] == 22
+    assert as_prior(stats.Mixture([stats.Normal(), stats.Normal(mu=5, sigma=1)])).dim == 1
+    with pytest.raises(ValueError, match="array parameters"):
+        as_prior([stats.Normal() + np.arange(2)])
+    if hasattr(stats, "Binomial"):
+        with pytest.raises(TypeError, match="continuous"):
+            as_prior([stats.Binomial(n=3, p=0.5)])

@@ -29,7 +29,7 @@ class Chains(Saveable):
     """Draws from a posterior, with their diagnostics. Made by `sample_pcn`.
 
     Attributes:
-        prior: The prior; None after loading, if it used a SciPy subclass of your own.
+        prior: The prior; None after loading, if the file could not hold it.
     """
 
     _kind = "chains"
@@ -282,17 +282,18 @@ class Chains(Saveable):
         return cls(run, prior, None, bool(state["vectorized"]), dict(state["bounds"]))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"own": self._own_state(), "prior": self.prior, "like": _if_picklable(self._like)}
+        prior, like = _if_picklable(self.prior), _if_picklable(self._like)
+        return {"own": self._own_state(), "prior": prior, "like": like}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(self._from_state(state["own"])))
         self.prior, self._like = state["prior"], state["like"]
 
 
-def _if_picklable(like: Any) -> Any:
-    """Lambdas and C pointers do not pickle, which must not cost the user their draws."""
+def _if_picklable(value: Any) -> Any:
+    """Lambdas, C pointers and generated classes do not pickle, which must not cost the draws."""
     try:
-        pickle.dumps(like)
+        pickle.dumps(value)
     except Exception:
         return None
-    return like
+    return value

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._support.checks import check_count
+from .._support.distributions import Frozen, as_frozen
 from .._support.types import Floats
 from .maps import Diagonal
 from .prior_base import MAX_DIM, Prior
@@ -19,7 +20,9 @@ class IndependentPrior(Prior):
 
     def __init__(self, distributions: Sequence[Any]) -> None:
         check_count(len(distributions), "the length of prior", maximum=MAX_DIM)
-        self.distributions = tuple(distributions)
+        frozen = {id(given): given for given in distributions}
+        frozen = {key: as_frozen(given) for key, given in frozen.items()}
+        self.distributions = tuple(frozen[id(given)] for given in distributions)
         unique: dict[Any, tuple[int, Any]] = {}
         which = []
         for index, distribution in enumerate(self.distributions):
@@ -83,10 +86,10 @@ def _describe(distribution: Any, index: int) -> tuple[Any, ...] | None:
     """The name and arguments of a frozen distribution; None unless it is one of SciPy's own."""
     from scipy import stats
 
-    if not isinstance(getattr(distribution, "dist", None), stats.rv_continuous):
+    if not isinstance(getattr(distribution, "dist", None), stats.rv_continuous | Frozen):
         raise TypeError(
-            f"prior[{index}] must be a frozen continuous distribution of one variable, such as "
-            f"scipy.stats.gamma(2, scale=3); got {distribution!r:.80}"
+            f"prior[{index}] must be a continuous distribution of one variable, such as "
+            f"scipy.stats.gamma(2, scale=3) or scipy.stats.Normal(); got {distribution!r:.80}"
         )
     if any(np.ndim(x) for x in (*distribution.args, *distribution.kwds.values())):
         raise ValueError(f"prior[{index}] has array parameters; list one distribution a parameter")

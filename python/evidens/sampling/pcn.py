@@ -50,8 +50,8 @@ def sample_pcn(
     Args:
         like: An object from `evidens.likelihoods`, or a function from a ``(dim,)`` array to its
             log likelihood. ``-inf`` rejects a point; NaN and ``+inf`` are errors.
-        prior: A `GaussianPrior`, a `GaussianProcessPrior`, or a list of frozen SciPy
-            distributions, one for each parameter.
+        prior: A `GaussianPrior`, a `GaussianProcessPrior`, or a list of continuous SciPy
+            distributions, frozen or of the newer kind, one for each parameter.
         draws: How many to keep from each chain.
         warmup: Steps that each chain takes first, of one move each. By default 100 to 25,500, as
             needed.

@@ -19,10 +19,10 @@ def as_prior(prior: Any) -> Prior:
         return IndependentPrior(list(prior))
     if type(prior).__name__ == "multivariate_normal_frozen":
         return GaussianPrior(prior.mean, prior.cov)
-    if hasattr(prior, "dist"):
+    if hasattr(prior, "dist") or hasattr(prior, "iccdf"):
         return IndependentPrior([prior])
     raise TypeError(
-        "prior must be a GaussianPrior, a GaussianProcessPrior or a list of frozen scipy.stats "
+        "prior must be a GaussianPrior, a GaussianProcessPrior or a list of scipy.stats "
         f"distributions, one for each parameter; got {prior!r:.80}"
     )
 
