@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._support.types import Numbers
+from .._support.types import Floats, Numbers
 
 MAX_SCAN_COLUMNS = 64
 
@@ -14,3 +14,16 @@ def scan(table: Numbers, columns: int) -> list[tuple[float, float, float, float]
             (float(x.min()), float(x.max()), float(x.sum()), float((x * x).sum()))
             for x in table.astype(np.float64).reshape(-1, columns).T
         ]
+
+
+def sort(values: Numbers, companions: Numbers | None) -> tuple[Floats, Floats | None]:
+    """The values in increasing order, and their companions in the same order."""
+    ordered, order = sort_with_order(values)
+    return ordered, None if companions is None else companions[order].astype(np.float64)
+
+
+def sort_with_order(values: Numbers) -> tuple[Floats, Numbers]:
+    """The values in increasing order, and the rows they came from. Ties keep their order."""
+    floats = values.astype(np.float64)
+    order = np.argsort(floats, kind="stable")
+    return floats[order], order

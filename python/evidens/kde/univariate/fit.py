@@ -82,8 +82,8 @@ class Fit:
             return refitted_logs(model)
         if model.is_refined:
             model = model.refitted(sums, model.smooth.total, every_row=True)
-        logs = np.empty(self._sample.size)
-        logs[sums.order] = leave_one_out_logs(model)
+        logs, order = np.empty(self._sample.size), sums.order
+        logs[order] = leave_one_out_logs(model)
         return logs
 
     def cdf(self, x: Any) -> Any:

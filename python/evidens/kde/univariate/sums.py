@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..._support.backend import backend_name, primitives
-from ..._support.sorting import argsort, sort
 from ..._support.types import Floats, Numbers
 from ..shapes import Shape
 
@@ -45,17 +44,18 @@ class Sums:
     @cached_property
     def order(self) -> Numbers:
         """The rows in order of value."""
-        return np.arange(len(self.values)) if self.is_sorted else argsort(self.values)
+        if self.is_sorted:
+            return np.arange(len(self.values))
+        values, order = primitives("support").sort_with_order(self.values)
+        self.sorted = values, None if self.weights is None else self.weights[order].astype(float)
+        return order
 
     @cached_property
     def sorted(self) -> tuple[Floats, Floats | None]:
         """The values and weights in order of value."""
         if self.is_sorted:
             return self.values, self.weights
-        if self.weights is None:
-            return sort(self.values).astype(np.float64, copy=False), None
-        values, weights = (a[self.order].astype(np.float64) for a in (self.values, self.weights))
-        return values, weights
+        return primitives("support").sort(self.values, self.weights)
 
     def subset(self, rows: Numbers) -> tuple["Sums", float]:
         """The sums over some of the rows, and their total weight."""
@@ -148,8 +148,7 @@ def _fit_the_tree(shapes: Sequence[Shape]) -> bool:
 def _in_order(points: Floats) -> tuple[Floats, Numbers | None]:
     if primitives("kde").is_increasing(points):
         return points, None
-    order = argsort(points)
-    return points[order], order
+    return primitives("support").sort_with_order(points)
 
 
 def _restored(rows: Floats, order: Numbers | None) -> Floats:

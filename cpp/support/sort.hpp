@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "support/column.hpp"
+
+namespace evidens {
+
+/// Writes the values in increasing order. Ties keep their order; a NaN becomes +inf, anywhere.
+/// A threaded distribution sort: O(n) for any data, and two extra bytes a value for most.
+void sort_values(const Column& values, double* sorted);
+
+/// The same, with each value's companion (its weight, say) moved along with it.
+void sort_pairs(const Column& values, const Column& companions, double* sorted, double* moved);
+
+/// The same, with the row that each value came from.
+void sort_rows(const Column& values, double* sorted, std::int64_t* rows);
+
+}  // namespace evidens
