@@ -163,22 +163,28 @@ class Linear:
         return (usable & (distance >= 0) & (distance < self.smooth.reach)).nonzero()[0]
 
     def _log_factor(self, points: Floats, mean: Floats, clip: bool) -> Floats:
-        shape, h = self.smooth.kernel.shape, self.smooth.h
+        shape, h, bounds = self.smooth.kernel.shape, self.smooth.h, self.bounds
         if clip:  # a mean of u beyond the kernel's reach is rounding noise
             mean[0] = np.minimum(np.maximum(mean[0], -shape.reach), shape.reach)
-        shapes = _partial_moments(shape, len(mean) - 1)
-        low, high = self.bounds.low, self.bounds.high
-        if points.min() - low < self.smooth.reach:
-            moments = np.array([shape_values(s, (points - low) / h) for s in shapes])
-        else:
-            moments = np.array([[float(s.step)] for s in shapes])
-        if high - points.max() < self.smooth.reach:
-            moments = moments - [shape_values(s, (points - high) / h) for s in shapes]
-        a0, a1, a2 = moments.reshape(3, len(mean), -1)
-        spread = a2 - quotient(product(a1, a1), a0)
-        log_factor = quotient(a2 - product(a1, mean), spread) - logarithm(a0)
-        log_factor[0] -= 1
-        return log_factor
+        with np.errstate(over="ignore"):
+            from_low, from_high = (points - bounds.low) / h, (points - bounds.high) / h
+        return linear_log_factor(shape, from_low, from_high, mean)
+
+
+def linear_log_factor(shape: Shape, from_low: Floats, from_high: Floats, mean: Floats) -> Floats:
+    """The series of the log of `Linear`'s factor, given (x - bound) / h and the series of m."""
+    shapes = _partial_moments(shape, len(mean) - 1)
+    if from_low.min() < shape.reach:
+        moments = np.array([shape_values(s, from_low) for s in shapes])
+    else:
+        moments = np.array([[float(s.step)] for s in shapes])
+    if from_high.max() > -shape.reach:
+        moments = moments - [shape_values(s, from_high) for s in shapes]
+    a0, a1, a2 = moments.reshape(3, len(mean), -1)
+    spread = a2 - quotient(product(a1, a1), a0)
+    log_factor = quotient(a2 - product(a1, mean), spread) - logarithm(a0)
+    log_factor[0] -= 1
+    return log_factor
 
 
 @cache
