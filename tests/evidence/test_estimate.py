@@ -71,6 +71,31 @@ def test_a_narrow_mode_beside_a_broad_one(method, dim):
     assert abs(share - 1 / (1 + math.exp(broad - narrow))) < 4 * 0.5 / fit.effective_size**0.5
 
 
+@pytest.mark.parametrize(
+    ("centre", "width", "prior_std", "options"),
+    [
+        pytest.param([4] * 12, 0.1, 5, {"search_draws": 1000}, id="a mirror image"),
+        pytest.param([-4] * 9 + [2], 0.03, 5, {"search_draws": 50_000}, id="an alias"),
+        pytest.param([3, -1, 5], 0.1, 100, {}, id="near by, under a vague prior"),
+        pytest.param([-3, -4.5, -4], 0.03, 5, {}, id="on the slope"),
+        pytest.param([2, -6, 5, 1, 3], 0.1, 5, {}, id="anywhere"),
+    ],
+)
+def test_a_narrow_mode_is_found_wherever_it_lies(centre, width, prior_std, options):
+    def like(x):
+        return np.logaddexp(log_normal(x, -4, 1), log_normal(x, centre, width))
+
+    broad = log_normal(np.full(len(centre), 4), 0, math.hypot(prior_std, 1))
+    narrow = log_normal(np.array(centre), 0, math.hypot(prior_std, width))
+    prior = ev.GaussianPrior(np.zeros(len(centre)), std=prior_std)
+    assert_agrees(estimate(like, prior, **options), np.logaddexp(broad, narrow))
+
+
+def test_search_draws_sets_the_cost_of_the_search():
+    calls = [estimate(near_one, search_draws=draws).likelihood_calls for draws in (0, 100_000)]
+    assert 100_000 < calls[1] - calls[0] < 110_000
+
+
 def test_a_flat_spike_on_a_flat_likelihood():
     fit = estimate(lambda x: 10.0 * (np.abs(x - 1) < 0.03).all(axis=1))
     share = (stats.norm.cdf(1.03) - stats.norm.cdf(0.97)) ** 2
@@ -263,6 +288,10 @@ def test_a_broken_likelihood_is_an_error(method):
         ({"prior": [stats.uniform(0, np.inf)]}, "proper"),
         ({"prior": None}, "prior must be"),
         ({"method": "nested"}, "method must be one of"),
+        ({"method": "prior", "search_draws": 10}, "leave search_draws out"),
+        ({"search_draws": 10**12}, "over half of max_calls"),
+        ({"max_calls": 10**12}, "past the limit"),
+        ({"rng": "seed"}, "rng"),
         ({"target_error": 0}, "target_error must be positive"),
     ],
 )

@@ -10,18 +10,19 @@ from .._support.checks import check_choice, check_count, check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.log_weights import kish_size, log_mean_exp, relative_weights
 from .._support.progress import progress_bar
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from ..sampling.blocks import in_blocks
 from ..sampling.fitting import MAX_DENSE_DIM
 from ..sampling.laplace import laplace
-from ..sampling.mixture import Gaussian, Mixture
+from ..sampling.mixture import Mixture
 from ..sampling.priors import Prior
 from ..sampling.quantiles import Quantiles
 from ..sampling.sampler import Sampler
 from ..sampling.step import start as start_walkers
 from ..sampling.target import Target
 from .importance import sample_fitted, sample_prior
-from .missed_modes import missed_modes
+from .missed_modes import ModeSearch
 from .pilot import explore
 from .replicates import replicate
 from .result import Evidence
@@ -32,6 +33,8 @@ from .tempering import Path
 MAX_CALLS = 500_000_000
 #: Particles in a pilot that fits no reference, and has only temperatures and steps to choose.
 _SCHEDULING_PARTICLES = 256
+#: Importance sampling starts again whenever its heaviest draws lead to another mode.
+_IMPORTANCE_TRIES = 3
 
 
 def estimate_evidence(
@@ -44,6 +47,7 @@ def estimate_evidence(
     rng: Seed = None,
     progress: bool | None = None,
     max_calls: int = 50_000_000,
+    search_draws: int | None = None,
 ) -> Evidence:
     """Estimate the log of the likelihood averaged over the prior, with a standard error.
 
@@ -61,6 +65,8 @@ def estimate_evidence(
         progress: Whether to show a progress bar; by default, on long runs in a terminal.
         max_calls: Likelihood evaluations after which to stop short; the batch under way may
             pass it.
+        search_draws: Points to screen for narrow modes that tempering lost; by default, between
+            16 thousand and 2 million. 0 suits a posterior known to have one mode.
 
     Warns:
         ConvergenceWarning: If the error missed its target or cannot be trusted.
@@ -69,9 +75,15 @@ def estimate_evidence(
     check_choice(method, "method", methods)
     target_error = check_positive(target_error, "target_error")
     max_calls = check_count(max_calls, "max_calls", minimum=10_000, maximum=MAX_CALLS)
-    target, generator = Target(like, prior, vectorized), np.random.default_rng(rng)
+    if search_draws is not None:
+        if method == "prior":
+            raise ValueError("method='prior' makes no search for modes; leave search_draws out")
+        if check_count(search_draws, "search_draws", minimum=0) > max_calls // 2:
+            raise ValueError(f"search_draws is over half of max_calls, {max_calls:,}; raise that")
+    target, generator = Target(like, prior, vectorized), as_generator(rng)
     with progress_bar(progress, unit="call") as bar, one_blas_thread():
-        estimate = methods[method](Run(target, generator, target_error, max_calls, bar))
+        run = Run(target, generator, target_error, max_calls, bar, search_draws)
+        estimate = methods[method](run)
         samples = target.to_parameters(estimate.white)
     _check_within_reach(target, estimate)
     converged = estimate.doubt is None and estimate.error <= target_error
@@ -101,7 +113,7 @@ def _automatic(run: Run) -> Estimate:
     # regression, particles could not improve on what its derivatives give.
     direct = target.log_concave or (target.regression is not None and target.dim > MAX_DENSE_DIM)
     if direct and (approximation := laplace(target, run.rng)) is not None:
-        estimate = sample_fitted(run, approximation, None)
+        estimate, _ = sample_fitted(run, approximation, None)
         return estimate or _tempered_from(run, _blocked(run, approximation))
     return _explored(run, try_importance=True)
 
@@ -113,15 +125,15 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
     pilot = explore(Path(run, None), min(count, run.largest_batch, max(run.max_calls // 100, 250)))
     if run.calls_left <= 0:
         return replicate(pilot)
-    fitted = pilot.stages[-1].reference
-    if missed := missed_modes(pilot):
-        # The prior alone has no shape, and so would keep none of its weight.
-        known = fitted if fitted.shapes else Mixture([Gaussian(np.zeros(dim), np.ones(dim))])
-        fitted = known.blend(Mixture(missed), 0.3)
-    if try_importance and (estimate := sample_fitted(run, fitted, pilot)):
-        return estimate
+    search = ModeSearch(pilot)
+    for _ in range(_IMPORTANCE_TRIES if try_importance else 0):
+        estimate, outliers = sample_fitted(run, search.mixture, pilot)
+        if not search.climb(outliers):
+            if estimate:
+                return estimate
+            break
     # The pilot's stages are the safer way, unless they are known to miss a mode.
-    return _tempered_from(run, fitted) if missed else replicate(pilot)
+    return _tempered_from(run, search.mixture) if search.found_any else replicate(pilot)
 
 
 def _blocked(run: Run, approximation: Mixture) -> Mixture:

@@ -28,6 +28,8 @@ _HEAVY_TAIL, _UNUSABLE_TAIL = 0.5, 0.7
 #: Even such a tail is harmless while the heaviest draw holds less than this share of the weight.
 _HARMLESS_SHARE = 0.004
 _MAX_EXTENSIONS = 4
+#: Nats above the average weight.
+_OUTLYING = 3.0
 #: Draws from the prior after which a target that the budget cannot reach is given up.
 _PATIENCE = 1_000_000
 
@@ -88,6 +90,12 @@ class _Sampler:
             return f"the weights have a heavy tail (Pareto k is {self.tail_shape:.2f})"
         return None
 
+    def outliers(self) -> Floats:
+        """The few heaviest draws, if they are heavy enough to lie on an unknown mode."""
+        white, log_weights = self.draws.arrays()
+        rows = np.flatnonzero(log_weights > self.value + _OUTLYING)
+        return white[rows[np.argsort(-log_weights[rows])[:4]]]
+
     def estimate(self, method: str) -> Estimate:
         error = self.error if self.effective_size >= 10 else math.inf
         white, log_weights = self.draws.arrays()
@@ -109,9 +117,12 @@ def sample_prior(run: Run) -> Estimate:
     return sampler.estimate("prior")
 
 
-def sample_fitted(run: Run, proposal: Mixture, pilot: Pilot | None) -> Estimate | None:
-    """Importance sampling from the proposal, improved; None if it does not prove trustworthy.
+def sample_fitted(
+    run: Run, proposal: Mixture, pilot: Pilot | None
+) -> tuple[Estimate | None, Floats]:
+    """Importance sampling from the proposal, improved, and the draws that weigh far too much.
 
+    The estimate is None if it does not prove trustworthy.
     The weights cannot show a region that the proposal never reaches, but the pilot's particles
     can: the share of them that outweigh every draw is mass that the average missed.
     """
@@ -132,13 +143,13 @@ def sample_fitted(run: Run, proposal: Mixture, pilot: Pilot | None) -> Estimate 
             heavier = sampler.weigh(pilot.particles) > sampler.log_weights.max()
             sampler.unseen = max(climb, float(heavier.mean()))
         if run.calls_left <= 0 or (sampler.shortfall() <= 1 and not sampler.doubt()):
-            return sampler.estimate("importance")
+            return sampler.estimate("importance"), sampler.outliers()
         if sampler.unseen > max(run.target_error, 0.02):
             break
         before = sampler.size
         sampler.grow()
         climb *= (before / sampler.size) ** 0.25  # what was unseen comes into view, slowly
-    return None
+    return None, sampler.outliers()
 
 
 def _refined(sampler: _Sampler) -> _Sampler:

@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._support.log_weights import kish_size
 from .._support.types import Floats
+from ..sampling.annealing import next_temperature
 from ..sampling.mixture import Mixture, log_prior
 from ..sampling.step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
 from .cover import fit_covering
 from .run import Run
 from .tempering import Particles, Path, Stage, resample
 
-#: Effective share of the particles that each rise in temperature leaves.
-_SURVIVAL = 0.5
-#: Most copies that it makes of one. A long tail of weights hints at a longer one still unseen.
+#: Most copies that a stage makes of one particle. A long tail of weights hints at a longer one.
 _MAX_COPIES = 5
 #: Particles move until their correlation with where they began falls below these.
 _POTENTIAL_MEMORY, _POSITION_MEMORY = 0.25, 0.4
@@ -55,7 +53,8 @@ def explore(path: Path, count: int) -> Pilot:
     while stage.temperature < 1:
         # Out of budget, jump to the end; the result is then marked as not converged.
         stopping = path.run.calls_left <= 0 or len(stages) >= _MAX_STAGES
-        reached = 1.0 if stopping else _next_temperature(path.potential(particles), stage, 1.0)
+        reached = next_temperature(path.potential(particles), stage.temperature, 1.0, _MAX_COPIES)
+        reached = 1.0 if stopping else reached
         particles, stage, gain = _advance(path, particles, stage, reached)
         stages.append(stage)
         log_evidence += gain
@@ -87,8 +86,8 @@ def _with_cores(path: Path, particles: Particles, stage: Stage) -> Mixture:
     reference = stage.reference
     for share in _CORE_SHARES:
         if path.run.calls_left > 0:
-            potential = particles.log_likelihood
-            higher = _next_temperature(potential, stage, 2 * stage.temperature)
+            now = stage.temperature
+            higher = next_temperature(particles.log_likelihood, now, 2 * now, _MAX_COPIES)
             particles, stage, _ = _advance(path, particles, stage, higher)
             reference = reference.blend(stage.reference, share)
     return reference
@@ -125,27 +124,6 @@ def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, St
 
 def _log_target(particles: Particles, temperature: float) -> Floats:
     return log_prior(particles.white) + temperature * particles.log_likelihood
-
-
-def _next_temperature(potential: Floats, last: Stage, ceiling: float) -> float:
-    """The highest temperature, up to `ceiling`, that leaves the weights even enough."""
-    gaps, temperature = potential - potential.max(), last.temperature
-
-    def survives(rise: float) -> bool:
-        weights = np.exp(rise * gaps)
-        return kish_size(weights) >= _SURVIVAL * gaps.size and _MAX_COPIES * weights.mean() >= 1
-
-    high = ceiling - temperature
-    if survives(high):
-        return ceiling
-    # Bisect the logarithm: a likelihood may stand for "impossible" with a value like -1e300.
-    low = 0.1 / -gaps.min()
-    while high > 1.02 * low:
-        middle = math.sqrt(low) * math.sqrt(high)
-        low, high = (middle, high) if survives(middle) else (low, middle)
-    if temperature + 1.15 * low >= ceiling:  # a sliver is not worth a stage
-        return ceiling
-    return max(temperature + low, math.nextafter(temperature, ceiling))
 
 
 def _mix(path: Path, start: Particles, stage: Stage, limit: int) -> tuple[Particles, Stage]:

@@ -27,6 +27,8 @@ class Run:
     target_error: float
     max_calls: int
     progress: Any
+    #: Draws to screen for missed modes; None for the default.
+    search_draws: int | None = None
     _shown: int = 0
 
     @property

@@ -17,6 +17,8 @@ from .mixture import Gaussian, Mixture, log_prior
 
 #: The difference step, in standard deviations.
 STEP = 0.5
+#: A hill of unknown width is first measured on a scale this many times below a known one's.
+FOOTHOLD = 128
 SCREENED = 1024
 STARTS = 24
 MAX_MODES = 48
@@ -57,16 +59,34 @@ class Mode:
 def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None) -> Mixture | None:
     """A Gaussian at each mode reached from `hints` and the prior; None if no start is possible.
 
+    If a limit ends the search while weighty modes still turn up, the result's `complete` is False.
+    """
+    modes, complete = climb_from_prior(target, rng, hints)
+    if not modes:
+        return None
+    masses = _masses(modes)
+    kept = np.flatnonzero(masses > NEGLIGIBLE)
+    # The masses are only estimates, so even them out a little.
+    mixture = Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
+    mixture.complete = complete
+    return mixture
+
+
+def climb_from_prior(
+    target: Posterior, rng: np.random.Generator, hints: Floats | None
+) -> tuple[list[Mode], bool]:
+    """The modes above `hints` and above prior draws, and whether those seem to be all.
+
     Starts alternate between draws at random and the best draws that known modes do not explain,
     which is how a narrow mode beside a broad one is found. They go on for as long as weighty new
-    modes turn up; if a limit ends the search before that, the result's `complete` is False.
+    modes turn up.
     """
     hints = np.empty((0, target.dim)) if hints is None else np.unique(hints, axis=0)[:STARTS]
     points = np.vstack([hints, rng.standard_normal((SCREENED, target.dim))])
     heights = log_height(target, points)
     unused = np.isfinite(heights)
     explained = np.full(len(points), -np.inf)
-    budget = target.calls + BUDGET_POINTS + BUDGET_HESSIANS * target.dim**2
+    budget = _budget(target)
     modes: list[Mode] = []
     turn = last_found = 0
     while turn < len(hints) + max(STARTS, 3 * last_found) and unused.any():
@@ -82,14 +102,36 @@ def find_modes(target: Posterior, rng: np.random.Generator, hints: Floats | None
             if _masses(modes)[-1] > MINOR:
                 last_found = turn
         turn += 1
-    if not modes:
-        return None
-    masses = _masses(modes)
-    kept = np.flatnonzero(masses > NEGLIGIBLE)
-    # The masses are only estimates, so even them out a little.
-    mixture = Mixture([modes[k].shape for k in kept], masses[kept] + 0.02)
-    mixture.complete = turn >= 1.5 * last_found or int(np.sum(masses > MINOR)) < 4
-    return mixture
+    return modes, turn >= 1.5 * last_found or int(np.sum(_masses(modes) > MINOR)) < 4
+
+
+def climb_from_feet(target: Posterior, feet: Floats, known: list[Mode]) -> list[Mode]:
+    """`known` and the modes above `feet`, which lie on other hills that may be far narrower.
+
+    The feet are taken in order, until `STARTS` climbs in a row have found nothing weighty.
+    """
+    modes, budget, failures = list(known), _budget(target), 0
+    for point, height in zip(feet, log_height(target, feet), strict=True):
+        if failures == STARTS or target.calls > budget or len(modes) == len(known) + MAX_MODES:
+            break
+        if any(abs(mode.predict(point[None])[0] - height) < 1 for mode in modes):
+            continue
+        # Differences or a first step on the known scale would leave a narrow hill.
+        root = _nearest(point, modes).shape.factor if modes else np.eye(target.dim)
+        if (hessian := _hessian(target, point, height, root := root / FOOTHOLD)) is not None:
+            root = _rescale(root, hessian)[0]
+        if mode := _settle(target, *_climb(target, point, height, root, modes), root, modes):
+            modes.append(mode)
+        failures = 0 if mode and _masses(modes)[-1] > MINOR else failures + 1
+    return modes
+
+
+def _budget(target: Posterior) -> int:
+    return target.calls + BUDGET_POINTS + BUDGET_HESSIANS * target.dim**2
+
+
+def _nearest(point: Floats, modes: list[Mode]) -> Mode:
+    return max(modes, key=lambda mode: mode.predict(point[None])[0])
 
 
 def _masses(modes: list[Mode]) -> Floats:
@@ -114,7 +156,7 @@ def _joins(target: Posterior, point: Floats, height: float, modes: list[Mode]) -
     """Whether the point lies on a known mode's hill: at its top, or with no valley between."""
     if not modes or _is_known(point, height, modes):
         return bool(modes)
-    nearest = max(modes, key=lambda mode: mode.predict(point[None])[0])
+    nearest = _nearest(point, modes)
     if height > nearest.height + 1:
         return False
     shares = np.array([0.003, 0.02, 0.08, 0.2, 0.35, 0.5, 0.7, 0.9])
@@ -123,11 +165,18 @@ def _joins(target: Posterior, point: Floats, height: float, modes: list[Mode]) -
 
 
 def _ascend(target: Posterior, point: Floats, height: float, known: list[Mode]) -> Mode | None:
-    """The mode above `point`, unless it is known. Cheap climbs alternate with new Hessians."""
+    """The mode above `point`, unless it is known. A known shape spares the first Hessian."""
     root = np.eye(target.dim)
     if known:
-        root = max(known, key=lambda mode: mode.predict(point[None])[0]).shape.factor
+        root = _nearest(point, known).shape.factor
         point, height = _climb(target, point, height, root, known)
+    return _settle(target, point, height, root, known)
+
+
+def _settle(
+    target: Posterior, point: Floats, height: float, root: Floats, known: list[Mode]
+) -> Mode | None:
+    """Hessians and climbs in turn, until neither changes anything; None at a known mode."""
     fitted = np.eye(target.dim)
     for _ in range(12):
         if _joins(target, point, height, known):
