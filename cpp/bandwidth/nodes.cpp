@@ -84,24 +84,37 @@ Nodes coarsen(const Nodes& nodes, double width) {
   return coarse;
 }
 
+bool has_ties(const Nodes& nodes) {
+  return sum_of_squares(nodes.mass) > 1.0503 * sum_of(nodes.own);
+}
+
+std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many) {
+  std::vector<std::size_t> found;
+  found.reserve(how_many + 1);
+  // The margin keeps rounding from ranking equal counts.
+  const auto beyond = [&](std::size_t i) { return nodes.count(i) * (1 + 1e-9); };
+  double least = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const double count = nodes.count(i);
+    if (found.size() == how_many && !(count > least)) continue;
+    found.insert(std::ranges::find_if(found, [&](std::size_t j) { return count > beyond(j); }), i);
+    if (found.size() > how_many) found.pop_back();
+    least = beyond(found.back());
+  }
+  return found;
+}
+
 double thin_atoms(Nodes& nodes) {
   // An atom has more than four times the count of the fifth commonest value.
   if (nodes.size() < 16) return 0;
-  const auto count = [&](std::size_t i) {
-    return nodes.own[i] > 0 ? nodes.mass[i] * nodes.mass[i] / nodes.own[i] : 1;
-  };
-  std::array<std::pair<double, std::size_t>, 5> commonest{};
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (!(count(i) > commonest[0].first)) continue;
-    commonest[0] = {count(i), i};
-    std::ranges::sort(commonest);
-  }
-  const double cap = 4 * std::max(commonest[0].first, 1.0);
+  const std::vector<std::size_t> candidates = commonest(nodes, 5);
+  const double cap = 4 * std::max(nodes.count(candidates.back()), 1.0);
   double removed = 0;
-  for (const auto& [held, node] : commonest) {
-    if (held <= cap) continue;
-    removed += nodes.mass[node] * (1 - cap / held);
-    nodes.thin(node, cap / held);
+  for (const std::size_t node : candidates) {
+    const double share = cap / nodes.count(node);
+    if (!(share < 1)) continue;
+    removed += nodes.mass[node] * (1 - share);
+    nodes.thin(node, share);
   }
   return removed;
 }

@@ -28,6 +28,11 @@ struct Nodes : Points {
     x.push_back(position), mass.push_back(its_mass), own.push_back(its_own);
   }
 
+  /// The number of independent observations at a node.
+  double count(std::size_t node) const {
+    return own[node] > 0 ? mass[node] * mass[node] / own[node] : 1;
+  }
+
   /// Counts `share` of the observations at a node.
   void thin(std::size_t node, double share);
 
@@ -44,6 +49,13 @@ Nodes distinct_values(std::span<const Row> rows, std::span<const unsigned char> 
 
 /// The centroids of the nodes in each cell of that width.
 Nodes coarsen(const Nodes& nodes, double width);
+
+/// Whether the distinct values have enough ties to matter. A few leave the textbook criteria
+/// bounded, and are not worth a departure from them.
+bool has_ties(const Nodes& nodes);
+
+/// The nodes with the highest counts, commonest first.
+std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many);
 
 /// Thins any value that is held far more often than the rest, such as the zeros of zero-inflated
 /// data, which would otherwise decide the bandwidth alone. Returns the mass removed.

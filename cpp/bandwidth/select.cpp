@@ -94,7 +94,6 @@ std::optional<Selection> select_from(Summary summary, const Sample& sample,
   Ties ties;
   if (method != Rule::sj) {
     ties = explain_ties(summary, minimum);
-    if (ties.needs_finer_cells) return std::nullopt;
     summary.tied = !ties.only_copies;
   } else if (summary.tied) {
     ties.floor = rounding_step(summary.nodes);

@@ -179,8 +179,7 @@ Summary sort_sample(const Sample& sample, const Domain& domain) {
   const Frame frame = set_scales(sample, nodes, summary);
   for (double& x : nodes.x) x = frame(x);
   finish(sample, domain, frame, summary);
-  // A few ties leave the textbook criteria bounded, and are not worth a departure from them.
-  summary.tied = sum_of_squares(nodes.mass) > 1.0503 * sum_of(nodes.own);
+  summary.tied = has_ties(nodes);
   return summary;
 }
 

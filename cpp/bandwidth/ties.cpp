@@ -1,6 +1,8 @@
 #include "bandwidth/ties.hpp"
 
+#include <cstdint>
 #include <numbers>
+#include <numeric>
 
 #include "bandwidth/pairs.hpp"
 
@@ -10,19 +12,175 @@ namespace {
 /// Cells to a width g in the meter, and the fewest that it can do with.
 constexpr double kCells = 8, kFewestCells = 4;
 
+/// A Gaussian of this many steps leaves a ripple of 0.2% on evenly spaced values. Heaps hold only
+/// part of the mass, so a narrower one will do for them.
+constexpr double kStepsPerBandwidth = 0.6, kHeapsPerBandwidth = 0.48;
+
+/// With fewer distinct values, chance explains any pattern in their counts.
+constexpr std::size_t kFewestValues = 8;
+
+/// A measure of the pair mass that is the observations' own, with its relative standard error.
+struct Noise {
+  double level, error;
+};
+
 /// The sample's power at wavelengths near 2 g, scaled so that n independent values give 1 / n. A
 /// smooth density adds almost nothing, and neither does a lattice with a step below g / 1.2.
 struct NoiseMeter {
   Spectrum spectrum;
   double peakedness;
 
-  double level(double g) {
+  Noise operator()(double g) {
     const kde::Shape band = normal_derivative(8);
-    return spectrum.sum(band, g) * g / band(0);
+    return {spectrum.sum(band, g) * g / band(0), std::sqrt(2.5 * peakedness * g)};
   }
-
-  double relative_error(double g) const { return std::sqrt(2.5 * peakedness * g); }
 };
+
+/// The greatest common divisor of the nodes' counts: how often the whole sample was repeated.
+double common_repeats(const Nodes& nodes) {
+  if (nodes.size() < kFewestValues) return 1;
+  std::int64_t divisor = 0;
+  for (std::size_t i = 0; i < nodes.size() && divisor != 1; ++i) {
+    const double count = nodes.count(i), whole = std::rint(count);
+    if (!(whole < 1e9 && std::abs(count - whole) < 1e-6)) return 1;
+    divisor = std::gcd(divisor, static_cast<std::int64_t>(whole));
+  }
+  return std::max<double>(divisor, 1);
+}
+
+/// The mass of pairs whose signed distance is near `lag`, under a triangle of that half-width.
+double pairs_near(const Points& points, double lag, double width) {
+  const std::vector<double>&x = points.x, &mass = points.mass;
+  double total = 0;
+  for (std::size_t i = 0, first = 0; i < x.size(); ++i) {
+    if (i % (1 << 20) == 0) checkpoint();
+    while (first < x.size() && x[first] - x[i] <= lag - width) ++first;
+    for (std::size_t j = first; j < x.size() && x[j] - x[i] < lag + width; ++j) {
+      total += mass[i] * mass[j] * (1 - std::abs(x[j] - x[i] - lag) / width);
+    }
+  }
+  return total;
+}
+
+/// What the values show if their step may change along the axis, as it does in the logarithms of
+/// counts or with a fixed number of significant digits.
+struct UnevenSteps {
+  /// From second differences of the masses, wherever a value has about equal gaps on both sides.
+  double level = kInfinity;
+  /// The mean of those gaps, over tied pairs.
+  double step = 0;
+
+  explicit UnevenSteps(const Nodes& nodes) {
+    if (nodes.size() < kFewestValues) return;
+    const std::vector<double>&x = nodes.x, &mass = nodes.mass;
+    double pairs = 1e-300;
+    level = nodes.own.front() + nodes.own.back();
+    for (std::size_t i = 1; i + 1 < x.size(); ++i) {
+      const double left = x[i] - x[i - 1], right = x[i + 1] - x[i], square = mass[i] * mass[i];
+      if (std::max(left, right) < 1.35 * std::min(left, right)) {
+        const double bend = mass[i - 1] - 2 * mass[i] + mass[i + 1];
+        const double tied = std::max(square - nodes.own[i], 0.0);
+        level += bend * bend / 6, step += tied * (left + right) / 2, pairs += tied;
+      } else {
+        level += square;
+      }
+    }
+    step /= pairs;
+  }
+};
+
+/// The gaps between neighbours among the four commonest values, and among the eight commonest, in
+/// order. Each comes with the mass of its pair.
+std::vector<std::pair<double, double>> gaps_between_peaks(const Nodes& nodes) {
+  std::vector<std::pair<double, double>> gaps;
+  std::vector<std::size_t> peaks = commonest(nodes, 8);
+  for (const std::size_t count : {4, 8}) {
+    std::sort(peaks.begin(), peaks.begin() + count);
+    for (std::size_t k = 1; k < count; ++k) {
+      const std::size_t left = peaks[k - 1], right = peaks[k];
+      gaps.emplace_back(nodes.x[right] - nodes.x[left], nodes.mass[left] * nodes.mass[right]);
+    }
+  }
+  std::ranges::sort(gaps);
+  return gaps;
+}
+
+/// The least spacing of heaps that explains nearly all of the excess in `noise`, which is lowered
+/// to match; 0 if there is none.
+///
+/// Heaps come back at even distances and copies do not. So a second difference of the masses at the
+/// heaps' spacing cancels them, and leaves the noise. Among `sparse` values, the pair that
+/// suggested a spacing is no evidence for it.
+double heap_spacing(const Nodes& nodes, double step, bool sparse, Noise& noise) {
+  const double alone = sum_of(nodes.own);
+  if (nodes.size() < 2 * kFewestValues || noise.level < 2 * alone) return 0;
+  const double at_zero = pairs_near(nodes, 0, step);
+  double tried = step;
+  for (const auto& [gap, its_pair] : gaps_between_peaks(nodes)) {
+    if (gap < tried + step / 2) continue;
+    tried = gap;
+    const double level =
+        at_zero - (4 * pairs_near(nodes, gap, step) - pairs_near(nodes, 2 * gap, step)) / 3;
+    const double doubt = sparse ? 4 * its_pair / 3 : 0;
+    if (level < 1.3 * alone + noise.level / 8 && level + doubt < 0.65 * noise.level) {
+      noise = {std::max(level - noise.level / 16, alone), std::sqrt(3 * at_zero)};
+      return gap;
+    }
+  }
+  return 0;
+}
+
+/// The noise that no pattern of rounding explains, starting from the power near wavelength 2 g.
+/// Each pattern that explains some of it raises the limits in `ties`.
+Noise measure_noise(const Summary& summary, double step, double g, Ties& ties) {
+  const Nodes& nodes = summary.nodes;
+  const double alone = sum_of(nodes.own), at_zero = sum_of_squares(nodes.mass);
+  NoiseMeter meter{{nodes, {}, summary.domain, summary.resolution, {kCells, kGaussianReach}},
+                   summary.peakedness};
+  Noise noise = meter(g);
+  // Power that rises with the wavelength comes from the density's own shape, such as a jump.
+  if (meter(4 * g).level > noise.level * std::max(2.5, std::exp(9 * noise.error))) {
+    noise.level = alone;
+  }
+  // Rounding puts as many pairs one step apart as at distance zero.
+  const bool sparse = summary.resolution == 0 && noise.error < 0.3 &&
+                      pairs_near(nodes, 0, 2 * step) - at_zero < (at_zero - alone) / 3;
+  if (sparse) {
+    noise.level = at_zero;
+  } else if (const UnevenSteps uneven(nodes); uneven.level < 0.65 * noise.level) {
+    noise = {uneven.level, std::max(noise.error, std::sqrt(3 * at_zero))};
+    ties.blend(uneven.step, kStepsPerBandwidth);
+  }
+  if (const double spacing = heap_spacing(nodes, step, sparse, noise); spacing > 0) {
+    ties.blend(spacing, kHeapsPerBandwidth);
+    g = std::max(g, spacing);
+  }
+  // Uneven heaps, such as those of prices, add power only up to their typical spacing.
+  while (noise.level > 1.5 * alone && (g *= std::numbers::sqrt2) < summary.domain.span() / 2) {
+    const auto [level, error] = meter(g);
+    if (!(error < 0.8)) break;
+    if (std::max(level, alone) < 0.7 * noise.level * std::exp(-3 * error)) {
+      noise = {std::max(level, alone), error};
+      ties.blend(1.15 * g, kHeapsPerBandwidth);
+    }
+  }
+  return noise;
+}
+
+/// Discounts a repeat of the whole sample, and values that are held far more often than the rest.
+void discount_plain_repeats(Summary& summary) {
+  Nodes& nodes = summary.nodes;
+  if (const double repeats = common_repeats(nodes); repeats > 1) {
+    for (double& own : nodes.own) own *= repeats;
+    summary.own_left_out *= repeats;
+  }
+  const double left_out = summary.resolution > 0 ? std::max(1 - sum_of(nodes.mass), 0.0) : 0;
+  if (thin_atoms(nodes) > 0) {
+    const double total = sum_of(nodes.mass) + left_out;
+    nodes.normalise(total);
+    summary.own_left_out /= total * total;
+  }
+}
 
 /// Raises the nodes' own mass to `total`, as if each observation had the same number of copies, as
 /// far as each node's count allows. What that leaves is shared among the remaining tied pairs.
@@ -64,40 +222,26 @@ double rounding_step(const Nodes& nodes) {
 
 Ties explain_ties(Summary& summary, double finest) {
   if (!summary.tied) return {};
+  discount_plain_repeats(summary);
   Nodes& nodes = summary.nodes;
-  const double left_out = summary.resolution > 0 ? std::max(1 - sum_of(nodes.mass), 0.0) : 0;
-  if (thin_atoms(nodes) > 0) {
-    const double total = sum_of(nodes.mass) + left_out;
-    nodes.normalise(total);
-    summary.own_left_out /= total * total;
-  }
+  const bool exact = summary.resolution == 0;
+  if (exact && !has_ties(nodes)) return {};
   const double step = rounding_step(nodes);
   const double alone = sum_of(nodes.own), at_zero = sum_of_squares(nodes.mass);
-  NoiseMeter meter{{nodes, {}, summary.domain, summary.resolution, {kCells, kGaussianReach}},
-                   summary.peakedness};
-  double g = std::max({2 * kStepsPerBandwidth * step, kFewestCells * summary.resolution, finest,
-                       summary.fine_width / 8});
-  Ties ties{kStepsPerBandwidth * step, 1.2 * step, false};
+  Ties ties{.only_copies = false};
+  ties.blend(step, kStepsPerBandwidth);
+  const double g =
+      std::max({ties.clear, kFewestCells * summary.resolution, finest, summary.fine_width / 8});
   // With nearly all the mass on one value, no pairs would be left if its rows were copies.
-  if (g > summary.domain.span() / 2 || !(at_zero > alone && at_zero < 0.99)) return ties;
-  double noise = meter.level(g), error = meter.relative_error(g);
-  ties.needs_finer_cells = g == kCells * summary.resolution && error > 0.05;
-  // Power that rises with the wavelength comes from the density's own shape, such as a jump.
-  if (meter.level(4 * g) > noise * std::max(2.5, std::exp(9 * error))) noise = alone;
-  // Heaps at round numbers add power only up to their spacing.
-  for (g *= std::numbers::sqrt2;
-       noise > 1.5 * alone && meter.relative_error(g) < 0.8 && g < summary.domain.span() / 2;
-       g *= std::numbers::sqrt2) {
-    const double level = std::max(meter.level(g), alone), its_error = meter.relative_error(g);
-    if (level < 0.8 * noise * std::exp(-4 * its_error)) {
-      noise = level, error = its_error, ties.floor = g / 2, ties.clear = 1.4 * g;
-    }
-  }
-  ties.only_copies = summary.resolution == 0 && error < 0.3 && noise > (alone + at_zero) / 2 &&
-                     noise > at_zero * (1 - 3 * error);
-  if (!ties.only_copies && noise < alone * (1 + 4 * error)) return ties;
+  if (g > summary.domain.span() / 2 || !(step > 0 && at_zero > alone && at_zero < 0.99))
+    return ties;
+  const auto [level, error] = measure_noise(summary, step, g, ties);
+  ties.only_copies =
+      exact && error < 0.3 && level > std::max((alone + at_zero) / 2, at_zero * (1 - 3 * error));
+  // The level is skewed like a chi-square, so its margin is on the log scale.
+  if (!ties.only_copies && level < alone * std::exp(3 * error)) return ties;
   // Too few copies would let noise pass for detail, which costs more than too many.
-  const double claimed = std::min(noise * (1 + std::min(error, 0.3) / 2), at_zero);
+  const double claimed = std::min(level * (1 + std::min(error, 0.3) / 2), at_zero);
   claim_copies(nodes, ties.only_copies ? at_zero : claimed);
   summary.own_left_out *= sum_of(nodes.own) / alone;
   return ties;

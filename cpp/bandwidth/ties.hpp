@@ -4,9 +4,6 @@
 
 namespace evidens::bandwidth {
 
-/// A Gaussian of this many steps leaves a ripple of 0.2% on evenly spaced values.
-constexpr double kStepsPerBandwidth = 0.6;
-
 /// The typical least gap around the tied values: the rounding step, if the data was rounded.
 double rounding_step(const Nodes& nodes);
 
@@ -17,9 +14,11 @@ struct Ties {
   double clear = 0;
   /// Whether the ties are all copies, so that the distinct values form a sample with no ties.
   bool only_copies = true;
-  /// Whether the cells are too wide to tell how often rows repeat. Counting a third too few
-  /// repeats would let h collapse.
-  bool needs_finer_cells = false;
+
+  /// Raises the limits for a comb of that spacing, of which a bandwidth must span `share`.
+  void blend(double spacing, double share) {
+    floor = std::max(floor, share * spacing), clear = std::max(clear, 1.2 * spacing);
+  }
 };
 
 /// Works out how much of the pair mass at distance zero is more than the nearest distances predict,

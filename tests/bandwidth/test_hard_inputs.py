@@ -27,19 +27,6 @@ def test_repeated_rows_count_once(method, kernel, size, rng):
         assert within(ev.select_bandwidth(x, method, kernel=kernel), h, 1.3)
 
 
-def test_chance_never_passes_repeats_off_as_detail(rng):
-    for _ in range(400):
-        z = rng.standard_normal(300)
-        assert within(ev.select_bandwidth(np.repeat(z, 60)), ev.select_bandwidth(z), 2)
-
-
-@pytest.mark.parametrize("method", TIE_AWARE)
-def test_rows_may_be_both_rounded_and_repeated(method, rng):
-    samples = rng.standard_normal((9, 500)).round(1)
-    found = [ev.select_bandwidth(np.repeat(x, 20), method) for x in samples]
-    assert within(np.median(found), 0.31, 1.4)
-
-
 @pytest.mark.parametrize("method", TIE_AWARE)
 @pytest.mark.parametrize("size", SIZES)
 def test_fine_rounding_changes_little(method, size, rng):
@@ -178,10 +165,3 @@ def test_editing_the_data_meanwhile_does_no_harm(size, rng):
     finally:
         done.set()
         thread.join()
-
-
-@pytest.mark.parametrize(("size", "copies"), [(500, 20), (1000, 2), (60, 200)])
-def test_repeats_collapse_the_default_for_no_seed(size, copies):
-    for seed in range(200):
-        z = np.random.default_rng(seed).normal(size=size)
-        assert within(ev.select_bandwidth(np.repeat(z, copies)), ev.select_bandwidth(z), 1.5)

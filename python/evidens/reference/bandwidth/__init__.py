@@ -9,8 +9,9 @@ import numpy as np
 
 from ..._support.types import Floats, Numbers
 from . import criteria
-from .nodes import BLOCKS, Nodes, deviation, explain_ties
+from .nodes import BLOCKS, Nodes, deviation
 from .pairs import GAUSSIAN, Kernel, normal_roughness
+from .ties import explain_ties
 
 AUTO, SILVERMAN, SCOTT, SJ, ISJ, LSCV, LIKELIHOOD, ROUNDING, MINIMUM = range(9)
 _NO_CURVE = np.empty(0), np.empty(0)

@@ -1,4 +1,4 @@
-"""A sample's distinct values, its spread, and what its ties mean."""
+"""A sample's distinct values and its spread."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._support.types import Floats, Numbers
-from .pairs import Distances, normal_derivative
+from .pairs import Distances
 
 BLOCKS = 8
 LINEAR, PERIODIC = 0, 2
@@ -77,7 +77,7 @@ class Nodes:
         run = np.arange(len(values)) * blocks // len(values)
         parts = np.reshape([pooled(shares * (run == b)) for b in range(blocks)], (-1, len(x)))
         span = float(np.ptp(values))
-        peakedness = min(max(_peakedness(x, mass * _atom_shares(mass, own)), 1 / span), 1e280)
+        peakedness = min(max(_peakedness(x, mass * atom_shares(mass, own)), 1 / span), 1e280)
         unit = math.ldexp(span, -math.floor(math.log2(span) + math.log2(peakedness) + 0.4817))
         peakedness *= unit
         share = 1 / (16 * max(len(values), min(size, 1e12)) ** (1 / 3))
@@ -89,7 +89,7 @@ class Nodes:
             x = np.clip((x - np.median(x)) / unit, -1e100, 1e100)
         if (parts.sum(axis=1) > 0.9).any():
             parts = parts[:0]
-        tied = mass @ mass > 1.0503 * own.sum()
+        tied = has_ties(mass, own)
         nodes = cls(
             x, mass, own, parts, unit, low, high, boundary, peakedness, share, fine_width, tied
         )
@@ -161,48 +161,6 @@ class Nodes:
         return math.exp(np.average(np.log(least[some]), weights=tied[some])) if some.any() else 0.0
 
 
-def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
-    """Nodes that own their copies, the least bandwidth, and the least that the comb cannot bend."""
-    if not nodes.tied:
-        return nodes, 0.0, 0.0
-    kept = _atom_shares(nodes.mass, nodes.own)
-    total = nodes.mass @ kept
-    mass, own = nodes.mass * kept / total, nodes.own * kept / total**2
-    nodes = replace(nodes, mass=mass, own=own, blocks=nodes.blocks * kept / total)
-    step, alone, at_zero = nodes.rounding_step(), own.sum(), mass @ mass
-    floor, clear = 0.6 * step, 1.2 * step
-    g = max(clear, finest, 4 * nodes.resolution, nodes.fine_width / 8)
-    if g > nodes.span / 2 or not alone < at_zero < 0.99:
-        return nodes, floor, clear
-    distances = nodes.distances(mass, mass)
-
-    def power(g: float) -> tuple[float, float]:
-        """Near wavelength 2 g, on a scale on which n independent values give 1 / n; its error."""
-        level = distances.sum(normal_derivative(8), g) * g * math.sqrt(2 * math.pi) / 105
-        return level, math.sqrt(2.5 * nodes.peakedness * g)
-
-    noise, error = power(g)
-    if power(4 * g)[0] > noise * max(2.5, math.exp(min(9 * error, 700))):
-        noise = alone
-    while noise > 1.5 * alone and (g := g * math.sqrt(2)) < nodes.span / 2:
-        level, its_error = power(g)
-        if its_error >= 0.8:
-            break
-        if max(level, alone) < 0.8 * noise * math.exp(-4 * its_error):
-            noise, error, floor, clear = max(level, alone), its_error, g / 2, 1.4 * g
-    all_excess = noise > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
-    if all_excess and error < 0.3 and not nodes.resolution:
-        return replace(nodes, own=mass**2, tied=False), floor, clear
-    if noise < alone * (1 + 4 * error):
-        return nodes, floor, clear
-    # Each observation has as many copies as the rest, as far as its value's count allows.
-    claimed = min(noise * (1 + min(error, 0.3) / 2), float(at_zero))
-    for _ in range(3):
-        own = np.minimum(own * claimed / own.sum(), mass**2)
-    share = np.clip((claimed - own.sum()) / max(at_zero - own.sum(), 1e-300), 0, 1)
-    return replace(nodes, own=own + share * (mass**2 - own)), floor, clear
-
-
 def _distinct(values: Floats) -> tuple[Floats, Floats]:
     """The values that differ by more than floating-point noise, and each row's index among them."""
     x, node = np.unique(values, return_inverse=True)
@@ -212,12 +170,22 @@ def _distinct(values: Floats) -> tuple[Floats, Floats]:
     return x[starts], (np.cumsum(starts) - 1)[node]
 
 
-def _atom_shares(mass: Floats, own: Floats) -> Floats:
+def has_ties(mass: Floats, own: Floats) -> bool:
+    """Whether equal pairs number more than a fortieth of the rows."""
+    return mass @ mass > 1.0503 * own.sum()
+
+
+def counts(mass: Floats, own: Floats) -> Floats:
+    """The number of independent observations at each value."""
+    return np.divide(mass**2, own, out=np.ones(len(mass)), where=own > 0)
+
+
+def atom_shares(mass: Floats, own: Floats) -> Floats:
     """The share of each value's rows that counts: at most four times the fifth commonest's."""
     if len(mass) < 16:
         return np.ones(len(mass))
-    counts = np.divide(mass**2, own, out=np.ones(len(mass)), where=own > 0)
-    return np.minimum(4 * max(np.sort(counts)[-5], 1) / np.maximum(counts, 1), 1)
+    held = counts(mass, own)
+    return np.minimum(4 * max(np.sort(held)[-5], 1) / np.maximum(held, 1), 1)
 
 
 def _peakedness(x: Floats, mass: Floats) -> float:

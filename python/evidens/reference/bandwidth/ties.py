@@ -1,0 +1,123 @@
+"""What a sample's ties mean: rounding, heaps at round numbers, or repeated rows.
+
+A level is a measure of the pair mass that is the observations' own. Its error is relative.
+"""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from .nodes import Nodes, atom_shares, counts, has_ties
+from .pairs import normal_derivative
+
+
+def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
+    """Nodes that own their copies, the least bandwidth, and the least that the comb cannot bend."""
+    if nodes.tied:
+        nodes = _without_plain_repeats(nodes)
+    if not nodes.tied:
+        return nodes, 0.0, 0.0
+    step, alone, at_zero = nodes.rounding_step(), nodes.own.sum(), nodes.mass @ nodes.mass
+    g = max(1.2 * step, finest, 4 * nodes.resolution, nodes.fine_width / 8)
+    if g > nodes.span / 2 or not (step > 0 and alone < at_zero < 0.99):
+        return nodes, 0.6 * step, 1.2 * step
+    level, error, step, spacing = _noise(nodes, step, g)
+    all_excess = level > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
+    if all_excess and error < 0.3 and not nodes.resolution:
+        nodes = replace(nodes, own=nodes.mass**2, tied=False)
+    elif level >= alone * math.exp(min(3 * error, 700)):
+        nodes = _with_copies(nodes, min(level * (1 + min(error, 0.3) / 2), float(at_zero)))
+    return nodes, max(0.6 * step, 0.48 * spacing), 1.2 * max(step, spacing)
+
+
+def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, float]:
+    """The level that no rounding explains, its error, and the step and heaps' spacing found."""
+    alone, at_zero = nodes.own.sum(), nodes.mass @ nodes.mass
+    distances = nodes.distances(nodes.mass, nodes.mass)
+
+    def power(g: float) -> tuple[float, float]:
+        """Near wavelength 2 g, on a scale on which n independent values give 1 / n; its error."""
+        level = distances.sum(normal_derivative(8), g) * g * math.sqrt(2 * math.pi) / 105
+        return level, math.sqrt(2.5 * nodes.peakedness * g)
+
+    level, error = power(g)
+    if power(4 * g)[0] > level * max(2.5, math.exp(min(9 * error, 700))):
+        level = alone
+    one_apart = _pairs_near(nodes, 0, 2 * step) - at_zero
+    sparse = not nodes.resolution and error < 0.3 and one_apart < (at_zero - alone) / 3
+    uneven_level, uneven_step = _uneven_steps(nodes)
+    widest_step, spacing = step, 0.0
+    if sparse:
+        level = at_zero
+    elif uneven_level < 0.65 * level:
+        level, error = uneven_level, max(error, math.sqrt(3 * at_zero))
+        widest_step = max(step, uneven_step)
+    if heaps := _heaps(nodes, step, sparse, level):
+        level, error, spacing = heaps
+        g = max(g, spacing)
+    while level > 1.5 * alone and (g := g * math.sqrt(2)) < nodes.span / 2:
+        wider, its_error = power(g)
+        if its_error >= 0.8:
+            break
+        if max(wider, alone) < 0.7 * level * math.exp(-3 * its_error):
+            level, error, spacing = max(wider, alone), its_error, 1.15 * g
+    return level, error, widest_step, spacing
+
+
+def _without_plain_repeats(nodes: Nodes) -> Nodes:
+    """Discounts a repeat of the whole sample, and values held far more often than the rest."""
+    held, own = counts(nodes.mass, nodes.own), nodes.own
+    if len(held) >= 8 and (abs(held - held.round()) < 1e-6).all() and held.max() < 1e9:
+        own = own * max(np.gcd.reduce(held.round().astype(int)), 1)
+    kept = atom_shares(nodes.mass, own)
+    total = nodes.mass @ kept
+    mass, own = nodes.mass * kept / total, own * kept / total**2
+    tied = nodes.resolution > 0 or has_ties(mass, own)
+    return replace(nodes, mass=mass, own=own, blocks=nodes.blocks * kept / total, tied=tied)
+
+
+def _pairs_near(nodes: Nodes, lag: float, width: float) -> float:
+    """The mass of pairs whose signed distance is near `lag`, under a triangle."""
+    rows = (np.maximum(1 - abs(nodes.x - x - lag) / width, 0) @ nodes.mass for x in nodes.x)
+    return float(nodes.mass @ list(rows))
+
+
+def _uneven_steps(nodes: Nodes) -> tuple[float, float]:
+    """The level from second differences where a value's two gaps are about equal, and that gap."""
+    if len(nodes.x) < 8:
+        return math.inf, 0.0
+    gaps, squares = np.diff(nodes.x), nodes.mass[1:-1] ** 2
+    even = np.maximum(gaps[1:], gaps[:-1]) < 1.35 * np.minimum(gaps[1:], gaps[:-1])
+    inner = np.where(even, np.diff(nodes.mass, 2) ** 2 / 6, squares)
+    tied = even * np.maximum(squares - nodes.own[1:-1], 0)
+    step = tied @ (gaps[1:] + gaps[:-1]) / 2 / (tied.sum() + 1e-300)
+    return float(inner.sum() + nodes.own[0] + nodes.own[-1]), float(step)
+
+
+def _heaps(nodes: Nodes, step: float, sparse: bool, level: float) -> tuple[float, ...] | None:
+    """The level and error that a second difference at the heaps' spacing leaves; that spacing."""
+    x, mass, alone = nodes.x, nodes.mass, nodes.own.sum()
+    if len(x) < 16 or level < 2 * alone:
+        return None
+    commonest = np.argsort(-counts(mass, nodes.own).round(6), kind="stable")
+    pairs = [*pairwise(sorted(commonest[:4])), *pairwise(sorted(commonest[:8]))]
+    tried, at_zero = step, _pairs_near(nodes, 0, step)
+    for gap, its_pair in sorted((x[j] - x[i], mass[i] * mass[j]) for i, j in pairs):
+        if gap < tried + step / 2:
+            continue
+        tried = gap
+        left = at_zero - (4 * _pairs_near(nodes, gap, step) - _pairs_near(nodes, 2 * gap, step)) / 3
+        if left < 1.3 * alone + level / 8 and left + sparse * 4 * its_pair / 3 < 0.65 * level:
+            return max(left - level / 16, alone), math.sqrt(3 * at_zero), gap
+    return None
+
+
+def _with_copies(nodes: Nodes, claimed: float) -> Nodes:
+    """Each observation has as many copies as the rest, as far as its value's count allows."""
+    own, squares = nodes.own, nodes.mass**2
+    for _ in range(3):
+        own = np.minimum(own * claimed / own.sum(), squares)
+    share = np.clip((claimed - own.sum()) / max(squares.sum() - own.sum(), 1e-300), 0, 1)
+    return replace(nodes, own=own + share * (squares - own))
