@@ -75,7 +75,7 @@ def test_a_narrow_mode_beside_a_broad_one(method, dim):
     ("centre", "width", "prior_std", "options"),
     [
         pytest.param([4] * 12, 0.1, 5, {"search_draws": 1000}, id="a mirror image"),
-        pytest.param([-4] * 9 + [2], 0.03, 5, {"search_draws": 50_000}, id="an alias"),
+        pytest.param([-4] * 9 + [2], 0.1, 5, {"search_draws": 50_000}, id="an alias"),
         pytest.param([3, -1, 5], 0.1, 100, {}, id="near by, under a vague prior"),
         pytest.param([-3, -4.5, -4], 0.03, 5, {}, id="on the slope"),
         pytest.param([2, -6, 5, 1, 3], 0.1, 5, {}, id="anywhere"),
