@@ -45,7 +45,10 @@ py::tuple fill_window(Table powers, double origin, double width, const py::array
 
 py::tuple window_points(Table powers, double origin, double width) {
   const sketch::Window window = window_view(powers.mutable_data(), powers.size(), origin, width);
-  return as_tuple(without_gil([&] { return sketch::window_points(window); }));
+  double heaviest = 0;
+  const py::tuple points =
+      as_tuple(without_gil([&] { return sketch::window_points(window, heaviest); }));
+  return py::make_tuple(points[0], points[1], heaviest);
 }
 
 py::tuple merge_points(const Doubles& values, const Doubles& weights, const Doubles& other_values,

@@ -10,7 +10,7 @@
 namespace evidens::sketch {
 namespace {
 
-void append(Points& points, double value, double weight) {
+[[gnu::always_inline]] inline void append(Points& points, double value, double weight) {
   if (!(weight > 0)) return;
   if (!points.values.empty() && value <= points.values.back()) {
     points.weights.back() += weight;
@@ -27,13 +27,15 @@ Points with_room_for(std::size_t count) {
   return points;
 }
 
+/// A smaller variance, in widths, is rounding in a cell that holds one value.
+constexpr double kLeastVariance = 1e-10;
+
 /// The Gauss rule of the power sums of a cell that starts at `left`.
 void append_rule(Points& points, const double* powers, double left, double width) {
   const double weight = powers[0], mean = powers[1] / weight;
   const double variance = powers[2] / weight - mean * mean;
   const auto position = [&](double t) { return left + width * std::clamp(t + 0.5, 0.0, 1.0); };
-  // Less than this is rounding, in a cell that holds one value.
-  if (!(variance > 1e-10)) return append(points, position(mean), weight);
+  if (!(variance > kLeastVariance)) return append(points, position(mean), weight);
   const double skew = (powers[3] / weight - mean * (3 * variance + mean * mean)) / (2 * variance);
   const double gap = std::sqrt(skew * skew + variance);
   const double lower = position(mean + skew - gap), upper = position(mean + skew + gap);
@@ -114,12 +116,14 @@ class Coarsening {
 
 }  // namespace
 
-Points window_points(const Window& window) {
+Points window_points(const Window& window, double& heaviest) {
   Points points = with_room_for(2 * window.cells);
   for (std::size_t cell = 0; cell < window.cells; ++cell) {
     if (const double* powers = window.powers + 4 * cell; powers[0] > 0) {
       append_rule(points, powers, window.origin + static_cast<double>(cell) * window.width,
                   window.width);
+      const double mean = powers[1] / powers[0], variance = powers[2] / powers[0] - mean * mean;
+      heaviest = std::max(heaviest, powers[0] * std::sqrt(12 * std::max(variance, kLeastVariance)));
     }
   }
   return points;
@@ -128,15 +132,27 @@ Points window_points(const Window& window) {
 Points merge_points(const SortedPoints& first, const SortedPoints& second) {
   const std::size_t firsts = first.values.size(), seconds = second.values.size();
   Points points = with_room_for(firsts + seconds);
-  for (std::size_t i = 0, j = 0; i < firsts || j < seconds;) {
-    if (j == seconds || (i < firsts && first.values[i] <= second.values[j])) {
-      append(points, first.values[i], first.weights[i]);
-      ++i;
-    } else {
-      append(points, second.values[j], second.weights[j]);
-      ++j;
-    }
+  std::size_t i = 0, j = 0;
+  // A drifting stream adds points in one place, and the others need only be copied.
+  const auto copy_up_to = [&](std::size_t end) {
+    points.values.insert(points.values.end(), first.values.begin() + i, first.values.begin() + end);
+    points.weights.insert(points.weights.end(), first.weights.begin() + i,
+                          first.weights.begin() + end);
+    i = end;
+  };
+  if (seconds)
+    copy_up_to(std::ranges::lower_bound(first.values, second.values[0]) - first.values.begin());
+  while (i < firsts && j < seconds) {
+    // Which list is next cannot be predicted, so it is an index and not a branch.
+    const bool other = second.values[j] < first.values[i];
+    const double values[] = {first.values[i], second.values[j]};
+    const double weights[] = {first.weights[i], second.weights[j]};
+    append(points, values[other], weights[other]);
+    i += !other;
+    j += other;
   }
+  copy_up_to(firsts);
+  for (; j < seconds; ++j) append(points, second.values[j], second.weights[j]);
   return points;
 }
 
@@ -144,6 +160,7 @@ double heaviest_interval(const SortedPoints& points, double length) {
   double heaviest = 0, held = 0;
   for (std::size_t begin = 0, end = 0; end < points.values.size(); ++end) {
     held += points.weights[end];
+    if (held <= heaviest) continue;  // the start may lag while even this is no record
     while (begin < end && points.values[end] - points.values[begin] > length) {
       held -= points.weights[begin++];
     }

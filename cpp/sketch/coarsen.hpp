@@ -16,10 +16,11 @@ struct SortedPoints {
 };
 
 /// Two weighted values for each occupied cell that have its four power sums (Gauss quadrature), or
-/// one if it holds a single value. They are in order and inside their cells.
-Points window_points(const Window& window);
+/// one if it holds a single value. They are in order and inside their cells. Raises `heaviest` to
+/// the weight of each cell, scaled by its spread over that of an evenly filled one.
+Points window_points(const Window& window, double& heaviest);
 
-/// Both lists in one, with the weights of equal values added. O(n).
+/// Both lists in one, with the weights of equal values added. Only the second may have ties. O(n).
 Points merge_points(const SortedPoints& first, const SortedPoints& second);
 
 /// The most weight in any closed interval of this length. O(n).

@@ -17,13 +17,22 @@ void fill_range(const Column& values, const Column& weights, std::size_t begin, 
   std::size_t missed[kFillBlock];
   for (std::size_t at = begin; at < end; at += kFillBlock) {
     const std::size_t count = std::min(kFillBlock, end - at);
+    values.prefetch(at + 2 * kFillBlock, kFillBlock);
     const double* value = values.read(at, count, value_buffer);
     const double* weight = weights ? weights.read(at, count, weight_buffer) : nullptr;
     const std::size_t misses = fill(value, weight, count, window, missed);
-    for (std::size_t i = 0; i < misses; ++i) {
-      outside.values.push_back(value[missed[i]]);
-      if (weight) outside.weights.push_back(weight[missed[i]]);
-    }
+    const auto keep = [&](const double* from, std::vector<double>& to) {
+      double kept[kFillBlock];
+      for (std::size_t i = 0; i < misses; ++i) kept[i] = from[missed[i]];
+      // Room for this rate of misses to go on, since growing step by step copies and faults.
+      if (to.size() + misses > to.capacity()) {
+        const double rate = static_cast<double>(to.size() + misses) / (at + count - begin);
+        to.reserve(5 * to.size() / 4 + misses + static_cast<std::size_t>(1.25 * rate * (end - at)));
+      }
+      to.insert(to.end(), kept, kept + misses);
+    };
+    keep(value, outside.values);
+    if (weight) keep(weight, outside.weights);
   }
 }
 

@@ -34,7 +34,7 @@ std::size_t fill_block<kIsa>(const double* values, const double* weights, std::s
   const double origin = window.origin, per_width = 1 / window.width;
   const auto scratch = static_cast<double>(window.cells);
   double whole[kFillBlock], offsets[kFillBlock];
-  std::size_t misses = 0;
+  std::uint64_t outside[kFillBlock / 64] = {};
   for (std::size_t i = 0; i < count; i += kLanes) {
     const Batch value =
         i + kLanes <= count ? load(values + i) : load_first(values + i, count - i, origin);
@@ -43,8 +43,13 @@ std::size_t fill_block<kIsa>(const double* values, const double* weights, std::s
     const Batch cell = xsimd::select(inside, xsimd::floor(position), Batch(scratch));
     store(whole + i, cell);
     store(offsets + i, (position - cell) - 0.5);
-    for (auto lanes = (~inside).mask(); lanes != 0; lanes &= lanes - 1) {
-      if (const std::size_t row = i + std::countr_zero(lanes); row < count) missed[misses++] = row;
+    outside[i / 64] |= std::uint64_t{(~inside).mask()} << i % 64;
+  }
+  std::size_t misses = 0;
+  for (std::size_t first = 0; first < count; first += 64) {
+    for (std::uint64_t bits = outside[first / 64]; bits != 0; bits &= bits - 1) {
+      const std::size_t row = first + std::countr_zero(bits);
+      if (row < count) missed[misses++] = row;
     }
   }
   std::int32_t cells[kFillBlock + kAhead];

@@ -69,6 +69,7 @@ STREAMS = {
     "huge": lambda z: z * 1e300,
     "skewed": lambda z: np.exp(3 * z),
     "distant modes": lambda z: np.r_[z, z / 2] + 1e4 * (np.r_[z[::-1], z[::-1]] > 0),
+    "five modes": lambda z: z + 1e3 * (np.arange(len(z)) % 5),
     "mostly zero": lambda z: np.where(z < -0.2, 0, np.exp(z)),
     "tight clusters": lambda z: np.round(z[::-1], 1) + z * 1e-10,
     "constant start": lambda z: np.r_[np.full(400_000, 7.0), z],
@@ -85,7 +86,7 @@ def test_the_stated_accuracy_holds_at_the_resolution(name, z):
 
 
 def test_coarsening_of_heavy_tails_keeps_the_size_and_the_accuracy(rng):
-    data = 1 / rng.uniform(-1, 1, 1_500_000) ** 3
+    data = 1 / rng.uniform(-1, 1, 1_500_000) ** 5
     sketch = sketch_of(data, 10)
     assert np.count_nonzero(sketch._contents.summary.merged) > 5
     assert len(pickle.dumps(sketch)) < 8e6
@@ -131,9 +132,9 @@ def test_repeats_and_counts_do_not_shrink_the_bandwidth(data, z, rng):
 
 
 def test_backends_agree(rng, monkeypatch, isa):
-    monkeypatch.setattr(summary, "CAPACITY", 4000 + summary.LEAST_FILL)
+    monkeypatch.setattr(summary, "CAPACITY", 4000 + summary.FEW_ROWS)
     monkeypatch.setattr(summary, "TARGET", 2000)
-    data = np.r_[rng.standard_cauchy(20_001) ** 3, 0.0, -0.0, 5e-324]
+    data = np.r_[rng.standard_cauchy(21_001) ** 3, 0.0, -0.0, 5e-324]
     compiled = sketch_of(data)._contents.summary.points()
     with ev.config(backend="reference"):
         reference = sketch_of(data)._contents.summary.points()
@@ -159,6 +160,29 @@ def test_weights_keep_their_scale_across_chunks(scale, z):
     assert sketch.count == LONG - 1
     assert sketch.effective_size == pytest.approx(weights.sum() ** 2 / (weights @ weights))
     assert_close_to_exact(sketch, z, 0.05, weights=weights)
+
+
+@pytest.mark.parametrize("spread", [10, 0.1])
+def test_the_cells_follow_the_weight_and_not_the_rows(spread, z):
+    data = np.r_[z, -z] * 100
+    weights = np.exp(-0.5 * ((data - 30) / spread) ** 2) + 1e-12
+    sketch = sketch_of(data, 3, weights=weights)
+    expected = ev.select_bandwidth(data, weights=weights)
+    assert sketch.to_kde().bandwidth == pytest.approx(expected, rel=0.02)
+    points = 30 + spread * z[:200]
+    exact = ev.density(data, points, bandwidth=sketch.resolution, weights=weights).values
+    found = sketch.to_kde(bandwidth=sketch.resolution).pdf(points)
+    assert_allclose(found, exact, rtol=0, atol=1e-6 * exact.max())
+
+
+@pytest.mark.parametrize("name", ["drift", "falling cauchy", "distant modes", "five modes"])
+def test_long_parts_merge_wherever_their_cells_lie(name, z):
+    data = STREAMS[name](np.r_[z, np.roll(z, 7) * 1.01])
+    parts = [pickle.loads(pickle.dumps(sketch_of(part, 2))) for part in np.array_split(data, 3)]
+    before = pickle.dumps(parts)
+    sketch = merged(parts)
+    assert pickle.dumps(parts) == before
+    assert_close_to_exact(sketch, data, sketch.resolution)
 
 
 def test_log_weights_mix_with_plain_and_absent_weights():

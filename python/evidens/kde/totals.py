@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from .._support.arrays import as_numbers
 from .._support.checks import check_choice
+from .._support.types import Numbers
 from .sample import Sample, read_sample
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Totals:
     """What is known of a sample without its rows."""
 
@@ -31,16 +32,17 @@ class Totals:
         """What turns weights in this unit into weights in the other's, which is no smaller."""
         return math.exp(self.log_unit - other.log_unit) if self.rows else 1.0
 
-    def __add__(self, other: Self) -> Self:
-        both = replace(self, log_unit=max(self.log_unit, other.log_unit))
-        first, second = self.ratio_to(both), other.ratio_to(both)
-        return replace(
-            both,
-            rows=self.rows + other.rows,
-            weight=first * self.weight + second * other.weight,
-            squares=first * first * self.squares + second * second * other.squares,
-            low=np.minimum(self.low, other.low),
-            high=np.maximum(self.high, other.high),
+    def __add__(self, other: "Totals") -> "Totals":
+        larger = self if self.log_unit >= other.log_unit else other
+        first, second = self.ratio_to(larger), other.ratio_to(larger)
+        one_axis = isinstance(self.low, float) and isinstance(other.low, float)
+        return Totals(
+            self.rows + other.rows,
+            first * self.weight + second * other.weight,
+            first * first * self.squares + second * second * other.squares,
+            larger.log_unit,
+            min(self.low, other.low) if one_axis else np.minimum(self.low, other.low),
+            max(self.high, other.high) if one_axis else np.maximum(self.high, other.high),
         )
 
 
@@ -52,12 +54,11 @@ def read_chunk(
     Unlike a whole sample, a chunk may be empty, all missing or all weightless. Its weights must
     keep their scale relative to other chunks', which `Totals.log_unit` records.
     """
-    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-    values = as_numbers(data, "data")
+    values = _rows(data, "data")
     if weights is not None:
-        weights = as_numbers(weights, "weights")
+        weights = _rows(weights, "weights")
     if log_weights is not None:
-        log_weights = as_numbers(log_weights, "log_weights")
+        log_weights = _rows(log_weights, "log_weights")
     try:
         sample = read_sample(values, weights, log_weights, nan_policy=nan_policy)
     except ValueError:
@@ -80,8 +81,15 @@ def read_chunk(
     return sample, Totals(sample.size, total, squares, log_unit, sample.low, sample.high)
 
 
+def _rows(given: Any, name: str) -> Numbers:
+    """One number counts as one row."""
+    array = as_numbers(given, name)
+    return array if array.ndim else array[None]
+
+
 def _counts_for_nothing(values: Any, weights: Any, log_weights: Any, nan_policy: str) -> bool:
     """Whether the chunk is valid but for having no row that is present and has weight."""
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
     given = [array for array in (weights, log_weights) if array is not None]
     if values.ndim not in (1, 2) or len(given) > 1 or np.isinf(values).any():
         return False

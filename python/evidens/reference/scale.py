@@ -24,10 +24,13 @@ def fill_window(
     return values[outside], None if weights is None else weights[outside].astype(np.float64)
 
 
-def window_points(powers: Floats, origin: float, width: float) -> tuple[Floats, Floats]:
-    """The two-point Gauss rule of each occupied cell."""
+def window_points(powers: Floats, origin: float, width: float) -> tuple[Floats, Floats, float]:
+    """The two-point Gauss rule of each occupied cell, and the most weight times spread in one."""
     (cells,) = np.nonzero(powers[:-1, 0])
-    return merge_points(*_gauss_rules(powers[cells], origin + cells * width, width))
+    weight, first, second, _ = powers[cells].T
+    spread = np.sqrt(12 * np.maximum(second / weight - (first / weight) ** 2, 1e-10))
+    points = merge_points(*_gauss_rules(powers[cells], origin + cells * width, width))
+    return *points, float((weight * spread).max(initial=0))
 
 
 def merge_points(*lists: Floats) -> tuple[Floats, Floats]:

@@ -6,6 +6,9 @@ tolerance (1e-6 of the peak for the Gaussian, 1e-4 for the Epanechnikov) and of 
 within any length h. So a sketch need only remember the heaviest cell that it merged at each width.
 """
 
+import itertools
+import math
+
 import numpy as np
 
 from ..._support.backend import primitives
@@ -43,13 +46,16 @@ def least_bandwidth(values: Floats, weights: Floats, merged: Floats) -> float:
     (levels,) = np.nonzero(merged)
     if not len(levels):
         return 0.0
-    # No cell is wider than the last level, and at a far larger h none does any harm.
+    # In eighths of a level. No cell is wider than the last, and at a far larger h none does harm.
     fails, holds = -8 * LIMIT, 8 * min(int(EXPONENTS[levels[-1]]) + 48, 1023)
-    while holds - fails > 1:
-        eighths = (fails + holds) // 2
+    guess = 8 * (int(EXPONENTS[levels[merged[levels].argmax()]]) + LEVELS_PER_BANDWIDTH)
+    for tries in itertools.count():
+        if holds - fails <= 1:
+            break
+        eighths = min(max(guess, fails + 1), holds - 1) if tries < 6 else (fails + holds) // 2
         worst = np.max(harm(EXPONENTS[levels] - eighths / 8) * merged[levels])
-        if worst <= primitives("scale").heaviest_interval(values, weights, 2 ** (eighths / 8)):
-            holds = eighths
-        else:
-            fails = eighths
+        peak = primitives("scale").heaviest_interval(values, weights, 2 ** (eighths / 8))
+        fails, holds = (fails, eighths) if worst <= peak else (eighths, holds)
+        # Each try is a pass over the points, so aim: harm over peak mostly falls as h^-2.
+        guess = eighths + math.ceil(4 * (math.log2(max(worst, 5e-324)) - math.log2(peak)))
     return 2 ** (holds / 8)

@@ -41,7 +41,9 @@ class Contents:
         """The rows, or the points that stand for them, in arrays of their own."""
         if self.summary.is_raw:
             return read_sample(*self.summary.rows(), effective_size=effective_size).copy()
-        values, weights, _ = self.summary.points()
+        values, weights, merged = self.summary.points()
+        if "resolution" not in vars(self):  # while the points are at hand
+            vars(self)["resolution"] = least_bandwidth(values, weights, merged)
         low, high = float(self.totals.low), float(self.totals.high)
         size = max(self.totals.kish_size, 1) if effective_size is None else effective_size
         sample = read_sample(values.clip(low, high), weights, effective_size=size).copy()

@@ -3,15 +3,19 @@
 import numpy as np
 
 from ..._support.backend import primitives
-from ..._support.types import Numbers
+from ..._support.types import Floats, Numbers
 
 #: Values, and their weights unless those are all 1.
 Rows = tuple[Numbers, Numbers | None]
-_TIE_PROBES = 1 << 14
+_LONG_PART = 1 << 14
+_PROBES, _TIE_PROBES, _RUN = 256, 1 << 14, 64
+#: Irregular steps, so that a periodic stream is not probed in one phase.
+_SHARES = np.arange(1, _PROBES + 1) * 0.6180339887498949 % 1
+_PLACES = np.sort(_SHARES)
 
 
 def length(parts: tuple[Rows, ...]) -> int:
-    return sum(len(values) for values, _ in parts)
+    return sum([len(values) for values, _ in parts])
 
 
 def taken(rows: Rows, index: slice | Numbers) -> Rows:
@@ -28,7 +32,7 @@ def scaled(rows: Rows, factor: float) -> Rows:
 
 def joined(parts: tuple[Rows, ...]) -> Rows:
     """The rows in new float64 arrays."""
-    values = np.concatenate([np.empty(0), *(values for values, _ in parts)], dtype=np.float64)
+    values = np.concatenate([values for values, _ in parts] or [[]], dtype=np.float64)
     if all(weights is None for _, weights in parts):
         return values, None
     weights = [np.ones(len(own)) if weights is None else weights for own, weights in parts]
@@ -36,12 +40,35 @@ def joined(parts: tuple[Rows, ...]) -> Rows:
 
 
 def appended(parts: tuple[Rows, ...], rows: Rows) -> tuple[Rows, ...]:
-    """The parts and a copy of the rows. Joining those of like length keeps them O(log n) few."""
+    """The parts and a copy of the rows. Joining short ones of like length keeps them few."""
     first, count = len(parts), len(rows[0])
-    while first and len(parts[first - 1][0]) <= 2 * count:
+    while first and len(parts[first - 1][0]) <= min(2 * count, _LONG_PART):
         first -= 1
         count += len(parts[first][0])
     return (*parts[:first], joined((*parts[first:], rows))) if count else parts
+
+
+def total_weight(rows: Rows) -> float:
+    return len(rows[0]) if rows[1] is None else float(rows[1].sum(dtype=np.float64))
+
+
+def probe(values: Numbers, weights: Numbers | None = None) -> Floats:
+    """A few of the values, drawn in proportion to their weights, sorted."""
+    if weights is None:
+        return np.sort(values[(_PLACES * len(values)).astype(np.intp)].astype(np.float64))
+    # Runs of rows are drawn first, which spares a running sum over all of them.
+    firsts = np.arange(0, len(values), _RUN)
+    below = np.add.reduceat(weights, firsts, dtype=np.float64).cumsum()
+    rows = firsts[below.searchsorted(_PLACES * below[-1]), None] + np.arange(_RUN)
+    within = (weights.take(rows, mode="clip") * (rows < len(values))).cumsum(axis=1)
+    drawn = (within >= within[:, -1:] * _SHARES[:, None]).argmax(axis=1)
+    return np.sort(values[rows[:, 0] + drawn].astype(np.float64))
+
+
+def quantiles(values: Floats, weights: Floats) -> Floats:
+    """Even quantiles of sorted points. One heavy value does not hide how the rest is spread."""
+    below = np.cumsum(np.minimum(weights, weights.sum() / _PROBES))
+    return values[np.searchsorted(below, (np.arange(_PROBES) + 0.5) / _PROBES * below[-1])]
 
 
 def in_order(rows: Rows) -> tuple[Numbers, Numbers]:

@@ -10,7 +10,7 @@ from ..._support.types import Floats
 from .accuracy import EXPONENTS, LIMIT
 from .rows import Rows, appended, length, taken
 from .summary import Summary
-from .window import CELLS, Window
+from .window import ANNEX_CELLS, CELLS, Window
 
 
 def summary_state(summary: Summary) -> dict[str, Any]:
@@ -27,17 +27,8 @@ def summary_state(summary: Summary) -> dict[str, Any]:
         "merged_weights": summary.merged[levels],
         "exponent": summary.exponent,
         "peak": float(summary.peak),
-        "window_exponent": None,
     }
-    if window := summary.window:
-        (cells,) = np.nonzero(window.powers[:, 0])
-        state |= {
-            "window_origin": window.origin,
-            "window_exponent": window.exponent,
-            "window_cells": cells.astype(np.int32),
-            "window_powers": window.powers[cells],
-        }
-    return state
+    return state | _table_state(summary.window, "window") | _table_state(summary.annex, "annex")
 
 
 def summary_from_state(state: dict[str, Any]) -> Summary:
@@ -55,12 +46,31 @@ def summary_from_state(state: dict[str, Any]) -> Summary:
     summary.merged[levels] = finite_floats(state["merged_weights"], "merged_weights")
     if state["exponent"] is not None or state["window_exponent"] is not None:
         summary.exponent = _exponent(state["exponent"])
-    if state["window_exponent"] is not None:
-        origin = check_number(state["window_origin"], "window_origin")
-        summary.window = Window(origin, _exponent(state["window_exponent"]))
-        powers = finite_floats(state["window_powers"], "window_powers", ndim=2)
-        summary.window.powers[_indices(state["window_cells"], CELLS)] = powers
+    summary.window = _table_from_state(state, "window", CELLS)
+    summary.annex = summary.window and _table_from_state(state, "annex", ANNEX_CELLS)
     return summary
+
+
+def _table_state(table: Window | None, name: str) -> dict[str, Any]:
+    if table is None:
+        return {f"{name}_exponent": None}
+    (cells,) = np.nonzero(table.powers[:, 0])
+    return {
+        f"{name}_origin": table.origin,
+        f"{name}_exponent": table.exponent,
+        f"{name}_cells": cells.astype(np.int32),
+        f"{name}_powers": table.powers.take(cells, axis=0),
+    }
+
+
+def _table_from_state(state: dict[str, Any], name: str, cells: int) -> Window | None:
+    if (exponent := state.get(f"{name}_exponent")) is None:
+        return None
+    origin = check_number(state[f"{name}_origin"], f"{name}_origin")
+    table = Window(origin, _exponent(exponent), cells)
+    powers = finite_floats(state[f"{name}_powers"], f"{name}_powers", ndim=2)
+    table.powers[_indices(state[f"{name}_cells"], cells)] = powers
+    return table
 
 
 def _weighted(state: dict[str, Any], prefix: str) -> tuple[Floats, Floats]:

@@ -4,7 +4,6 @@ import threading
 from dataclasses import asdict, replace
 from typing import Any, Self, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._support.checks import check_count, check_number
@@ -69,8 +68,7 @@ class DensitySketch(Saveable):
             log_weights: Their logarithms instead.
             nan_policy: ``"raise"``, or ``"omit"`` to leave out missing values.
         """
-        given = [[a] if np.isscalar(a) else a for a in (chunk, weights, log_weights)]
-        sample, more = read_chunk(given[0], given[1], given[2], nan_policy)
+        sample, more = read_chunk(chunk, weights, log_weights, nan_policy)
         if sample is None:
             return
         if sample.dimensions > 1:
