@@ -120,7 +120,7 @@ def climb_from_feet(target: Posterior, feet: Floats, known: list[Mode]) -> list[
         root = _nearest(point, modes).shape.factor if modes else np.eye(target.dim)
         if (hessian := _hessian(target, point, height, root := root / FOOTHOLD)) is not None:
             root = _rescale(root, hessian)[0]
-        if mode := _settle(target, *_climb(target, point, height, root, modes), root, modes):
+        if mode := settle(target, *_climb(target, point, height, root, modes), root, modes):
             modes.append(mode)
         failures = 0 if mode and _masses(modes)[-1] > MINOR else failures + 1
     return modes
@@ -170,10 +170,10 @@ def _ascend(target: Posterior, point: Floats, height: float, known: list[Mode]) 
     if known:
         root = _nearest(point, known).shape.factor
         point, height = _climb(target, point, height, root, known)
-    return _settle(target, point, height, root, known)
+    return settle(target, point, height, root, known)
 
 
-def _settle(
+def settle(
     target: Posterior, point: Floats, height: float, root: Floats, known: list[Mode]
 ) -> Mode | None:
     """Hessians and climbs in turn, until neither changes anything; None at a known mode."""
