@@ -1,11 +1,16 @@
-"""Averages of importance weights, and how far they can be trusted."""
+"""Averages of importance weights and of correlated draws, and how far they can be trusted."""
 
 import math
 
 import numpy as np
 
+from .._support.autocorrelation import autocorrelation_time
 from .._support.log_weights import log_mean_exp, normalised_weights, relative_weights
 from .._support.types import Floats
+
+#: A long series is averaged down to this many values or more, which give its time within 7%.
+_SHORTENED = 4096
+_LONG_BATCHES = 20
 
 
 def log_average(log_weights: Floats) -> tuple[float, float]:
@@ -36,3 +41,25 @@ def pareto_k(log_weights: Floats) -> float:
     shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
     rate = rates @ normalised_weights(count * (np.log(-rates / shapes) - shapes - 1))
     return float((count * np.log1p(-rate * excess).mean() + 5) / (count + 10))
+
+
+def correlation_time(series: Floats) -> float:
+    """The draws of a (chain, draw) array that are worth one independent draw; at least 1.
+
+    Walkers stored in turn are correlated only at multiples of their number, where Geyer's sum does
+    not look. Long batches see that, but are noisy, so they decide only when clearly higher.
+    """
+    short = _batch_means(series, max(min(series.size // _SHORTENED, series.shape[1] // 16), 1))
+    long = _batch_means(short.reshape(1, -1), max(short.size // _LONG_BATCHES, 1))
+    if long.size < 2 or not (variance := series.var()) > 0:
+        return 1.0
+    scale = series.size / variance
+    time = max(float(scale * autocorrelation_time(short) * short.var() / short.size), 1.0)
+    by_batches = float(scale * long.var(ddof=1) / long.size)
+    return by_batches if by_batches > 2 * time else time
+
+
+def _batch_means(series: Floats, length: int) -> Floats:
+    count = series.shape[1] // length
+    batches = series[:, : count * length].reshape(len(series), count, length)
+    return np.einsum("ijk->ij", batches) / length

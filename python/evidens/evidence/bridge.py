@@ -7,21 +7,30 @@ import numpy as np
 
 from .._support.arrays import finite_floats
 from .._support.blas import one_blas_thread
-from .._support.checks import check_positive
+from .._support.checks import check_count, check_positive
 from .._support.errors import ConvergenceWarning, warn
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from ..sampling.fitting import fit_mixture
 from ..sampling.regression import Regression
-from .bridge_equation import Bridged, correlation_time, solve
-from .points import Box, bare_target, read_bounds
+from .averages import correlation_time
+from .bridge_equation import Bridged, solve
+from .cover import fits_closely
+from .points import MAX_PARAMETERS, Box, bare_target, read_bounds
 from .result import Evidence
-from .run import MAX_BATCH_VALUES
 
 _LEAST_DRAWS = 100
 #: Fewer effective draws, or less overlap than this many draws' worth, gives no sound error bar.
 _LEAST_EFFECTIVE = 25
 #: Most draws from the fitted mixture for each posterior draw. More would barely lower the error.
 _MAX_PROPOSAL_RATIO = 64
+#: Draws that are enough to fit the mixture: at least, and for each entry of a covariance.
+_FITTED_ROWS, _ROWS_PER_ENTRY = 4096, 100
+_MAX_SHAPES = 8
+#: Parameters whose autocorrelation gives the effective size.
+_WATCHED = 8
+#: Numbers in a batch of points, so that it stays in the cache.
+_BATCH_VALUES = 1 << 16
 
 
 def bridge_evidence(
@@ -50,7 +59,7 @@ def bridge_evidence(
         ConvergenceWarning: If the error missed its target or cannot be trusted.
     """
     chains, target_error = _read_chains(draws), check_positive(target_error, "target_error")
-    dim, generator = chains.shape[-1], np.random.default_rng(rng)
+    dim, generator = chains.shape[-1], as_generator(rng)
     limits = read_bounds(bounds, dim)
     with one_blas_thread():
         bridge = _Bridge(chains, log_density, vectorized, limits, generator)
@@ -101,20 +110,26 @@ class _Bridge:
         self.box = Box(limits)
         free = self.box.unbound(chains)
         # Even a centre and scale that had seen the second half would bias the estimate.
-        self.centre, self.scale = free[:, :half].mean(axis=(0, 1)), free[:, :half].std(axis=(0, 1))
-        white = (free - self.centre) / self.scale
-        times = [correlation_time(white[..., i]) for i in range(0, dim, 1 + dim // 64)]
+        first = _thinned(free[:, :half], max(_FITTED_ROWS, _ROWS_PER_ENTRY * dim**2))
+        self.centre, self.scale = _centre_and_scale(first)
+        columns = range(0, dim, 1 + (dim - 1) // _WATCHED)
+        times = [correlation_time(free[..., i] / self.scale[i]) for i in columns]
         self.effective_size = max(chains[..., 0].size / float(np.mean(times)), 1.0)
-        self.mixture = fit_mixture(
-            white[:, :half].reshape(-1, dim), rng=rng, effective_size=self.effective_size / 2
-        )
-        held_out = white[:, half:].reshape(-1, dim)
-        self.posterior = self._log_ratios(held_out).reshape(len(chains), -1)
-        if (impossible := np.isinf(self.posterior)).any():
+        second = (free[:, half:] - self.centre).reshape(-1, dim) / self.scale
+        heights = np.concatenate([self._log_density(part) for part in _in_batches(second)])
+        if (impossible := np.isinf(heights)).any():
+            draw = chains[:, half:].reshape(-1, dim)[impossible.argmax()]
             raise ValueError(
-                f"log_density is -inf at the draw {chains[:, half:][impossible][0]}; "
+                f"log_density is -inf at the draw {draw}; "
                 "it must be the density that the draws came from"
             )
+        first, size = (first - self.centre) / self.scale, min(self.effective_size / 2, len(first))
+        for shapes in (1, _MAX_SHAPES):
+            self.mixture = fit_mixture(first, rng=rng, effective_size=size, max_shapes=shapes)
+            ratios = heights - np.concatenate([*map(self.mixture.logpdf, _in_batches(second))])
+            if fits_closely(ratios, None, dim, size):
+                break
+        self.posterior = ratios.reshape(len(chains), -1)
 
     def estimate(self, target_error: float) -> Bridged:
         """Draw from the mixture until the target is met, or more draws would not help."""
@@ -129,14 +144,35 @@ class _Bridge:
         return result
 
     def _propose(self, count: int) -> Floats:
-        size = max(MAX_BATCH_VALUES // self.centre.size, 1)
-        sizes = [min(size, count - start) for start in range(0, count, size)]
-        return np.concatenate([self._log_ratios(self.mixture.sample(n, self.rng)) for n in sizes])
+        size = max(_BATCH_VALUES // self.centre.size, 1)
+        batches = (
+            self.mixture.sample(min(size, count - k), self.rng) for k in range(0, count, size)
+        )
+        return np.concatenate([self._log_density(w) - self.mixture.logpdf(w) for w in batches])
 
-    def _log_ratios(self, white: Floats) -> Floats:
+    def _log_density(self, white: Floats) -> Floats:
+        """Of the coordinates in which the mixture is fitted."""
         points, log_jacobian = self.box.bound(self.centre + self.scale * white)
-        log_density = self.target.log_likelihood(points) + log_jacobian + np.log(self.scale).sum()
-        return log_density - self.mixture.logpdf(white)
+        return self.target.log_likelihood(points) + (log_jacobian + np.log(self.scale).sum())
+
+
+def _in_batches(rows: Floats) -> list[Floats]:
+    return np.array_split(rows, min(-(-rows.size // _BATCH_VALUES), len(rows)))
+
+
+def _thinned(chains: Floats, count: int) -> Floats:
+    """All the draws, or evenly spaced ones numbering at least `count`, one a row."""
+    # An odd step does not keep to some of the walkers, if those are stored in turn.
+    step = max(chains[..., 0].size // count - 1, 0) | 1
+    return chains[:, ::step].reshape(-1, chains.shape[2])
+
+
+def _centre_and_scale(rows: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, roughly, and at any magnitude."""
+    columns = np.ascontiguousarray(_thinned(rows[None], 1024).T)
+    if not (ranges := np.ptp(columns, axis=1)).all():
+        raise ValueError("draws has a constant column; leave fixed parameters out")
+    return columns.mean(axis=1), (columns / ranges[:, None]).std(axis=1) * ranges
 
 
 def _read_chains(draws: Any) -> Floats:
@@ -154,16 +190,18 @@ def _read_chains(draws: Any) -> Floats:
             f"draws has {count} draws of {chains.shape[2]} parameters; it needs at least "
             f"{_LEAST_DRAWS}, and two for each parameter. The last axis holds the parameters"
         )
-    rows = chains[:, : chains.shape[1] // 2].reshape(-1, chains.shape[2])
-    if not np.ptp(rows, axis=0).all():
-        raise ValueError("draws has a constant column; leave fixed parameters out")
-    standard = (rows - rows.mean(axis=0)) / np.ptp(rows, axis=0)
-    spreads = np.linalg.svd(
-        standard[:: 1 + len(rows) // (4000 + 4 * rows.shape[1])], compute_uv=False
-    )
+    check_count(chains.shape[2], "the number of parameters", maximum=MAX_PARAMETERS)
+    _check_full_rank(chains[:, : chains.shape[1] // 2])
+    return chains
+
+
+def _check_full_rank(chains: Floats) -> None:
+    rows = _thinned(chains, 256 + 8 * chains.shape[2])
+    centre, scale = _centre_and_scale(rows)
+    standard = (rows - centre) / scale
+    spreads = np.linalg.svd(standard - standard.mean(axis=0), compute_uv=False)
     if spreads[-1] < 1e-11 * spreads[0]:
         raise ValueError(
             "draws has a column that the others determine, as when they sum to 1, or too few "
             "distinct rows; leave such a parameter out"
         )
-    return chains

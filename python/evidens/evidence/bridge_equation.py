@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._support.autocorrelation import autocorrelation_time
 from .._support.types import Floats
+from .averages import correlation_time
 
-_BATCHES = 20
+#: Log ratios are held this near their median, so that their exponentials can be squared.
+_REACH = 150
 
 
 @dataclass(frozen=True)
@@ -26,45 +27,40 @@ class Bridged:
 def solve(posterior: Floats, proposed: Floats) -> Bridged:
     """The optimal bridge, from log ratios at (chain, draw) posterior draws and at the mixture's."""
     from scipy.optimize import brentq
-    from scipy.special import expit, log_expit, logsumexp
 
-    time = correlation_time(np.minimum(posterior - np.median(posterior), 5))
+    centre = float(np.median(posterior[:, :: 1 + posterior.shape[1] // 256]))
+    time = correlation_time(np.minimum(posterior - centre, 5))
+    ratios = [np.exp(np.clip(logs - centre, -_REACH, _REACH)) for logs in (posterior, proposed)]
 
     def imbalance(level: float) -> float:
-        gained = logsumexp(log_expit(proposed - level))
-        return gained - logsumexp(log_expit(level - posterior)) + math.log(time)
+        from_draws, from_mixture = _terms(*ratios, level)
+        return math.log(time * from_mixture.sum()) - math.log(from_draws.sum())
 
-    level = brentq(imbalance, min(posterior.min(), proposed.max()) - 50, posterior.max() + 1e3)
-    if (overlap := float(expit(proposed - level).sum())) < 1:
-        return Bridged(level + math.log(posterior.size / time / proposed.size), math.inf, 0, True)
-    value, error = _at_level(posterior, proposed, level)
-    (low, low_error), (high, high_error) = (
-        _at_level(posterior, proposed, value + s) for s in (-2, 2)
-    )
-    return Bridged(
-        value, error, overlap, abs(high - low) <= 5 * math.hypot(low_error, high_error) + 1e-9
-    )
+    # Every level gives a sound estimate, and this one only the least error.
+    level = brentq(imbalance, -_REACH - 50, _REACH + 50, xtol=0.02)
+    from_draws, from_mixture = _terms(*ratios, level)
+    if (overlap := float(from_mixture.sum())) < 1:
+        value = centre + level + math.log(from_mixture.mean() / from_draws.mean())
+        return Bridged(value, math.inf, 0, True)
+    time = correlation_time(from_draws)
+    value, error = _estimate(*ratios, level, time)
+    (low, low_error), (high, high_error) = (_estimate(*ratios, value + s, time) for s in (-2, 2))
+    consistent = abs(high - low) <= 5 * math.hypot(low_error, high_error) + 1e-9
+    return Bridged(centre + value, error, overlap, consistent)
 
 
-def _at_level(posterior: Floats, proposed: Floats, level: float) -> tuple[float, float]:
-    """The estimate from the bridge centred on `level`, with Frühwirth-Schnatter's error."""
-    from scipy.special import expit
+def _terms(posterior: Floats, proposed: Floats, level: float) -> tuple[Floats, Floats]:
+    """What the bridge centred on the log ratio `level` averages over each set of ratios."""
+    ratio = math.exp(level)
+    return ratio / (ratio + posterior), proposed / (ratio + proposed)
 
-    from_mixture, from_draws = expit(proposed - level), expit(level - posterior)
+
+def _estimate(
+    posterior: Floats, proposed: Floats, level: float, time: float
+) -> tuple[float, float]:
+    """That bridge's estimate, with Frühwirth-Schnatter's error."""
+    from_draws, from_mixture = _terms(posterior, proposed, level)
     above, below = from_mixture.mean(), from_draws.mean()
-    variance = np.var(from_mixture / above) / proposed.size
-    variance += np.var(from_draws / below) * correlation_time(from_draws / below) / posterior.size
+    variance = from_mixture.var() / above**2 / proposed.size
+    variance += from_draws.var() / below**2 * time / posterior.size
     return level + math.log(above / below), math.sqrt(variance)
-
-
-def correlation_time(series: Floats) -> float:
-    """Of a (chain, draw) array, and at least 1.
-
-    Walkers stored in turn are correlated only at multiples of their number, where Geyer's sum does
-    not look. Long batches see that, but are noisy, so they decide only when clearly higher.
-    """
-    time = max(float(autocorrelation_time(series)), 1.0)
-    length = series.size // _BATCHES
-    means = series.ravel()[: length * _BATCHES].reshape(_BATCHES, length).mean(axis=1)
-    by_batches = length * float(means.var(ddof=1) / (series.var() + 1e-300))
-    return by_batches if by_batches > 2 * time else time

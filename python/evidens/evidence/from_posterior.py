@@ -1,20 +1,25 @@
 """What posterior draws of one parameter say about its likelihood."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._support.arrays import as_floats
+from .._support.arrays import as_floats, as_numbers
 from .._support.checks import check_choice, check_number
 from .._support.types import Floats
 from ..kde import KDE
 from ..kde.sample import Sample, read_sample
+from .averages import correlation_time
 from .comparison import BayesFactor
 from .marginal_prior import is_distribution, scalar_prior
 from .plain_ratios import HistogramRatio, KernelRatio
 from .ratio import SplineRatio
+
+#: Points evaluated at once, which bounds the memory and the wait for Ctrl-C.
+_CHUNK = 1 << 16
 
 
 class PosteriorLikelihood:
@@ -68,7 +73,8 @@ class PosteriorLikelihood:
         inside = (points >= low) & (points <= high) & np.isfinite(points)
         result = np.full(points.shape, outside)
         if inside.any():
-            result[inside] = function(points[inside])
+            chunks = np.array_split(points[inside], -(-np.count_nonzero(inside) // _CHUNK))
+            result[inside] = np.concatenate([function(chunk) for chunk in chunks])
         return result[()]
 
     def __repr__(self) -> str:
@@ -155,7 +161,7 @@ def _read_draws(
         if not (weights is None and log_weights is None and size is None):
             raise ValueError(f"{name} is a fitted density, which has its own weights and size")
         return draws._sample
-    values = as_floats(draws, name)
+    values = as_numbers(draws, name)
     if values.ndim == 3 and values.shape[2] == 1:  # chains of one parameter, joined end to end
         values = values.ravel()
     if values.size == 0 or not np.isfinite(values).all() or values.shape[1:] not in ((), (1,)):
@@ -163,5 +169,20 @@ def _read_draws(
             f"{name} must be a vector of finite draws of one parameter; got shape {values.shape}. "
             "For a fit, pass its marginal(i); for (chain, draw), its ravel()"
         )
-    values = np.atleast_1d(values)
-    return read_sample(values, weights, log_weights, "autocorrelation" if size is None else size)
+    if size is not None and size != "autocorrelation":
+        return read_sample(np.atleast_1d(values), weights, log_weights, size)
+    return _in_chain_order(read_sample(np.atleast_1d(values), weights, log_weights))
+
+
+def _in_chain_order(sample: Sample) -> Sample:
+    """The sample with an effective size that allows for autocorrelation."""
+    # Far values would hide the correlation of the rest, so the outer few percent are drawn in.
+    some = np.sort(sample.values[:: 1 + sample.size // 512]).astype(np.float64)
+    low, high = some[some.size // 32], some[-1 - some.size // 32]
+    terms = np.clip(sample.values, low, high, dtype=np.float64)
+    terms /= (high - low) or abs(high) or 1
+    if sample.weights is not None:  # the terms of the weighted mean's error
+        terms -= np.average(terms, weights=sample.weights)
+        terms *= sample.weights
+    size = sample.kish_size / correlation_time(terms[None])
+    return replace(sample, effective_size=max(size, 1), correlated=True)

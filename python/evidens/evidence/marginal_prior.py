@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from .._support.distributions import as_frozen
 from .._support.types import Floats
 
 
 def is_distribution(value: Any) -> bool:
     """Whether this is a frozen continuous SciPy distribution."""
-    return hasattr(getattr(value, "dist", None), "pdf")
+    return hasattr(getattr(as_frozen(value), "dist", None), "pdf")
 
 
 def scalar_prior(prior: Any, name: str) -> Any:
@@ -18,7 +19,7 @@ def scalar_prior(prior: Any, name: str) -> Any:
         prior = prior[0]
     elif getattr(prior, "dim", None) == 1 and hasattr(prior, "marginal"):
         prior = prior.marginal(0)
-    if not is_distribution(prior):
+    if not is_distribution(prior := as_frozen(prior)):
         raise TypeError(
             f"{name} must be a frozen continuous scipy.stats distribution of this one parameter, "
             f"such as scipy.stats.gamma(2, scale=5) or prior.marginal(0); got {prior!r:.80}"
@@ -34,9 +35,10 @@ def scalar_prior(prior: Any, name: str) -> Any:
 def log_prior_masses(prior: Any, lows: Floats, highs: Floats) -> Floats:
     """Log probability of each interval, also far in a tail and where it is very narrow."""
     with np.errstate(all="ignore"):
-        left = lows < prior.median()
-        larger = np.where(left, prior.logcdf(highs), prior.logsf(lows))
-        smaller = np.where(left, prior.logcdf(lows), prior.logsf(highs))
-        difference = larger + np.log(-np.expm1(smaller - larger))
-        rectangle = prior.logpdf(lows / 2 + highs / 2) + np.log(highs - lows)
-        return np.where(larger - smaller > 1e-6, difference, rectangle)
+        below, above = prior.logcdf([lows, highs]), prior.logsf([highs, lows])
+        smaller, larger = np.where(below[0] < above[1], below, above)
+        masses = larger + np.log(-np.expm1(smaller - larger))
+        if (narrow := ~(larger - smaller > 1e-6)).any():
+            rectangle = prior.logpdf(lows / 2 + highs / 2) + np.log(highs - lows)
+            masses = np.where(narrow, rectangle, masses)
+        return masses

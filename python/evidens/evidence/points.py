@@ -10,6 +10,9 @@ from ..kde.options import read_options
 from ..sampling.priors import GaussianPrior
 from ..sampling.target import Target
 
+#: Both the bridge and the profile factor matrices of this order.
+MAX_PARAMETERS = 4096
+
 
 def bare_target(function: Any, dim: int, vectorized: bool) -> Target:
     """A target whose white coordinates are the parameters, for its checked, batched calls."""
@@ -27,32 +30,37 @@ class Box:
 
     def __init__(self, limits: Floats) -> None:
         self.low, self.high = limits.T
-        self.inner = np.nextafter(self.low, np.inf), np.nextafter(self.high, -np.inf)
         self.bounded = np.flatnonzero(np.isfinite(limits).any(axis=1))
 
     def unbound(self, points: Floats) -> Floats:
-        if (outside := (points < self.low) | (points > self.high)).any():
-            raise ValueError(f"draws holds {points[outside][0]:g}, outside the bounds; widen them")
-        free = np.clip(points, *self.inner)
+        """The free coordinates of each point."""
+        free = points.copy() if self.bounded.size else points
         for i in self.bounded:
-            x, low, high = free[..., i], self.low[i], self.high[i]
+            x, low, high = points[..., i], self.low[i], self.high[i]
+            if (outside := (x < low) | (x > high)).any():
+                raise ValueError(f"draws holds {x[outside][0]:g}, outside the bounds; widen them")
+            x = self._inside(x, i)
             above = np.log(x - low) if low > -np.inf else 0
             free[..., i] = above - (np.log(high - x) if high < np.inf else 0)
         return free
 
+    def _inside(self, x: Floats, i: int) -> Floats:
+        return np.clip(x, np.nextafter(self.low[i], np.inf), np.nextafter(self.high[i], -np.inf))
+
     def bound(self, free: Floats) -> tuple[Floats, Floats]:
         """The points, and the log of the map's Jacobian determinant at each."""
-        points, log_jacobian = free.copy(), np.zeros(len(free))
+        points, log_jacobian = free.copy() if self.bounded.size else free, np.zeros(len(free))
         for i in self.bounded:
-            u, low, high = np.minimum(np.abs(free[:, i]), 700), self.low[i], self.high[i]
-            u *= np.sign(free[:, i])
+            u, low, high = np.clip(free[:, i], -700, 700), self.low[i], self.high[i]
             if high == np.inf:
-                points[:, i], log_slope = low + np.exp(u), u
+                x, log_slope = low + np.exp(u), u
             elif low == -np.inf:
-                points[:, i], log_slope = high - np.exp(-u), -u
+                x, log_slope = high - np.exp(-u), -u
             else:
-                gap = (high - low) / (1 + np.exp(np.abs(u)))
-                points[:, i] = np.where(u < 0, low + gap, high - gap)
-                log_slope = math.log(high - low) - np.logaddexp(0, u) - np.logaddexp(0, -u)
+                odds = np.exp(-np.abs(u))
+                gap = (high - low) * odds / (1 + odds)
+                x = np.where(u < 0, low + gap, high - gap)
+                log_slope = math.log(high - low) - np.abs(u) - 2 * np.log1p(odds)
+            points[:, i] = self._inside(x, i)
             log_jacobian += log_slope
-        return np.clip(points, *self.inner), log_jacobian
+        return points, log_jacobian

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._support.arrays import finite_floats
+from .._support.blas import one_blas_thread
 from .._support.checks import check_count, check_level
 from .._support.types import Floats
+from ..sampling.target import Target
 from .curves import LikelihoodCurve
-from .points import bare_target, read_bounds
+from .maximise import TOLERANCE, Maximiser
+from .points import MAX_PARAMETERS, bare_target, read_bounds
 
-#: Finite-difference step, in units of each parameter's own scale.
-_STEP = 1e-4
-#: A search is repeated from its result until it gains less log likelihood than this.
-_TOLERANCE = 1e-7
-_MAX_RESTARTS = 20
+#: Most numbers in the parameter vectors of a profile (800 MB).
+MAX_PROFILE_VALUES = 100_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,112 +84,51 @@ def profile_likelihood(
         raise ValueError("initial and points must each be a vector with at least one value")
     if check_count(parameter, "parameter", minimum=-start.size) >= start.size:
         raise ValueError(f"parameter must be below {start.size}, the length of initial")
+    check_count(start.size, "the length of initial", maximum=MAX_PARAMETERS)
+    check_count(values.size, "the length of points", maximum=MAX_PROFILE_VALUES // start.size)
     limits = read_bounds(bounds, start.size)
     for name, array, ends in (("initial", start, limits), ("points", values, limits[parameter])):
         if ((array < ends[..., 0]) | (array > ends[..., 1])).any():
             raise ValueError(f"{name} must lie within bounds")
-    search = _Search(bare_target(like, start.size, vectorized), parameter, limits)
-    best, heights = np.tile(start, (values.size, 1)), np.full(values.size, -np.inf)
-    best[:, parameter] = values
-    order = np.argsort(values)
-    middle = int(np.argmin(np.abs(values[order] - start[parameter])))
-    for sweep in (order[middle:], order[::-1], order[: middle + 1]):
-        previous = start
-        for index in sweep:
-            guesses = np.array([previous, best[index], start])
-            guesses[:, parameter] = values[index]
-            scores = search.target.log_likelihood(guesses)
-            if scores.max() > heights[index] + _TOLERANCE:
-                best[index], heights[index] = search.climb(guesses[scores.argmax()], scores.max())
-            previous = best[index] if heights[index] > -np.inf else previous
+    target = bare_target(like, start.size, vectorized)
+    with one_blas_thread():
+        best, heights = _sweep(target, parameter, values, start, limits)
     if not np.isfinite(heights).any():
         raise ValueError("like is -inf at initial for every one of points; start somewhere else")
     return ProfileLikelihood(values, heights, np.zeros(values.size), best, limits[parameter])
 
 
-class _Search:
-    """Local maximisation over the free parameters, each measured in its own scale."""
+def _sweep(
+    target: Target, fixed: int, values: Floats, start: Floats, limits: Floats
+) -> tuple[Floats, Floats]:
+    """The best parameters and log likelihood at each value, from the start outwards and back."""
+    maximiser = Maximiser(target, fixed, limits)
+    best, heights = np.tile(start, (values.size, 1)), np.full(values.size, -np.inf)
+    best[:, fixed] = values
+    order = np.argsort(values)
+    middle = int(np.argmin(np.abs(values[order] - start[fixed])))
+    for sweep in (order[middle:], order[::-1], order[: middle + 1]):
+        trail: list[int] = []
+        for index in sweep:
+            guesses = best[trail[-1:] or [index]]
+            if heights[index] == -np.inf:
+                ahead = _extrapolated(values[trail[-3:]], best[trail[-3:]], values[index])
+                guesses = np.r_[guesses, ahead, [start]].clip(*limits.T)
+            guesses[:, fixed] = values[index]
+            scores = target.log_likelihood(guesses)
+            if scores.max() > heights[index] + TOLERANCE:
+                best[index], heights[index] = maximiser.climb(
+                    guesses[scores.argmax()], scores.max()
+                )
+            if heights[index] > -np.inf:
+                trail.append(index)
+    return best, heights
 
-    def __init__(self, target: Any, fixed: int, limits: Floats) -> None:
-        self.target, self.limits = target, limits
-        self.free = np.delete(np.arange(len(limits)), fixed)
-        self.scales = np.full(self.free.size, np.nan)
-        self.met_wall = False
 
-    def climb(self, point: Floats, height: float) -> tuple[Floats, float]:
-        """The top of the hill that `point` is on, and the log likelihood there."""
-        for _ in range(_MAX_RESTARTS if self.free.size else 0):
-            self._rescale(point, height)
-            before, self.met_wall = height, False
-            point, height = self._minimise(point, height, "L-BFGS-B")
-            if self.met_wall:
-                point, height = self._minimise(point, height, "Nelder-Mead")
-            if height - before < _TOLERANCE:
-                break
-        return point, height
-
-    def _minimise(self, origin: Floats, height: float, method: str) -> tuple[Floats, float]:
-        from scipy.optimize import minimize
-
-        size = self.free.size
-        stencil = _STEP * np.r_[np.zeros((1, size)), np.eye(size), -np.eye(size)]
-
-        def loss(offset: Floats) -> float:
-            return height - self.target.log_likelihood(self._moved(origin, offset[None]))[0]
-
-        def loss_and_slope(offset: Floats) -> tuple[float, Floats]:
-            points = self._moved(origin, offset + stencil)
-            losses = height - self.target.log_likelihood(points)
-            if not np.isfinite(losses).all():
-                # Gradient steps cannot follow the edge of an impossible region; the simplex can.
-                self.met_wall = True
-                return min(losses[0], 1e10), np.zeros(size)
-            spans = (points[1 : size + 1] - points[size + 1 :]).sum(axis=1) / self.scales
-            return losses[0], (losses[1 : size + 1] - losses[size + 1 :]) / np.maximum(
-                spans, 1e-300
-            )
-
-        bounds = (self.limits[self.free] - origin[self.free, None]) / self.scales[:, None]
-        if method == "L-BFGS-B":
-            function: Any = loss_and_slope
-            options: dict[str, Any] = {"ftol": 1e-12, "gtol": 1e-7, "maxcor": 30}
-        else:
-            simplex = stencil[: size + 1] / _STEP * np.where(bounds[:, 1] < -bounds[:, 0], -1, 1)
-            function, options = loss, {"initial_simplex": simplex, "fatol": 1e-9, "xatol": 1e-6}
-        result = minimize(
-            function,
-            np.zeros(size),
-            (),
-            method,
-            function is not loss,
-            bounds=bounds,
-            options=options,
-        )
-        gain = -loss(result.x)
-        return (
-            (self._moved(origin, result.x[None])[0], height + gain)
-            if gain > 0
-            else (origin, height)
-        )
-
-    def _moved(self, origin: Floats, offsets: Floats) -> Floats:
-        points = np.tile(origin, (len(offsets), 1))
-        points[:, self.free] += offsets * self.scales
-        return np.clip(points, *self.limits.T)
-
-    def _rescale(self, point: Floats, height: float) -> None:
-        """Set each scale to a step that changes the log likelihood by about 1."""
-        sizes = np.abs(point[self.free])
-        self.scales = np.where(
-            np.isnan(self.scales), np.where(sizes > 0, sizes / 8, 1), self.scales
-        )
-        steps = np.r_[np.eye(sizes.size), -np.eye(sizes.size)]
-        for _ in range(20):
-            changes = np.abs(self.target.log_likelihood(self._moved(point, steps)) - height)
-            changes = np.where(np.isinf(changes), math.nan, changes).reshape(2, -1)
-            largest = np.nan_to_num(np.fmax(*changes), nan=1e3)
-            # A parameter that does nothing here keeps its scale.
-            factors = np.where(largest > 10, 0.25, np.where((largest < 0.1) & (largest > 0), 4, 1))
-            if (factors == 1).all():
-                break
-            self.scales = self.scales * factors
+def _extrapolated(values: Floats, rows: Floats, value: float) -> Floats:
+    """The polynomial through the rows at `value`, as one row; none if they are too few or too far."""
+    nodes = values.tolist()
+    if len(nodes) < 2 or len(set(nodes)) < len(nodes):
+        return rows[:0]
+    weights = [math.prod((value - b) / (a - b) for b in nodes if b != a) for a in nodes]
+    return np.array([weights]) @ rows if max(map(abs, weights)) < 20 else rows[:0]

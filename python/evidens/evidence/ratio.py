@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._support.backend import primitives
 from .._support.blas import one_blas_thread
 from .._support.types import Floats
 from ..kde.sample import Sample
@@ -29,22 +30,17 @@ class SplineRatio:
 
     def __init__(self, sample: Sample, prior: Any, name: str) -> None:
         check_draws(sample, prior, name)
-        order = np.argsort(sample.values)
-        values, shares = sample.values[order].astype(np.float64), sample.shares()[order]
+        values, weights = primitives("support").sort(sample.values, sample.weights)
+        shares = None if weights is None else weights / sample.total_weight
         self.prior, self.size = prior, sample.effective_size
         self.edges, self._inner = _cell_edges(values, shares, self.size, prior)
-        cells = np.searchsorted(values, self.edges)
-        # A draw that sets an end is there by construction, and would raise the spline at it.
-        cells[0] += values[cells[0]] == self.edges[0]
-        cells = np.maximum.accumulate(cells)
-        counts, squares = (np.diff(np.r_[0, np.cumsum(row)][cells]) for row in (shares, shares**2))
-        log_masses = log_prior_masses(prior, self.edges[:-1], self.edges[1:])
+        masses, squares = _cell_sums(values, shares, self.edges)
+        log_priors = log_prior_masses(prior, self.edges[:-1], self.edges[1:])
+        offsets = math.log(self.size) + np.maximum(log_priors, _least_finite(log_priors) - 30)
         with one_blas_thread():
-            self._fit, self._check = fit_log_spline(
-                self.edges,
-                self.size * counts,
-                self.size * sample.kish_size * squares,
-                math.log(self.size) + np.maximum(log_masses, _least_finite(log_masses) - 30),
+            self._fit, self._check = fit_log_spline(self.edges, self.size * masses, offsets)
+            self._covariance = self._check.covariance(
+                self.edges[:-1] / 2 + self.edges[1:] / 2, self.size * sample.kish_size * squares
             )
 
     def covers(self, x: Floats) -> Any:
@@ -77,7 +73,7 @@ class SplineRatio:
         """One standard error of `log_value`, bias included; infinite past the draws."""
         nearest = np.clip(x, self.edges[0], self.edges[-1])
         basis = self._check.basis(nearest)
-        variance = basis.multiply(basis @ self._check.covariance).sum(axis=1)
+        variance = np.einsum("ij,ij->i", basis @ self._covariance, basis)
         bias = self._check(nearest) - self._fit(nearest)
         return np.where(x == nearest, np.sqrt(variance + bias**2), np.inf)
 
@@ -87,7 +83,7 @@ class SplineRatio:
         gradient = shares @ self._check.basis(nearest)
         bias = shares @ (self._check(nearest) - self._fit(nearest))
         # The regression treats the total count as random, which adds 1 / size; it is fixed.
-        variance = max(gradient @ self._check.covariance @ gradient - 1 / self.size, 0)
+        variance = max(gradient @ self._covariance @ gradient - 1 / self.size, 0)
         return math.sqrt(variance + bias**2)
 
 
@@ -109,7 +105,9 @@ def check_draws(sample: Sample, prior: Any, name: str) -> None:
         )
 
 
-def _cell_edges(values: Floats, shares: Floats, size: float, prior: Any) -> tuple[Floats, Floats]:
+def _cell_edges(
+    values: Floats, shares: Floats | None, size: float, prior: Any
+) -> tuple[Floats, Floats]:
     """Cell edges, and the two points inside them past which only a few draws lie.
 
     The edges are quantiles of the sorted values and even steps, to resolve both peaks and gaps.
@@ -121,18 +119,36 @@ def _cell_edges(values: Floats, shares: Floats, size: float, prior: Any) -> tupl
     levels = np.r_[
         ndtr(np.linspace(reach, -reach, 96)), _OUTER_DRAWS / size, 1 - _OUTER_DRAWS / size
     ]
-    *quantiles, inner_low, inner_high = values[np.searchsorted(np.cumsum(shares)[:-1], levels)]
+    if shares is None:
+        rows = np.minimum(levels * values.size, values.size - 1).astype(np.intp)
+    else:
+        rows = np.searchsorted(np.cumsum(shares)[:-1], levels)
+    quantiles, (inner_low, inner_high) = values[rows[:-2]], values[rows[-2:]]
     low, high = quantiles[0], quantiles[-1]
     least, most = prior.support()
-    ends = np.array([[least, low, inner_high, high], [low, inner_low, high, most]])
-    below, lowest, highest, above = log_prior_masses(prior, *ends)
-    # Reach a bound if the stretch to it holds less of the prior than the outer draws do.
-    low = least if math.isfinite(least) and not below > lowest else low
-    high = most if math.isfinite(most) and not above > highest else high
+    if math.isfinite(least) or math.isfinite(most):
+        ends = np.array([[least, low, inner_high, high], [low, inner_low, high, most]])
+        below, lowest, highest, above = log_prior_masses(prior, *ends)
+        # Reach a bound if the stretch to it holds less of the prior than the outer draws do.
+        low = least if math.isfinite(least) and not below > lowest else low
+        high = most if math.isfinite(most) and not above > highest else high
     edges = subdivided(np.unique(np.r_[quantiles, np.linspace(low, high, 64)]), 3)
     if edges.size < 16:
         raise ValueError("the draws have too few distinct values; the parameter must be continuous")
     return edges, np.clip([inner_low, inner_high], edges[1], edges[-2])
+
+
+def _cell_sums(values: Floats, shares: Floats | None, edges: Floats) -> tuple[Floats, Floats]:
+    """The shares of the sorted values summed over each cell, and their squares likewise."""
+    cells = np.searchsorted(values, edges)
+    # A draw that sets an end is there by construction, and would raise the spline at it.
+    cells[0] += values[cells[0]] == edges[0]
+    cells = np.maximum.accumulate(cells)
+    if shares is None:
+        return np.diff(cells) / values.size, np.diff(cells) / values.size**2
+    # For an empty cell, `reduceat` gives the next entry.
+    sums, squares = (np.add.reduceat(row, cells)[:-1] for row in (shares, shares**2))
+    return sums * (np.diff(cells) > 0), squares * (np.diff(cells) > 0)
 
 
 def subdivided(edges: Floats, parts: int) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from .._support.arrays import finite_floats, read_only
 from .._support.checks import check_count
 from .._support.display import html_facts
+from .._support.pickling import if_picklable
 from .._support.saving import Saveable
 from .._support.types import Floats
 from ..sampling.priors import Prior, prior_from_state, prior_state
@@ -102,6 +103,9 @@ class Evidence(Saveable):
             prior=prior_from_state(state),
             bounds=bounds,
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"prior": if_picklable(self.prior)}
 
     def plot(self, axes: Any = None, **options: Any) -> Any:
         """Draw the posterior with `plot.corner`; returns the axes."""

@@ -245,7 +245,7 @@ def _climb(
         if turn > 30 + len(point) or not np.abs(sides).max() < 1e100:
             break
         gradient = (sides[0] - sides[1]) / (STEP / 2)
-        inverse = _bfgs_update(inverse, step, previous - gradient)
+        inverse = bfgs_update(inverse, step, previous - gradient)
         step, white = _direction(inverse, gradient, root)
         trials = point + LENGTHS[:, None] * white
         heights = log_height(target, trials)
@@ -258,7 +258,8 @@ def _climb(
     return point, float(height)
 
 
-def _bfgs_update(inverse: Floats, step: Floats, change: Floats) -> Floats:
+def bfgs_update(inverse: Floats, step: Floats, change: Floats) -> Floats:
+    """An inverse Hessian after a step and the fall in gradient over it, if that bends down."""
     if (bend := np.sum(step * change)) <= 1e-12:
         return inverse
     image = np.einsum("ij,j->i", inverse, change) / bend
