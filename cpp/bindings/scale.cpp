@@ -91,16 +91,19 @@ Doubles scatter(const Array<std::int32_t>& codes, const Indices& offsets, const 
   return sorted;
 }
 
+/// A checked copy of where some runs start, and where the last one ends.
+std::vector<std::size_t> run_starts(const Indices& starts, py::ssize_t size) {
+  std::vector<std::size_t> copy(view(starts).begin(), view(starts).end());
+  require(!copy.empty() && std::is_sorted(copy.begin(), copy.end()) &&
+              copy.back() <= static_cast<std::size_t>(size),
+          "malformed starts");
+  return copy;
+}
+
 groups::Groups groups_view(const Doubles& values, const std::optional<Doubles>& weights,
                            const Indices& starts) {
   require(!weights || weights->size() == values.size(), "weights and values differ in length");
-  groups::Groups result{view(values),
-                        weights ? weights->data() : nullptr,
-                        {view(starts).begin(), view(starts).end()}};
-  require(!result.starts.empty() && std::is_sorted(result.starts.begin(), result.starts.end()) &&
-              result.starts.back() <= result.values.size(),
-          "malformed group starts");
-  return result;
+  return {view(values), weights ? weights->data() : nullptr, run_starts(starts, values.size())};
 }
 
 py::tuple group_bandwidths(const Doubles& values, const std::optional<Doubles>& weights,
@@ -118,16 +121,16 @@ py::tuple group_bandwidths(const Doubles& values, const std::optional<Doubles>& 
 
 Doubles group_densities(const Doubles& values, const std::optional<Doubles>& weights,
                         const Indices& starts, const PackedShape& packed, const Doubles& bandwidths,
-                        const Doubles& points) {
+                        const Doubles& points, const std::optional<Indices>& point_starts) {
   const groups::Groups all = groups_view(values, weights, starts);
   require(view(bandwidths).size() == all.count(), "one bandwidth for each group");
   const kde::Shape shape = shape_view(packed);
-  const bool shared = points.ndim() == 1;
-  require(shared || (points.ndim() == 2 && points.shape(0) == bandwidths.size()),
-          "expected shared points, or a row for each group");
-  const auto count = static_cast<std::size_t>(points.shape(shared ? 0 : 1));
-  const groups::GroupPoints at{points.data(), count, shared ? 0 : count};
-  Doubles table({all.count(), count});
+  groups::GroupPoints at{view(points), {}};
+  if (point_starts) {
+    require(point_starts->size() == starts.size(), "a run of points for each group");
+    at.starts = run_starts(*point_starts, points.size());
+  }
+  Doubles table(static_cast<py::ssize_t>(at.before(all.count())));
   double* out = table.mutable_data();
   without_gil([&] { groups::group_densities(all, shape, view(bandwidths), at, out); });
   return table;

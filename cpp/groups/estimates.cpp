@@ -83,10 +83,11 @@ void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
 void group_densities(const Groups& groups, const kde::Shape& shape,
                      std::span<const double> bandwidths, const GroupPoints& all_points,
                      double* out) {
-  const double nanoseconds = 10.0 * groups.rows() + 30.0 * groups.count() * all_points.count;
+  const double nanoseconds = 10.0 * groups.rows() + 30.0 * all_points.before(groups.count());
   for_each_group(groups, nanoseconds, [&](std::size_t g) {
-    const std::span points(all_points.data + g * all_points.stride, all_points.count);
-    const std::span<double> row(out + g * points.size(), points.size());
+    const std::span points = all_points.of(g);
+    const std::span<double> row(out + all_points.before(g), points.size());
+    if (points.empty()) return;
     const double h = bandwidths[g];
     if (groups.starts[g] == groups.starts[g + 1] || !(h >= 1e-306 && h <= 1e306)) {
       return std::fill(row.begin(), row.end(), kNan);

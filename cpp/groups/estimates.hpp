@@ -22,10 +22,16 @@ struct Groups {
   std::size_t rows() const { return starts.back() - starts.front(); }
 };
 
-/// Increasing points for each group. With a stride of 0 they all have the same.
+/// Increasing points: all of them for every group, or, if there are starts, a run for each.
 struct GroupPoints {
-  const double* data;
-  std::size_t count, stride;
+  std::span<const double> points;
+  std::vector<std::size_t> starts;
+
+  std::span<const double> of(std::size_t g) const {
+    return starts.empty() ? points : points.subspan(starts[g], starts[g + 1] - starts[g]);
+  }
+  /// The number of sums for the groups before g.
+  std::size_t before(std::size_t g) const { return starts.empty() ? g * points.size() : starts[g]; }
 };
 
 /// Runs the selector on each group, with Kish's size unless one is stated. A group that fails gets
@@ -35,7 +41,7 @@ void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
                       std::int32_t* failures);
 
 /// Each group's weighted mean of S((point - x) / its bandwidth) at its points, over that
-/// bandwidth, as a row of `out`. A group that is empty or has no valid bandwidth gets NaN.
+/// bandwidth, end to end in `out`. A group that is empty or has no valid bandwidth gets NaN.
 /// Threaded across groups, or within each if they are few.
 void group_densities(const Groups& groups, const kde::Shape& shape,
                      std::span<const double> bandwidths, const GroupPoints& points, double* out);

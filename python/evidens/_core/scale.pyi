@@ -32,5 +32,6 @@ def group_densities(
     shape: Packed,
     bandwidths: Floats,
     points: Floats,
+    point_starts: Numbers | None,
     /,
 ) -> Floats: ...

@@ -116,17 +116,17 @@ def group_densities(
     shape: Any,
     bandwidths: Floats,
     points: Floats,
+    point_starts: Numbers | None,
 ) -> Floats:
-    """The textbook estimate of each group at shared points or its own; NaN with no bandwidth."""
-    table = np.full((len(bandwidths), points.shape[-1]), np.nan)
-    rows = zip(
-        table, np.broadcast_to(points, table.shape), bandwidths, pairwise(starts), strict=True
-    )
-    for row, at, h, (start, end) in rows:
+    """Each group's textbook estimate at all the points or its own run; NaN with no bandwidth."""
+    estimates = []
+    for group, (h, (start, end)) in enumerate(zip(bandwidths, pairwise(starts), strict=True)):
+        at = points if point_starts is None else points[slice(*point_starts[group : group + 2])]
+        estimates.append(row := np.full(len(at), np.nan))
         if end > start and h > 0:
             own = np.ones(end - start) if weights is None else weights[start:end]
             row[:] = binned_sums(values[start:end], own / own.sum(), 0, 0, [shape], h, at)[0] / h
-    return table
+    return np.concatenate(estimates)
 
 
 def _common_levels(lower: Floats, upper: Floats) -> Numbers:

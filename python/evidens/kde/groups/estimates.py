@@ -1,7 +1,6 @@
 """The one-dimensional estimates of all groups, in the core at once where the options allow."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,16 @@ from ..._support.types import Floats, Numbers
 from .. import univariate
 from ..bandwidth import FAILURES, settings_for
 from ..options import Options
-from ..shapes import Shape
 from ..univariate.boundaries import MAX_WIDTHS, Bounds
+from ..univariate.mesh import FEW_VALUES
 from ..univariate.model import Model
 from . import bounded
 from .rows import GroupedRows
+from .sums import GroupSums
 from .table import check_cells
 
 #: Bounds are applied to about this many values at a time, which caps their scratch memory.
-CELLS_AT_ONCE = 1 << 18
+CELLS_AT_ONCE = 1 << 17
 
 
 class Estimates:
@@ -51,53 +51,40 @@ class Estimates:
     def pdf(self, points: Floats) -> Floats:
         """A row of densities for each group, at points that are not NaN."""
         check_cells(len(self.bandwidth), len(points))
-        (inside,) = np.nonzero(
-            np.isfinite(points) & (points >= self.bounds.low) & (points <= self.bounds.high)
-        )
         shared = np.where(self._is_shared(), self.bandwidth, np.nan)
-        if len(inside) == len(points) and not self.options.bounds:
-            table = self._sums(shared, 0, self.options.kernel.shape, points)
-        else:
-            table = np.zeros((len(shared), len(points)))
-            table += 0 * shared[:, None]
-            step = max(CELLS_AT_ONCE // (len(inside) + 100), 1)
-            for first in range(0, len(shared), step):
-                block = slice(first, first + step)
-                table[block, inside] = self._bounded(shared[block], first, points[inside])
+        table = self._shared_pdf(GroupSums(self.rows, self.options.kernel, shared), points)
         for group in np.flatnonzero(np.isnan(shared) & ~np.isnan(self.bandwidth)):
             table[group] = self.model(group).pdf(points)
         return table
 
     def _is_shared(self) -> Any:
         """Which groups the core estimates together. The others need a model each."""
-        options, width = self.options, self.bounds.high - self.bounds.low
-        if options.adaptive or options.bias_correction:
+        if self.options.adaptive or self.options.bias_correction:
             return False
-        if self.bounds.boundary != "linear":
-            return True
-        # A compact kernel's normalising integral follows the kinks of each group's own rows.
-        return (
-            not options.kernel.compact and 2 * options.kernel.shape.reach * self.bandwidth < width
+        return not self._follows_kinks or self.rows.sizes <= FEW_VALUES
+
+    @property
+    def _follows_kinks(self) -> bool:
+        """Whether the normalising integral of a short group has a panel for each of its rows."""
+        return self.bounds.boundary == "linear" and self.options.kernel.compact
+
+    def _shared_pdf(self, sums: GroupSums, points: Floats) -> Floats:
+        bounds, shape = self.bounds, self.options.kernel.shape
+        (inside,) = np.nonzero(
+            np.isfinite(points) & (points >= bounds.low) & (points <= bounds.high)
         )
-
-    def _bounded(self, h: Floats, first: int, points: Floats) -> Floats:
-        kernel, sums = self.options.kernel, partial(self._sums, h, first)
-        if self.bounds.boundary is None or np.isnan(h).all():
-            return sums(kernel.shape, points)
-        rule = bounded.linear if self.bounds.boundary == "linear" else bounded.folded
-        return rule(sums, kernel, h, self.bounds, points)
-
-    def _sums(self, h: Floats, first: int, shape: Shape, points: Floats) -> Floats:
-        """`bounded.GroupSums` for the groups from `first` on."""
-        if points.ndim == 1 and not primitives("kde").is_increasing(points):
-            order = np.argsort(points)
-            return self._sums(h, first, shape, np.nan_to_num(points[order]))[:, np.argsort(order)]
-        rows, kernel = self.rows, self.options.kernel
-        starts = rows.starts[first : first + len(h) + 1]
-        core = primitives("scale")
-        table = core.group_densities(rows.values, rows.weights, starts, shape.packed, h, points)
-        if shape is kernel.shape and not kernel.signed:
-            np.abs(table, out=table)  # rounding can leave a zero just negative
+        if len(inside) == len(points) and bounds.boundary is None:
+            return sums.at(shape, points)
+        table = np.zeros((len(sums.h), len(points)))
+        table[np.isnan(sums.h)] = np.nan
+        columns = slice(None) if len(inside) == len(points) else inside
+        costs = len(inside) + 100 + 4 * self._follows_kinks * self.rows.sizes
+        rule = bounded.linear if bounds.boundary == "linear" else bounded.folded
+        for groups, block in sums.blocks(costs, CELLS_AT_ONCE):
+            if bounds.boundary is None:
+                table[groups, columns] = block.at(shape, points[inside])
+            elif not np.isnan(block.h).all():
+                table[groups, columns] = rule(block, bounds, points[inside])
         return table
 
     def _select(self) -> None:

@@ -1,6 +1,8 @@
 """Group labels of any type as small integer codes."""
 
+import itertools
 import numbers
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,7 +90,7 @@ def _keys(column: Any) -> tuple[Numbers, Numbers | None]:
     if isinstance(column, str | bytes | dict | set) or not hasattr(column, "__len__"):
         raise TypeError(f"groups must have one label for each row of data; got {column!r:.60}")
     if not hasattr(column, "dtype"):
-        return _object_keys(list(column))
+        return _object_keys(column if isinstance(column, list) else list(column))
     array = np.asarray(column)
     if array.ndim == 1 and (array.dtype.kind in "OT" or array.dtype == np.longdouble):
         masked = np.ma.isMaskedArray(column)
@@ -107,17 +109,15 @@ def _arrow_keys(column: Any) -> tuple[Numbers, Numbers | None]:
     if hasattr(column, "dictionary_encode"):
         import pyarrow
 
-        column = (
-            pyarrow.chunked_array(column)
-            if hasattr(column, "chunks")
-            else pyarrow.chunked_array([column])
-        )
+        if not hasattr(column, "chunks"):
+            column = pyarrow.chunked_array([column])
         if pyarrow.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
     series = narwhals.from_native(column, series_only=True)
-    if series.dtype.is_nested():
+    dtype = series.dtype
+    if dtype.is_nested() or dtype in (narwhals.Time, narwhals.Object, narwhals.Unknown):
         return _object_keys(series.to_list())
-    if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+    if dtype.is_float() or dtype.is_temporal() or (dtype.is_integer() and not series.null_count()):
         return _keys(series.to_numpy())
     labels = series.unique().drop_nulls()
     keys = series.replace_strict(
@@ -127,16 +127,17 @@ def _arrow_keys(column: Any) -> tuple[Numbers, Numbers | None]:
 
 
 def _object_keys(items: list[Any]) -> tuple[Numbers, Numbers]:
+    index: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        index: dict[Any, Any] = dict.fromkeys(items)
+        keys = np.fromiter(map(index.__getitem__, items), np.int32, len(items))
     except TypeError as error:
         raise TypeError(
             f"groups must hold hashable labels, such as numbers, strings or tuples ({error})"
         ) from None
     labels: dict[Any, int] = {}
-    for item in index:
-        index[item] = labels.setdefault(canonical(item), len(labels))
-    keys = np.fromiter(map(index.__getitem__, items), np.int32, len(items))
+    codes = [labels.setdefault(canonical(item), len(labels)) for item in index]
+    if len(labels) < len(index):
+        keys = np.array(codes, np.int32)[keys]
     kinds = set(map(type, labels))
     uniform = len(kinds) == 1 and issubclass(kinds.pop(), int | float | np.number | np.datetime64)
     array = _objects(list(labels))

@@ -32,7 +32,7 @@ def scaled(rows: Rows, factor: float) -> Rows:
 
 def joined(parts: tuple[Rows, ...]) -> Rows:
     """The rows in new float64 arrays."""
-    values = np.concatenate([values for values, _ in parts] or [[]], dtype=np.float64)
+    values = np.concatenate([values for values, _ in parts] or [np.empty(0)], dtype=np.float64)
     if all(weights is None for _, weights in parts):
         return values, None
     weights = [np.ones(len(own)) if weights is None else weights for own, weights in parts]
@@ -77,8 +77,7 @@ def in_order(rows: Rows) -> tuple[Numbers, Numbers]:
     if weights is None:
         values.sort()
         return values, np.ones(len(values))
-    order = np.argsort(values)
-    return values[order], weights[order]
+    return primitives("support").sort(values, weights)
 
 
 def counted(values: Numbers) -> Rows:
