@@ -65,6 +65,7 @@ REFUSED = {
     "--decimal": GERMAN.replace("1250,5", "1.250,5"),
     "the sum of the rows above": "size\n5\n6\n7\n8\n9\n35\n",
     "headed 'Total'": CLEAN + "Total,17,\n",
+    "row 3 is headed 'Subtotal:'": CLEAN.replace("c,", "Subtotal:,17,\nc,"),
     "data row 5 is infinite": CLEAN.replace("4.5", "inf"),
     "columns 2 and 3 are each named": CLEAN.replace("note", "size"),
     "the columns are 'id', 'width', 'note'": "A title\n" + CLEAN.replace("size", "width"),
@@ -99,12 +100,49 @@ def test_doubtful_files_are_refused_with_the_cause(run, table, cause):
         ("size\n1\u00a0250,5\n2.000.100,25\n", ("--decimal", ","), [1250.5, 2000100.25]),
         ('id,size\na,"1,250.5"\nb,3\n', ("--decimal", "."), [1250.5, 3]),
         ("size\n5\n6\n7\n8\n9\n35\n", ("--keep-last-row",), [5, 6, 7, 8, 9, 35]),
+        ("id,size\na,5\nTotal,5\nb,7\n", ("--keep-totals",), [5, 5, 7]),
         (CLEAN.encode("utf-16"), ("--encoding", "utf-16"), VALUES),
         (CLEAN.replace("x", "é").encode("latin-1"), ("--encoding", "latin-1"), VALUES),
     ],
 )
 def test_options_settle_the_doubt(run, table, content, option, values):
     assert_reads(run(table(content), "-c", "size", *option, *FIXED), values)
+
+
+@pytest.mark.parametrize(
+    ("caption", "summary", "is_above"),
+    [
+        (",{} Total", np.sum, False),
+        (",TOTAL {}", np.sum, True),
+        ("{} Average,", np.mean, False),
+        ("Zwischensumme,", np.sum, False),
+        (",", np.sum, False),
+    ],
+)
+def test_subtotals_are_refused(run, table, rng, caption, summary, is_above):
+    lines = []
+    for region, count in (("North", 6), ("South", 9), ("East", 1), ("West", 4)):
+        values = rng.uniform(10, 20, count)
+        rows = [f"{i},{region},{value:.2f}" for i, value in enumerate(values)]
+        total = [f"{caption.format(region)},{summary(values):.2f}"]
+        lines += total + rows if is_above else rows + total
+    path = table("\n".join(["id,region,size", *lines, "0,Other,12"]))
+    assert_refused(run(path, "-c", "size"), f"data row {1 if is_above else 7}, like row")
+
+
+def test_words_and_sums_that_are_not_totals_pass(run, table, rng):
+    kinds = rng.choice(["Total", "Partial", "Mean Girls", "annular", "hybrid", "other"], 300)
+    for values in (rng.poisson(1, 300), rng.integers(-2, 3, 300), rng.lognormal(0, 3, 300)):
+        rows = map("{},{},{}\n".format, range(300), kinds, values)
+        assert_reads(run(table("id,kind,size\n" + "".join(rows)), "-c", "size", *FIXED), values)
+
+
+def test_totals_may_form_a_group_of_their_own(run, table):
+    path = table(
+        "sex,v\n" + "".join(f"M,{i}\nF,{i + 1}\nTotal,{2 * i + 1}\n" for i in range(9, 20))
+    )
+    assert set(run(path, "-c", "v", "--by", "sex").labels) == {"M", "F", "Total"}
+    assert_refused(run(path, "-c", "v"), "headed 'Total'")
 
 
 def test_a_named_decimal_mark_does_not_drop_the_other(run, table):

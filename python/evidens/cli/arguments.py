@@ -59,7 +59,12 @@ def _add_input(add: Any) -> None:
     add("--by", metavar="NAME", help="a column of labels: one density for each")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if the file is unclear")
     add("--encoding", choices=["utf-8", "utf-16", "latin-1"], help="default: utf-8")
-    add("--keep-last-row", action="store_true", help="use it even if it looks like a total")
+    add(
+        "--keep-totals",
+        "--keep-last-row",
+        action="store_true",
+        help="use rows that look like totals or subtotals",
+    )
     add(
         "--max-rows",
         type=count,

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._support.types import Floats
 from .columns import first_row
 
-_MISSING = "'', 'na', 'n/a', '#n/a', 'nan', 'null', 'none'"
-_TOTAL = re.compile(r"(grand |sub-?)?totals?|sum|mean|average", re.IGNORECASE)
+_MISSING = "'', 'na', 'n/a', '#n/a', 'nan', '-nan', '+nan', 'null', 'none'"
 
 
 class Spelling(IntEnum):
@@ -29,10 +27,12 @@ def trimmed_sql(cell: str) -> str:
     return f"trim(replace(coalesce({cell}, ''), chr(9), ' '))"
 
 
-def number_sql(text: str, decimal: str | None) -> str:
+def _number_sql(cell: str, decimal: str | None) -> str:
     """SQL for a cell's value. Without `decimal`, either mark is read as the decimal one."""
-    if decimal is None:
-        return f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
+    text = trimmed_sql(cell)
+    if decimal is None:  # trimming is slow, and the cast skips plain spaces by itself
+        casts = [f"try_cast(replace({each}, ',', '.') AS DOUBLE)" for each in (cell, text)]
+        return f"coalesce({', '.join(casts)})"
     other = "," if decimal == "." else "."
     marks = f"[{other} \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'']"
     grouped = rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?"
@@ -41,28 +41,33 @@ def number_sql(text: str, decimal: str | None) -> str:
         WHEN NOT contains({text}, '{other}') THEN {text} END, ',', '.') AS DOUBLE)"""
 
 
-def spelling_sql(text: str, number: str, decimal: str | None) -> str:
-    """SQL for a cell's `Spelling`."""
-    unsure = rf"regexp_full_match({text}, '[-+]?[1-9]\d{{0,2}}[.,]\d{{3}}')::INTEGER"
-    marks = f"""WHEN contains({text}, '.') THEN {Spelling.POINT} + {unsure}
-        WHEN contains({text}, ',') THEN {Spelling.COMMA} + {unsure}"""
-    return f"""(CASE
-        WHEN {number} IS NULL THEN if(lower({text}) IN ({_MISSING}), 0, {Spelling.UNREADABLE})
-        {marks if decimal is None else ""} ELSE 0 END)::TINYINT"""
+class TextNumbers:
+    """Reads a column of numbers, and refuses it unless all of it can be read in only one way."""
 
-
-class SpellingCheck:
-    """Refuses a column unless all of it can be read in only one way."""
-
-    def __init__(self, name: str, points_may_group: bool) -> None:
-        self._name, self._points_may_group = name, points_may_group
+    def __init__(self, role: str, name: str, decimal: str | None, points_may_group: bool) -> None:
+        self._role, self._name = role, name
+        self._decimal, self._points_may_group = decimal, points_may_group
         self._examples: dict[int, str] = {}
 
-    def update(self, spellings: Any, texts: Any, rows_before: int) -> None:
-        """Note the first cell of each spelling."""
+    def sql(self, cell: str) -> str:
+        """Selects the cell's text, its value (NaN if it has none) and its `Spelling`."""
+        role = self._role
+        unsure = rf"regexp_matches({cell}, '^[\pZ\s]*[-+]?[1-9]\d{{0,2}}[.,]\d{{3}}[\pZ\s]*$')::INT"
+        marks = f"""WHEN contains({cell}, ',') THEN {Spelling.COMMA} + {unsure}
+            WHEN contains({cell}, '.')
+            THEN {Spelling.POINT} + {unsure if self._points_may_group else 0}"""
+        return f"""{cell} AS {role}_text,
+            coalesce({_number_sql(cell, self._decimal)}, 'nan') AS {role}_number,
+            (CASE WHEN isnan({role}_number)
+                THEN if(lower({trimmed_sql(cell)}) IN ({_MISSING}), 0, {Spelling.UNREADABLE})
+                {marks if self._decimal is None else ""} ELSE 0 END)::TINYINT AS {role}_spelling"""
+
+    def update(self, batch: Any, rows_before: int) -> None:
+        """Note the first cell of each spelling in a batch that `sql` selected."""
+        spellings = np.from_dlpack(batch[f"{self._role}_spelling"])
         for spelling in set(Spelling) - {Spelling.CLEAR, *self._examples}:
             if (row := first_row(spellings == int(spelling))) is not None:
-                text = texts[row].as_py()
+                text = batch[f"{self._role}_text"][row].as_py().strip()
                 self._examples[spelling] = f"{text!r:.40} in data row {rows_before + row + 1}"
                 if spelling is Spelling.UNREADABLE:
                     self._refuse_unreadable(text, rows_before + row)
@@ -93,41 +98,4 @@ class SpellingCheck:
         raise ValueError(
             f"column {self._name!r} has {self._examples[Spelling.UNREADABLE]}, which is not a "
             f"number; {advice}"
-        )
-
-
-class TotalCheck:
-    """Refuses a last row that sums up the others, which would pass for an observation."""
-
-    #: With fewer values than this above it, a row may well be their sum by chance.
-    _FEWEST = 5
-
-    def __init__(self) -> None:
-        self._sum = self._largest = self._last = 0.0
-        self._count, self._caption = 0, ""
-
-    def update(self, values: Floats, caption: str) -> None:
-        """Take more rows; `caption` is the first cell of the last one."""
-        above = np.append(self._last, values[:-1])
-        above = above[np.isfinite(above)]
-        with np.errstate(over="ignore", invalid="ignore"):
-            self._sum += float(above.sum())
-        self._largest = float(np.abs(above).max(initial=self._largest))
-        self._count += int(np.count_nonzero(above))
-        self._last, self._caption = float(values[-1]), caption.strip(" :")
-
-    def finish(self) -> None:
-        """Judge the last row."""
-        size = abs(self._last)
-        # The allowance is for cells that were rounded after they were summed.
-        is_sum = size > 1.5 * self._largest and abs(self._last - self._sum) < 1e-3 * size
-        if is_sum and self._count >= self._FEWEST:
-            cause = f"holds {self._last:g}, the sum of the rows above it"
-        elif size >= 0 and _TOTAL.fullmatch(self._caption):
-            cause = f"is headed {self._caption!r}"
-        else:
-            return
-        raise ValueError(
-            f"the last row {cause}, so it looks like a total; delete it, or pass --keep-last-row "
-            "if it is an observation"
         )

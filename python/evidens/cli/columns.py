@@ -22,7 +22,7 @@ class Request:
     by: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    keep_last_row: bool = False
+    keep_totals: bool = False
 
     @property
     def names(self) -> dict[str, str]:

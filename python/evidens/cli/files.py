@@ -28,8 +28,8 @@ def read_chunks(path: str, request: Request) -> Iterator[Chunk]:
         if start.startswith(_WORKBOOKS):
             raise ValueError("the file is a workbook or an archive; save the table as CSV")
         is_array, is_parquet = start == b"\x93NUMPY", start.startswith(b"PAR1\x15")
-        if (is_array or is_parquet) and (request.encoding or request.keep_last_row):
-            raise ValueError("--encoding and --keep-last-row apply only to text files")
+        if (is_array or is_parquet) and (request.encoding or request.keep_totals):
+            raise ValueError("--encoding and --keep-totals apply only to text files")
         if is_array:
             yield from _read_array(file.name, request)
             return

@@ -7,16 +7,18 @@ descriptor, so that its name is never read as a pattern or an address.
 import gzip
 import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
+from unicodedata import normalize
 
 import duckdb
 import numpy as np
 
-from .cells import SpellingCheck, TotalCheck, number_sql, spelling_sql, trimmed_sql
+from .cells import TextNumbers, trimmed_sql
 from .columns import CHUNK_ROWS, Chunk, Labels, Request, first_row, folded, locate
 from .header import HEAD_LINES, SPARE_COLUMNS, Header, check_quotes, find_header
+from .totals import SEARCHED_ROWS, SUSPECT_WORDS, TotalCheck
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -32,40 +34,40 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
     with _text(path, request, is_gzip) as text:
         header = find_header(list(itertools.islice(text, HEAD_LINES)), request)
     positions = locate(request, header.names)
-    checks = {
-        role: SpellingCheck(header.names[position], header.points_may_group)
+    numbers = {
+        role: TextNumbers(role, header.names[position], request.decimal, header.points_may_group)
         for role, position in positions.items()
         if role != "by"
     }
-    total, spans_lines, rows_before = TotalCheck(), False, -header.rows
+    selected = [
+        numbers[role].sql(f"c{position}") if role in numbers else _label_sql(f"c{position}")
+        for role, position in positions.items()
+    ]
+    totals, spans_lines, rows_before = TotalCheck(), False, 0
     with _connection(path) as (connection, address):
         # Left alone, DuckDB keeps the text that it has read until memory is nearly full.
         connection.execute(f"SET memory_limit = '{160 + len(header.names) // 2}MB'")
-        rows = connection.sql(_csv_sql(address, header, positions, request, is_gzip))
-        for whole in rows.to_arrow_reader(CHUNK_ROWS):
-            spans_lines |= bool(np.asarray(whole["spans_lines"]).any())
-            if 0 < -rows_before <= whole.num_rows:
-                name = whole["column_text"][-rows_before - 1].as_py()
-                if folded(name) != folded(header.names[positions["column"]]):
-                    raise ValueError("a stray quote hides the column names; delete or close it")
-            if (batch := whole.slice(max(-rows_before, 0))).num_rows:
-                _check_widths(batch, header, max(rows_before, 0))
-                yield (chunk := _chunk(batch, checks, max(rows_before, 0)))
-                total.update(chunk.values, batch["caption"][-1].as_py())
-            rows_before += whole.num_rows
+        rows = connection.sql(
+            _csv_sql(selected, _source_sql(address, header, request, is_gzip), header)
+        )
+        for batch in _below_header(rows, header, header.names[positions["column"]]):
+            spans_lines |= _flags(batch, "spans_lines").any()
+            _check_widths(batch, header, rows_before)
+            chunk = _chunk(batch, numbers.values(), rows_before)
+            if not request.keep_totals:
+                totals.update(chunk, batch["caption"], _flags(batch, "is_suspect"))
+            yield chunk
+            rows_before += batch.num_rows
     if spans_lines:  # DuckDB lets a stray quote swallow the rows after it
         with _text(path, request, is_gzip) as text:
             check_quotes(text, header.separator)
-    for check in checks.values():
+    for check in (*numbers.values(), totals):
         check.finish()
-    if not request.keep_last_row:
-        total.finish()
 
 
 def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
     """The rows of a Parquet file. Numbers stored as text are read as in a text table."""
-    checks: dict[str, SpellingCheck] = {}
-    selected, rows_before = [], 0
+    selected, numbers, rows_before = [], [], 0
     with _connection(path) as (connection, address):
         source = f"read_parquet({address})"
         types = connection.sql(f"FROM {source}").types
@@ -73,18 +75,20 @@ def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
         names = _top_names(schema.fetchall())
         for role, position in locate(request, names).items():
             cell, kind = f"#{position + 1}", types[position].id
-            if role == "by" or kind == "varchar":
-                selected.append(_text_sql(role, f"{cell}::VARCHAR", request.decimal))
-                checks |= {} if role == "by" else {role: SpellingCheck(names[position], False)}
+            if role == "by":
+                selected.append(_label_sql(cell))
+            elif kind == "varchar":
+                numbers.append(TextNumbers(role, names[position], request.decimal, False))
+                selected.append(numbers[-1].sql(cell))
             elif kind.endswith(("int", "integer", "float", "double", "decimal")):
-                selected.append(f"{cell}::DOUBLE AS {role}_number")
+                selected.append(f"coalesce({cell}::DOUBLE, 'nan') AS {role}_number")
             else:
                 raise ValueError(f"column {names[position]!r} holds a {kind}, not a number")
         rows = connection.sql(f"SELECT {', '.join(selected)} FROM {source}")
         for batch in rows.to_arrow_reader(CHUNK_ROWS):
-            yield _chunk(batch, checks, rows_before)
+            yield _chunk(batch, numbers, rows_before)
             rows_before += batch.num_rows
-    for check in checks.values():
+    for check in numbers:
         check.finish()
 
 
@@ -116,44 +120,67 @@ def _connection(path: str) -> Iterator[tuple[Any, str]]:
         raise ValueError(f"the file is damaged or cannot be read: {cause:.300}") from None
 
 
-def _text_sql(role: str, cell: str, decimal: str | None) -> str:
-    if role == "by":
-        return f"nfc_normalize(trim(coalesce({cell}, ''))) AS label"
-    text, number = f"{role}_text", f"{role}_number"
-    return f"""{trimmed_sql(cell)} AS {text}, {number_sql(text, decimal)} AS {number},
-        {spelling_sql(text, number, decimal)} AS {role}_spelling"""
+def _label_sql(cell: str) -> str:
+    return f"coalesce({cell}::VARCHAR, '') AS by_label"
 
 
-def _csv_sql(
-    address: str, header: Header, positions: dict[str, int], request: Request, is_gzip: bool
-) -> str:
-    """Every row that is not blank, the header and what is above it included."""
-    width = len(header.names)
-    cells = [f"c{i}" for i in range(width + SPARE_COLUMNS)]
-    selected = [_text_sql(role, cells[i], request.decimal) for role, i in positions.items()]
-    # Nothing is guessed. Short rows are padded with NULL, which no cell equals.
-    return f"""SELECT {", ".join(selected)}, coalesce(c0, '') AS caption,
-            {cells[width - 1]} IS NULL AS is_short,
-            {trimmed_sql(f"concat({', '.join(cells[width:])})")} <> '' AS is_long,
-            contains(joined, chr(10)) OR contains(joined, chr(13)) AS spans_lines
-        FROM (SELECT *, concat({", ".join(cells)}) AS joined FROM read_csv({address},
-            columns={dict.fromkeys(cells, "VARCHAR")}, delim='{header.separator}', quote='"',
-            escape='"', encoding='{request.encoding or "utf-8"}', auto_detect=false, header=false,
-            compression='{"gzip" if is_gzip else "none"}', strict_mode=false, null_padding=true,
-            nullstr=chr(30), parallel=false))
-        WHERE {trimmed_sql("joined")} <> ''"""
+def _cells(header: Header) -> list[str]:
+    return [f"c{i}" for i in range(len(header.names) + SPARE_COLUMNS)]
 
 
-def _chunk(batch: Any, checks: dict[str, SpellingCheck], rows_before: int) -> Chunk:
-    for role, check in checks.items():
-        check.update(np.asarray(batch[f"{role}_spelling"]), batch[f"{role}_text"], rows_before)
+def _source_sql(address: str, header: Header, request: Request, is_gzip: bool) -> str:
+    """Every cell as text. Nothing is guessed. Short rows are padded with NULL, which no cell is."""
+    return f"""read_csv({address}, columns={dict.fromkeys(_cells(header), "VARCHAR")},
+        delim='{header.separator}', quote='"', escape='"', encoding='{request.encoding or "utf-8"}',
+        compression='{"gzip" if is_gzip else "none"}', auto_detect=false, header=false,
+        strict_mode=false, null_padding=true, nullstr=chr(30), parallel=false)"""
+
+
+def _csv_sql(selected: list[str], source: str, header: Header) -> str:
+    """Every row that is not blank, titles included. Each CASE spares most rows a slow test."""
+    cells, width = _cells(header), len(header.names)
+    joined, spare = f"concat({', '.join(cells)})", f"concat({', '.join(cells[width:])})"
+    flags = {
+        "is_short": f"{cells[width - 1]} IS NULL",
+        "is_long": f"CASE WHEN {cells[width]} IS NULL THEN 0 ELSE {trimmed_sql(spare)} <> '' END",
+        "spans_lines": "contains(joined, chr(10)) OR contains(joined, chr(13))",
+        "is_suspect": f"""CASE WHEN row_number() OVER () > {header.rows + SEARCHED_ROWS} THEN 0
+            ELSE regexp_matches(concat_ws(' ', {", ".join(cells)}), '{SUSPECT_WORDS}') END""",
+    }
+    flagged = [f"({test})::TINYINT AS {name}" for name, test in flags.items()]
+    return f"""SELECT {", ".join(selected + flagged)}, coalesce(c0, '') AS caption
+        FROM (SELECT *, {joined} AS joined FROM {source})
+        WHERE CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE {trimmed_sql(joined)} <> '' END"""
+
+
+def _below_header(rows: Any, header: Header, name: str) -> Iterator[Any]:
+    """The batches of data, once DuckDB is seen to put the column's `name` where the header is."""
+    above = header.rows
+    for batch in rows.to_arrow_reader(CHUNK_ROWS):
+        holds_header = 0 < above <= batch.num_rows
+        if holds_header and folded(batch["column_text"][above - 1].as_py() or "") != folded(name):
+            raise ValueError("a stray quote hides the column names; delete or close it")
+        if above < batch.num_rows:
+            yield batch.slice(above)
+        above = max(above - batch.num_rows, 0)
+
+
+# Arrays leave Arrow through DLPack, as its other conversions import pandas if they can.
+def _flags(batch: Any, name: str) -> Any:
+    return np.from_dlpack(batch[name]).view(bool)
+
+
+def _chunk(batch: Any, numbers: Iterable[TextNumbers], rows_before: int) -> Chunk:
+    for check in numbers:
+        check.update(batch, rows_before)
     weights = labels = None
     if "weights_number" in batch.schema.names:
-        weights = np.asarray(batch["weights_number"])
-    if "label" in batch.schema.names:
-        encoded = batch["label"].dictionary_encode()
-        labels = Labels(np.asarray(encoded.indices), encoded.dictionary.to_pylist())
-    return Chunk(np.asarray(batch["column_number"]), weights, labels)
+        weights = np.from_dlpack(batch["weights_number"])
+    if "by_label" in batch.schema.names:
+        encoded = batch["by_label"].dictionary_encode()
+        texts = [normalize("NFC", text.strip()) for text in encoded.dictionary.to_pylist()]
+        labels = Labels(np.from_dlpack(encoded.indices), texts)
+    return Chunk(np.from_dlpack(batch["column_number"]), weights, labels)
 
 
 def _check_widths(batch: Any, header: Header, rows_before: int) -> None:
@@ -162,7 +189,7 @@ def _check_widths(batch: Any, header: Header, rows_before: int) -> None:
         "is_short": ("fewer", "complete it, close its quotes, or delete it if it is a note"),
     }
     for flag, (comparison, advice) in causes.items():
-        if (row := first_row(np.asarray(batch[flag]))) is not None:
+        if (row := first_row(_flags(batch, flag))) is not None:
             start = batch["caption"][row].as_py()
             raise ValueError(
                 f"data row {rows_before + row + 1}, which starts {start!r:.40}, has {comparison} "
