@@ -4,9 +4,7 @@ import re
 from enum import IntEnum
 from typing import Any
 
-import numpy as np
-
-from .columns import first_row
+from .columns import first_row, from_arrow
 
 _MISSING = "'', 'na', 'n/a', '#n/a', 'nan', '-nan', '+nan', 'null', 'none'"
 
@@ -64,7 +62,7 @@ class TextNumbers:
 
     def update(self, batch: Any, rows_before: int) -> None:
         """Note the first cell of each spelling in a batch that `sql` selected."""
-        spellings = np.from_dlpack(batch[f"{self._role}_spelling"])
+        spellings = from_arrow(batch[f"{self._role}_spelling"])
         for spelling in set(Spelling) - {Spelling.CLEAR, *self._examples}:
             if (row := first_row(spellings == int(spelling))) is not None:
                 text = batch[f"{self._role}_text"][row].as_py().strip()

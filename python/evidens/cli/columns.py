@@ -73,3 +73,8 @@ def locate(request: Request, names: Sequence[str]) -> dict[str, int]:
 def first_row(mask: Any) -> int | None:
     """Where `mask` is first true."""
     return int(np.argmax(mask)) if mask.any() else None
+
+
+def from_arrow(array: Any) -> Any:
+    """A view of numbers without nulls. Arrow's own conversion would take time to import pandas."""
+    return np.from_dlpack(array)

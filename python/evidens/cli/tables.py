@@ -13,10 +13,9 @@ from typing import IO, Any
 from unicodedata import normalize
 
 import duckdb
-import numpy as np
 
 from .cells import TextNumbers, trimmed_sql
-from .columns import CHUNK_ROWS, Chunk, Labels, Request, first_row, folded, locate
+from .columns import CHUNK_ROWS, Chunk, Labels, Request, first_row, folded, from_arrow, locate
 from .header import HEAD_LINES, SPARE_COLUMNS, Header, check_quotes, find_header
 from .totals import SEARCHED_ROWS, SUSPECT_WORDS, TotalCheck
 
@@ -61,8 +60,9 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
     if spans_lines:  # DuckDB lets a stray quote swallow the rows after it
         with _text(path, request, is_gzip) as text:
             check_quotes(text, header.separator)
-    for check in (*numbers.values(), totals):
+    for check in numbers.values():
         check.finish()
+    totals.finish()
 
 
 def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
@@ -165,9 +165,8 @@ def _below_header(rows: Any, header: Header, name: str) -> Iterator[Any]:
         above = max(above - batch.num_rows, 0)
 
 
-# Arrays leave Arrow through DLPack, as its other conversions import pandas if they can.
 def _flags(batch: Any, name: str) -> Any:
-    return np.from_dlpack(batch[name]).view(bool)
+    return from_arrow(batch[name]).view(bool)
 
 
 def _chunk(batch: Any, numbers: Iterable[TextNumbers], rows_before: int) -> Chunk:
@@ -175,12 +174,12 @@ def _chunk(batch: Any, numbers: Iterable[TextNumbers], rows_before: int) -> Chun
         check.update(batch, rows_before)
     weights = labels = None
     if "weights_number" in batch.schema.names:
-        weights = np.from_dlpack(batch["weights_number"])
+        weights = from_arrow(batch["weights_number"])
     if "by_label" in batch.schema.names:
         encoded = batch["by_label"].dictionary_encode()
         texts = [normalize("NFC", text.strip()) for text in encoded.dictionary.to_pylist()]
-        labels = Labels(np.from_dlpack(encoded.indices), texts)
-    return Chunk(np.from_dlpack(batch["column_number"]), weights, labels)
+        labels = Labels(from_arrow(encoded.indices), texts)
+    return Chunk(from_arrow(batch["column_number"]), weights, labels)
 
 
 def _check_widths(batch: Any, header: Header, rows_before: int) -> None:

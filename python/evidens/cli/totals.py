@@ -90,7 +90,8 @@ def _marked_summaries(values: Floats, present: Numbers, marked: Numbers) -> Numb
 
 def _running_sums(values: Floats) -> list[int]:
     """Rows from the top on that each hold the sum since the one before, whatever their captions."""
-    rows, terms, start = [], 0, 0
+    rows: list[int] = []
+    terms = start = 0
     while terms < 10 * _FEWEST_IN_SEVERAL or len(rows) < 2:
         rest = values[start:]
         is_sum = _agree(rest[1:], np.cumsum(rest)[:-1])
