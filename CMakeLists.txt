@@ -3,6 +3,7 @@ project(evidens LANGUAGES CXX)
 
 option(EVIDENS_WERROR "Treat compiler warnings as errors" OFF)
 option(EVIDENS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(EVIDENS_EMULATE_AVX512 "For tests: build the avx512 loops on eight emulated lanes" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -72,9 +73,16 @@ check_cxx_symbol_exists(__x86_64__ "" EVIDENS_X86)
 if(EVIDENS_X86)
   set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
   add_instruction_set(avx2 ${avx2_flags})
-  # GCC 12 reports the deliberately undefined registers in its own AVX-512 headers (bug 105593).
-  add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
-                      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  if(EVIDENS_EMULATE_AVX512)
+    add_instruction_set(avx512 ${avx2_flags} -O1 -Wno-psabi -DXSIMD_WITH_EMULATED=1
+                        "-DXSIMD_DEFAULT_ARCH=xsimd::emulated<512>")
+    set_source_files_properties(cpp/support/isa.cpp PROPERTIES
+                                COMPILE_DEFINITIONS EVIDENS_EMULATE_AVX512)
+  else()
+    # GCC 12 reports the deliberately undefined registers in its own AVX-512 headers (bug 105593).
+    add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
+                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  endif()
 endif()
 
 install(TARGETS _core DESTINATION evidens)

@@ -10,7 +10,7 @@ BUILD := --reinstall-package evidens --config-settings cmake.define.EVIDENS_WERR
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4
 SOURCES := CMakeLists.txt $(shell find cpp python -type f ! -name '*.pyc' ! -name '*.so')
 
-.PHONY: demo test lint sanitize old-cpu distributions site bench
+.PHONY: demo test lint sanitize old-cpu eight-lanes distributions site bench
 
 demo: $(VENV)/has-evidens $(VENV)/extra-plot
 	$(BIN)/python examples/demo.py
@@ -34,6 +34,14 @@ sanitize: $(VENV)/extra-test
 
 old-cpu: $(VENV)/has-evidens $(VENV)/extra-plot
 	qemu-x86_64 -cpu Nehalem $(BIN)/python .ci/every_area.py baseline
+
+# The AVX-512 loops on a CPU that has only AVX2, through xsimd's emulated vectors.
+eight-lanes: export PYTHONPATH := $(CURDIR)/build/eight-lanes
+eight-lanes: $(VENV)/extra-test
+	$(INSTALL) $(BUILD) --no-deps --target build/eight-lanes . \
+		--config-settings cmake.define.EVIDENS_EMULATE_AVX512=ON
+	$(BIN)/python .ci/every_area.py avx512
+	$(PYTEST) -k avx512
 
 distributions: $(VENV)/extra-release
 	PATH="$(abspath $(BIN)):$$PATH" .ci/check-distributions

@@ -7,6 +7,16 @@
 namespace evidens {
 namespace {
 
+#if defined(EVIDENS_EMULATE_AVX512)
+bool runs_avx512() { return true; }
+#elif defined(__x86_64__)
+bool runs_avx512() {
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512vl");
+}
+#endif
+
 std::atomic<Isa> active{static_cast<Isa>(supported_isas().size() - 1)};
 
 }  // namespace
@@ -18,11 +28,7 @@ std::vector<std::string> supported_isas() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
       __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
     names.push_back("avx2");
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512vl")) {
-      names.push_back("avx512");
-    }
+    if (runs_avx512()) names.push_back("avx512");
   }
 #endif
   return names;
