@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.stats
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dpotrf
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ._support.arrays import as_floats, read_only
-from ._support.checks import check_positive
+from ._support.checks import check_count, check_positive
 from ._support.types import Floats
 from .kde.fitted import KDE
 from .kde.kernels import as_kernel
+from .kde.multivariate.boxes import box_probabilities
 from .kde.multivariate.radial import radial
 from .kde.multivariate.rows import Rows
 from .kde.multivariate.sums import KernelSum
@@ -28,6 +29,8 @@ _FLATTEST = 1e-7
 _BLOCK = 8192
 #: In one dimension, up to this many pairs of row and point are quicker to sum than to sweep.
 _FEW_PAIRS = 20_000
+#: Likewise the rows in one probability.
+_FEW_ROWS = 10_000
 _GAUSSIAN = as_kernel("gaussian")
 Built = TypeVar("Built")
 
@@ -75,25 +78,86 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     def evaluate(self, points: ArrayLike) -> Floats:
         """The density at points of shape ``(d, m)``, or at one point of shape ``(d,)``."""
-        return np.exp(self._log_density(points))
+        return np.exp(self._logs_at(points))
 
     __call__ = evaluate
 
     def logpdf(self, x: ArrayLike) -> Floats:
         """The log density, at points as for `evaluate`."""
-        return self._log_density(x)
+        return self._logs_at(x)
+
+    def integrate_gaussian(self, mean: ArrayLike, cov: ArrayLike) -> float:
+        """The integral of the product of this density and a normal one."""
+        centre, cov = as_floats(mean, "mean").reshape(-1, 1), np.atleast_2d(as_floats(cov, "cov"))
+        if len(centre) != self.d or cov.shape != (self.d, self.d):
+            raise ValueError(
+                f"mean and cov must have dimension {self.d}; got shapes {np.shape(mean)} and "
+                f"{cov.shape}"
+            )
+        _refuse_gaps(centre, "mean")
+        factor, failed = dpotrf((self.covariance + cov).T, lower=True)
+        if failed or not math.isfinite(factor.sum()):
+            raise np.linalg.LinAlgError("cov must be finite and positive semidefinite")
+        whitening, total = dtrtri(factor, lower=True)[0], 0.0
+        for block in _blocks(self.n):
+            offsets = whitening.dot(np.subtract(self.dataset[:, block], centre, order="C"))
+            total += np.exp(np.einsum("ij,ij->j", offsets, offsets) / -2).dot(self.weights[block])
+        return total / math.prod(factor.diagonal().tolist()) / math.tau ** (self.d / 2)
 
     def integrate_kde(self, other: Any) -> float:
         """The integral of the product of this density and another, of ours or of SciPy's."""
         if other.d != self.d:
             raise ValueError(f"other has {other.d} dimensions, and this estimate has {self.d}")
-        widened = _fit(self._rows(), _cholesky(self.covariance + other.covariance))
-        return np.exp(widened.logpdf(other.dataset.T)).reshape(-1) @ other.weights
+        rows, factor = self._rows(), _cholesky(self.covariance + other.covariance)
+        logs = _log_density(as_floats(other.dataset, "other"), self.n, lambda f: f(rows, factor))
+        return np.exp(logs).dot(other.weights)
+
+    def integrate_box_1d(self, low: Any, high: Any) -> float:
+        """The probability of a value between `low` and `high`."""
+        if self.d != 1 or self.n < _FEW_ROWS or not low <= high:
+            return super().integrate_box_1d(low, high)
+        return self.kde.probability(low, high).reshape(())[()]
+
+    def integrate_box(
+        self, low_bounds: Any, high_bounds: Any, maxpts: int | None = None, **options: Any
+    ) -> float:
+        """The probability of a box: exact in one or two dimensions, else SciPy's estimate."""
+        if self.d > 2:
+            return super().integrate_box(low_bounds, high_bounds, maxpts, **options)
+        low, high = (
+            np.broadcast_to(as_floats(bounds, name), self.d)
+            for bounds, name in ((low_bounds, "low_bounds"), (high_bounds, "high_bounds"))
+        )
+        if self.d == 1:
+            return self.integrate_box_1d(low[0], high[0])
+        return np.sum(box_probabilities(low, high, self.dataset, self.covariance) * self.weights)
+
+    def resample(self, size: int | None = None, seed: Any = None) -> Floats:
+        """Draw ``(d, size)`` values, by default `neff` of them. One seed gives SciPy's draws."""
+        count = check_count(int(self.neff) if size is None else size, "size", minimum=0)
+        random = _random_state(seed)
+        rows, (root, edges) = self._rows(), self._kept(_resampler)
+        draws = random.standard_normal((count, self.d)).dot(root)
+        shares = random.random(count)
+        if rows.weights is None:  # the edges are even but for rounding, which spares a search
+            index = (shares * rows.size).astype(np.intp)
+            index += edges.take(index + 1) <= shares
+            index -= edges.take(index) > shares
+        else:
+            index = edges.searchsorted(shares, "right") - 1
+        draws += rows.values.reshape(-1, self.d).take(index, axis=0)
+        return draws.T
 
     def marginal(self, dimensions: Any) -> "gaussian_kde":
         """The estimate of the given dimensions, with the others integrated out."""
-        theirs = super().marginal(dimensions)
-        return gaussian_kde(theirs.dataset, theirs.factor, getattr(self, "_weights", None))
+        asked = np.atleast_1d(dimensions)
+        axes = [axis % self.d for axis in asked.tolist() if axis in range(-self.d, self.d)]
+        if asked.dtype.kind not in "iu" or not 0 < len(asked) == len(set(axes)):
+            raise ValueError(
+                f"dimensions must be unique integers that index {self.d} dimensions; got {asked}"
+            )
+        weights = None if self._rows().kish_size == self.n else self.weights
+        return gaussian_kde(self.dataset[axes], self.covariance_factor(), weights)
 
     def _compute_covariance(self) -> None:
         """Apply `covariance_factor`. Private in name only: users call and override it."""
@@ -115,7 +179,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
             known = self._checked = (self.dataset, rows)
         return known[1]
 
-    def _log_density(self, points: ArrayLike) -> Floats:
+    def _logs_at(self, points: ArrayLike) -> Floats:
         columns = np.atleast_2d(as_floats(points, "points"))
         if columns.shape == (1, self.d):
             columns = columns.T
@@ -125,17 +189,12 @@ class gaussian_kde(scipy.stats.gaussian_kde):
                 f"got shape {np.shape(points)}"
             )
         _refuse_gaps(columns, "points")
-        if self.d == 1 and self.n * columns.size > _FEW_PAIRS:
-            return self.kde.logpdf(columns[0])
-        return self._kept(_kernel_sum).log_density(columns.T)
+        return _log_density(columns, self.n, self._kept)
 
     def _kept(self, build: Callable[[Sample, Floats], Built]) -> Built:
         """What `build` makes of the data and the kernel, made again if either was replaced."""
-        rows, factor, kept = (
-            self._rows(),
-            self.cho_cov.tobytes(),
-            self.__dict__.setdefault("_made", {}),
-        )
+        rows, factor = self._rows(), self.cho_cov.tobytes()
+        kept = self.__dict__.setdefault("_made", {})
         known = kept.get(build)
         if known is None or known[0] is not rows or known[1] != factor:
             known = kept[build] = (rows, factor, build(rows, self.cho_cov))
@@ -148,6 +207,13 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 def _refuse_gaps(values: Floats, name: str) -> None:
     if np.count_nonzero(np.isfinite(values)) < values.size:
         raise ValueError(f"{name} must not contain infs, NaNs or masked entries") from None
+
+
+def _log_density(columns: Floats, rows: int, make: Callable[[Any], Any]) -> Floats:
+    """By the quicker of the two estimators. `make` applies a builder to the data and the kernel."""
+    if len(columns) == 1 and rows * columns.size > _FEW_PAIRS:
+        return make(_fit).logpdf(columns[0])
+    return make(_kernel_sum).log_density(columns.T)
 
 
 def _kernel_sum(rows: Sample, factor: Floats) -> KernelSum:
@@ -164,12 +230,30 @@ def _fit(rows: Sample, factor: Floats) -> KDE:
     return KDE._of(rows, Options(_GAUSSIAN, bandwidth_matrix=factor.dot(factor.T)))
 
 
+def _resampler(rows: Sample, factor: Floats) -> tuple[Floats, Floats]:
+    """The kernel's square root and the rows' cumulative shares, as NumPy's samplers form them."""
+    _, variances, axes = np.linalg.svd(factor.dot(factor.T))
+    edges = np.append(0, rows.shares().cumsum())
+    return np.sqrt(variances)[:, None] * axes, edges / edges[-1]
+
+
+def _random_state(seed: Any) -> Any:
+    """As everywhere in SciPy, None stands for NumPy's global state."""
+    if seed is None or seed is np.random:
+        return np.random
+    is_state = isinstance(seed, np.random.Generator | np.random.RandomState)
+    return seed if is_state else np.random.RandomState(seed)
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
+
+
 @np.errstate(all="ignore")
 def _covariance(rows: Sample) -> Floats:
     """What np.cov gives, without its copies of the data and its fixed cost."""
     columns, weights = rows.values.reshape(rows.size, -1).T, rows.weights
-    blocks = [slice(start, start + _BLOCK) for start in range(0, rows.size, _BLOCK)]
-    every = np.ones(min(rows.size, _BLOCK))
+    blocks, every = _blocks(rows.size), np.ones(min(rows.size, _BLOCK))
     total = sum(
         columns[:, b].dot(every[: rows.size - b.start] if weights is None else weights[b])
         for b in blocks

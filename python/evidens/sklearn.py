@@ -1,5 +1,6 @@
 """A replacement for ``sklearn.neighbors.KernelDensity``."""
 
+import functools
 import math
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from ._support.checks import check_choice, check_count, check_flag, check_number
 from ._support.types import Floats
 from .kde.fitted import KDE
 from .kde.options import prepare
+from .kde.sample import Sample
 
 __all__ = ["KernelDensity", "robust_score"]
 
@@ -82,17 +84,15 @@ class KernelDensity(BaseEstimator):
         """Fit to the rows of `X`. `y` is there for pipelines."""
         self._check_parameters()
         rows = self._rows(X, reset=True)
-        if (
-            sample_weight is not None
-            and np.ndim(sample_weight := as_floats(sample_weight, "sample_weight")) == 0
-        ):
-            sample_weight = np.full(len(rows), sample_weight)
+        weights = None if sample_weight is None else as_floats(sample_weight, "sample_weight")
+        if weights is not None and weights.ndim == 0:
+            weights = np.full(len(rows), weights)
         sample, options = prepare(
             X if hasattr(self, "feature_names_in_") else rows,
             True,  # rows are observations, however few
             bandwidth=self._native_bandwidth(rows.shape[1]),
             kernel=_KERNELS[self.kernel],
-            weights=sample_weight,
+            weights=weights,
             bounds=self.bounds,
             boundary=self.boundary,
             adaptive=self.adaptive,
@@ -114,12 +114,18 @@ class KernelDensity(BaseEstimator):
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats:
         """Draw rows, with any kernel. One seed gives other draws than in scikit-learn."""
         kde, count = self._fitted(), check_count(n_samples, "n_samples", minimum=0)
-        if not isinstance(random_state, np.random.Generator):
+        if random_state is None or isinstance(random_state, np.random.RandomState):
             random_state = check_random_state(random_state).randint(1 << 31, size=4)
         return kde.sample(count, random_state).reshape(count, kde.dimensions)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "kde_")
+
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        """Kept, as a search asks thrice a fit and reading the signature outlasts small fits."""
+        return super()._get_param_names()
 
     def _fitted(self) -> KDE:
         if not self.__sklearn_is_fitted__():
@@ -172,8 +178,6 @@ def robust_score(estimator: Any, X: ArrayLike, y: Any = None) -> float:
         X: The rows to score.
         y: Not used.
     """
-    from scipy.stats import cauchy
-
     while isinstance(estimator, Pipeline):
         X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
     if not isinstance(estimator, KernelDensity):
@@ -182,17 +186,15 @@ def robust_score(estimator: Any, X: ArrayLike, y: Any = None) -> float:
             f"got {type(estimator).__module__}.{type(estimator).__name__}"
         )
     logs, sample = estimator.score_samples(X), estimator.kde_._sample
+    floor = _log_cauchy(sample, as_floats(X, "X")) - math.log(sample.effective_size)
+    return float(np.logaddexp(logs, floor).sum())
+
+
+def _log_cauchy(sample: Sample, rows: Floats) -> Floats:
     low, centre, high = np.quantile(
         sample.values, [0.25, 0.5, 0.75], axis=0, weights=sample.weights, method="inverted_cdf"
     )
     # A feature that is mostly one value has no interquartile range, and a constant one no range.
-    scale = (
-        np.where(
-            high > low,
-            high - low,
-            np.where(sample.high > sample.low, sample.high - sample.low, 1.0),
-        )
-        / 2
-    )
-    floor = cauchy.logpdf(as_floats(X, "X"), centre, scale).sum(axis=1)
-    return float(np.logaddexp(logs, floor - math.log(sample.effective_size)).sum())
+    whole = np.where(sample.high > sample.low, sample.high - sample.low, 1.0)
+    scale = np.where(high > low, high - low, whole) / 2
+    return (np.log(scale / np.pi) - 2 * np.log(np.hypot(rows - centre, scale))).sum(axis=1)

@@ -1,6 +1,7 @@
 """`evidens.scipy.gaussian_kde` gives SciPy's numbers."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -43,6 +44,40 @@ def test_integrals_draws_and_marginals(rng, d):
     assert type(first) is gaussian_kde
     assert_allclose(first([4, 5, 6]), second([4, 5, 6]))
     assert_allclose(first.integrate_box_1d(4, np.inf), second.integrate_box_1d(4, np.inf))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("seed", [int, np.random.RandomState, np.random.default_rng])
+def test_one_seed_gives_scipys_draws(rng, seed, weighted):
+    for d, n in ((1, 200_003), (4, 50)):
+        ours, theirs = both(rng, d, weighted=weighted, n=n)
+        expected = theirs.resample(n, seed(2))
+        assert_allclose(ours.resample(n, seed(2)), expected, atol=1e-9, strict=True)
+
+
+@pytest.mark.parametrize("correlation", [0, -0.8, 0.999])
+def test_boxes_with_open_sides_and_rows_on_their_edges(rng, correlation):
+    data = np.round(rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], 40), 1)
+    ours, theirs = (kind(data.T) for kind in (gaussian_kde, stats.gaussian_kde))
+    for low, high in ((data[0], data[0] + 1), ([-np.inf, 0], [0.5, np.inf]), (-np.inf, [9, 0])):
+        assert_allclose(ours.integrate_box(low, high), theirs.integrate_box(low, high), atol=1e-5)
+    assert ours.integrate_box([-np.inf] * 2, [np.inf] * 2) == pytest.approx(1, abs=1e-14)
+
+
+@pytest.mark.parametrize("ends", [(-np.inf, 5), (4.9, 5.2), (6, 4), (5, 5), (np.array([4]), 9)])
+def test_probabilities_of_many_rows(rng, ends):
+    ours, theirs = both(rng, 1, n=12_000)
+    expected = theirs.integrate_box_1d(*ends)
+    assert_allclose(ours.integrate_box_1d(*ends), expected, atol=1e-10, strict=True)
+    assert_allclose(ours.integrate_box(*ends), expected, atol=1e-10)
+
+
+def test_python_threads_may_share_a_fit(rng):
+    ours, theirs = both(rng, 1, n=3000)
+    points = [np.linspace(3, 7, count) for count in (2, 50) * 6]
+    with ThreadPoolExecutor(4) as pool:
+        for at, found in zip(points, pool.map(ours.logpdf, points), strict=True):
+            assert_allclose(found, theirs.logpdf(at), rtol=1e-8)
 
 
 @pytest.mark.parametrize(("d", "points"), [(1, 5), (1, [[4, 5]]), (1, []), (2, [5, 6])])
@@ -133,6 +168,10 @@ def test_data_without_spread_is_refused(rng):
         (lambda: gaussian_kde([1, 2], -0.5), "bw_method"),
         (lambda: gaussian_kde([1, 2], "wide"), "bw_method"),
         (lambda: gaussian_kde([1, 2])([[1], [2]]), "dimension 1"),
+        (lambda: gaussian_kde([1, 2]).integrate_gaussian([0, 0], np.eye(2)), "dimension 1"),
+        (lambda: gaussian_kde([1, 2]).integrate_gaussian(0, -9), "positive"),
+        (lambda: gaussian_kde([1, 2]).marginal([0, -1]), "unique"),
+        (lambda: gaussian_kde([1, 2]).marginal(1), "dimensions"),
     ],
 )
 def test_bad_input_names_the_cause(call, cause):

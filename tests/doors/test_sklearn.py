@@ -77,8 +77,9 @@ def test_bounds_reach_the_fit(rng):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_draws_follow_the_seed_and_the_kernel(kernel):
     model = KernelDensity(kernel=kernel, bandwidth=2).fit([[7.0]])
-    draws = model.sample(20_000, random_state=np.random.RandomState(1))
-    assert_array_equal(draws, model.sample(20_000, random_state=1))
+    draws = model.sample(20_000, random_state=1)
+    for seed in (int, np.random.RandomState, np.random.default_rng):
+        assert_array_equal(model.sample(9, seed(1)), model.sample(9, seed(1)))
     squares = (draws[:, 0] - 7) ** 2
     assert abs(squares.mean() - model.kde_.var()) < 4 * squares.std() / np.sqrt(len(squares))
 

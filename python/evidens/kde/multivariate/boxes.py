@@ -1,0 +1,34 @@
+"""The mass of bivariate normal kernels in a box."""
+
+import math
+
+import numpy as np
+
+from ..._support.types import Floats
+
+#: Past this many standard deviations, a tail is below the rounding error of its complement.
+_FAR = 8.5
+
+
+def box_probabilities(low: Floats, high: Floats, centres: Floats, covariance: Floats) -> Floats:
+    """For each column of the ``(2, n)`` centres, to within 1e-15."""
+    widths = np.sqrt(covariance.diagonal())
+    correlation = covariance[0, 1] / widths[0] / widths[1]
+    x, y = (np.stack([low, high]).T[..., None] - centres[:, None]) / widths[:, None, None]
+    x, y = np.broadcast_arrays(x[:, None], y[None])
+    below = _below(x, y, correlation)
+    return (below[1, 1] - below[0, 1]) - (below[1, 0] - below[0, 0])
+
+
+def _below(x: Floats, y: Floats, correlation: float) -> Floats:
+    """The standard bivariate normal's distribution function, through Owen's T."""
+    from scipy.special import ndtr, owens_t
+
+    below = ndtr(np.minimum(x, y))  # which is all there is to it if either is far out
+    near = np.maximum(np.abs(x), np.abs(y)) < _FAR
+    x, y = (np.where(side[near] == 0, 1e-150, side[near]) for side in (x, y))
+    spread = math.sqrt((1 - correlation) * (1 + correlation))
+    below[near] = (ndtr(x) + ndtr(y) - (x * y < 0)) / 2 - sum(
+        owens_t(a, (b / a - correlation) / spread) for a, b in ((x, y), (y, x))
+    )
+    return below
