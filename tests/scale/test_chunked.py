@@ -10,9 +10,10 @@ import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import evidens as ev
-from evidens.kde.chunked import rows, sources
+from evidens.kde.chunked import correlation, rows, sources
 
 OPTIONS = [
     {},
@@ -24,6 +25,7 @@ OPTIONS = [
     {"bandwidth": 0.2, "bounds": (0, None), "kernel": "triangular"},
     {"bandwidth": 0.2, "bounds": (0, 30), "boundary": "reflect"},
     {"bandwidth": 0.2, "bounds": (0, 30), "boundary": "periodic"},
+    {"effective_size": "autocorrelation", "bandwidth": "scott"},
     {"adaptive": True},
     {"bias_correction": True, "bounds": (0, None)},
 ]
@@ -95,6 +97,27 @@ def test_grids_add_over_chunks(options, rng, monkeypatch):
     assert_same_curve(ev.density(lazy, curve.points, **options), curve)
 
 
+@pytest.mark.usefixtures("_never_gathered")
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+def test_a_linear_boundary_adds_over_chunks_that_lie_apart(kernel, rng):
+    data = rng.exponential(size=(4000, 2)) @ [[1, 0.5], [0, 1]]
+    data, points = data[np.argsort(data[:, 0])], (np.linspace(-0.5, 4, 19), np.linspace(0, 4, 20))
+    options = {"bounds": [(0, None), (0, 20)], "kernel": kernel, "weights": rng.uniform(size=4000)}
+    lazy = ev.density(da.from_array(data, ((100, 400, 3500), 2)), points, **options)
+    assert_same_curve(lazy, ev.density(data, points, **options), 5e-4)
+
+
+@pytest.mark.usefixtures("_never_gathered")
+@pytest.mark.parametrize(("columns", "memory"), [(1, 0.5), (2, 0.9)])
+def test_a_long_chain_gets_nearly_the_same_bandwidth(columns, memory, rng, monkeypatch):
+    monkeypatch.setattr(rows, "SUBSAMPLE", 20_000)
+    monkeypatch.setattr(correlation, "MOST_SUMS", 10_000)
+    chain = lfilter([1], [1, -memory], rng.normal(size=(200_000, columns)), axis=0)
+    options = {"effective_size": "autocorrelation"}
+    curve = ev.density(da.from_array(chain, (30_000, 1)), 8, **options)
+    assert_allclose(curve.bandwidth, ev.density(chain, 8, **options).bandwidth, rtol=0.1)
+
+
 def test_filtered_arrays_series_and_labelled_arrays(rng, backend):
     data = rng.normal(size=200)
     lazy, expected = da.from_array(data, 70), ev.density(data[data > 0], 9, bandwidth=0.3)
@@ -122,7 +145,7 @@ def test_filtered_arrays_series_and_labelled_arrays(rng, backend):
         ([0, 1, 2, 3], {"weights": [1, 1]}, "length 4"),
         ([0, 1, 2, 3], {"bounds": (1, None)}, "outside the bounds"),
         ([0, 1, 2, 3], {"effective_size": 0.5}, "at least 1"),
-        ([0, 1, 2, 3], {"effective_size": "autocorrelation"}, "all the rows"),
+        ([0, 1, 2, 3], {"effective_size": "many"}, "effective_size"),
         ([[0, 1], [2, 3]], {"adaptive": True}, "all the rows"),
         ([1, 1, 1, 1], {}, "no spread"),
         ([[[0]]], {}, "shape"),

@@ -32,6 +32,10 @@ class Totals:
         """What turns weights in this unit into weights in the other's, which is no smaller."""
         return math.exp(self.log_unit - other.log_unit) if self.rows else 1.0
 
+    def share_of(self, whole: "Totals") -> float:
+        """The share of the whole's weight that is in this part of it."""
+        return self.weight * self.ratio_to(whole) / whole.weight
+
     def __add__(self, other: "Totals") -> "Totals":
         larger = self if self.log_unit >= other.log_unit else other
         first, second = self.ratio_to(larger), other.ratio_to(larger)

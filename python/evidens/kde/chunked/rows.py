@@ -13,6 +13,7 @@ from ..shapes import Shape
 from ..sketch.contents import Contents
 from ..totals import Totals
 from ..univariate.sums import Sums
+from .correlation import chain_time
 from .sources import Chunk, Chunks, MappedChunks
 
 #: Numbers in the subsample that stands for data too long to copy.
@@ -25,6 +26,8 @@ class ChunkedRows:
 
     chunks: Chunks
     stated_size: float | None
+    #: Whether the rows are in chain order, and their effective size must allow for that.
+    correlated: bool = False
     #: Whether `sketch` is sure to be needed, so that one pass can give the totals too.
     sketched: bool = False
 
@@ -66,20 +69,31 @@ class ChunkedRows:
     @cached_property
     def subsample(self) -> Sample:
         """Rows spread evenly through the data, with the effective size of them all."""
-        share = min(SUBSAMPLE / (self.totals.rows * self.chunks.dimensions), 1)
-        parts = self.chunks.total(partial(_some_rows, share, self.totals))
-        values, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
-        sample = read_sample(values, weights if np.ptp(weights) else None)
-        return self.described(sample.values, sample.weights, sample.total_weight, sample.kish_size)
+        return self._every_so_often(1)
 
-    @property
+    def runs(self, count: int) -> Sample:
+        """Likewise, in about this many runs of consecutive rows."""
+        return self._every_so_often(SUBSAMPLE // count)
+
+    @cached_property
     def effective_size(self) -> float:
+        if self.correlated:
+            return max(self.totals.kish_size / max(chain_time(self.chunks, self.totals), 1), 1)
         return self.stated_size or self.totals.kish_size
 
     def described(self, values: Any, weights: Any, total: float, kish_size: float) -> Sample:
         """A sample with the extent and the effective size of all the rows."""
         totals, size = self.totals, self.effective_size
-        return Sample(values, weights, total, kish_size, size, totals.low, totals.high)
+        # Rows taken further apart than the chain's memory are independent.
+        correlated = self.correlated and size <= kish_size
+        return Sample(values, weights, total, kish_size, size, totals.low, totals.high, correlated)
+
+    def _every_so_often(self, run: int) -> Sample:
+        share = min(SUBSAMPLE / (self.totals.rows * self.chunks.dimensions), 1)
+        parts = self.chunks.total(partial(_some_rows, share, run, self.totals))
+        values, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
+        sample = read_sample(values, weights if np.ptp(weights) else None)
+        return self.described(sample.values, sample.weights, sample.total_weight, sample.kish_size)
 
 
 class ChunkedSums(Sums):
@@ -120,13 +134,15 @@ def _sums(shapes: Sequence[Shape], h: float, points: Floats, whole: Totals, chun
     return sums * totals.ratio_to(whole)
 
 
-def _some_rows(share: float, whole: Totals, chunk: Chunk) -> list[tuple[Numbers, Floats]]:
-    """One row from each of some even strata, at an irregular place, so that no period aliases."""
+def _some_rows(share: float, run: int, whole: Totals, chunk: Chunk) -> list[tuple[Numbers, Floats]]:
+    """A run from each of some even strata, at an irregular place, so that no period aliases."""
     sample, totals = chunk.read()
     if sample is None:
         return []
-    strata = np.arange(int(chunk.start * share), int((chunk.start + sample.size) * share) + 1)
-    rows = ((strata + (strata * 0.6180339887498949) % 1) / share).astype(np.int64) - chunk.start
+    stride = run / share
+    strata = np.arange(int(chunk.start / stride), int((chunk.start + sample.size) / stride) + 1)
+    firsts = strata * stride + strata * 0.6180339887498949 % 1 * (stride - run)
+    rows = (firsts.astype(np.int64)[:, None] + np.arange(run)).ravel() - chunk.start
     rows = rows[(rows >= 0) & (rows < sample.size)]
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     return [(sample.values[rows], weights.astype(np.float64) * totals.ratio_to(whole))]

@@ -80,6 +80,11 @@ class Fit:
             return options
         return replace(options, bandwidth=self.bandwidth)
 
+    @property
+    def log_mass(self) -> float:
+        """The log of the constant that the estimate was divided by, to give it unit mass."""
+        return self._log_mass
+
     def pdf(self, x: Any) -> Any:
         with np.errstate(over="ignore"):
             return np.exp(self.logpdf(x))
