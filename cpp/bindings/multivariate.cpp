@@ -2,8 +2,10 @@
 
 #include "bindings/common.hpp"
 #include "multivariate/lattice.hpp"
+#include "multivariate/smoothing.hpp"
 #include "multivariate/stamp.hpp"
 #include "multivariate/tree.hpp"
+#include "multivariate/truncation.hpp"
 
 namespace evidens::bindings::multivariate_module {
 namespace {
@@ -76,12 +78,16 @@ Column weights_for(const std::optional<py::array>& weights, const py::array& row
 
 Sizes shape_of(const py::array& array) { return {array.shape(), array.shape() + array.ndim()}; }
 
+Sizes shape_of(const Lattice& lattice) {
+  return {lattice.shape, lattice.shape + lattice.dimensions};
+}
+
 py::tuple spread_rows(const py::tuple& fields, const py::array& rows,
                       const std::optional<py::array>& weights) {
   const Lattice lattice = read_lattice(fields);
   const auto columns = columns_of(rows, lattice.dimensions);
   const Column masses = weights_for(weights, rows);
-  Doubles nodes(Sizes(lattice.shape, lattice.shape + lattice.dimensions));
+  Doubles nodes(shape_of(lattice));
   const auto to = mutable_view(nodes);
   const auto strays = without_gil([&] { return spread(lattice, columns, masses, to); });
   return py::make_tuple(nodes, to_array(strays));
@@ -89,8 +95,7 @@ py::tuple spread_rows(const py::tuple& fields, const py::array& rows,
 
 Doubles gather_points(const py::tuple& fields, const Doubles& nodes, const py::array& points) {
   const Lattice lattice = read_lattice(fields);
-  require(shape_of(nodes) == Sizes(lattice.shape, lattice.shape + lattice.dimensions),
-          "nodes must have the lattice's shape");
+  require(shape_of(nodes) == shape_of(lattice), "nodes must have the lattice's shape");
   const auto columns = columns_of(points, lattice.dimensions);
   Doubles values(points.shape(0));
   double* to = values.mutable_data();
@@ -109,7 +114,21 @@ Doubles convolve_nodes(const Doubles& nodes, const Doubles& taps) {
   return result;
 }
 
-py::object stamp_rows(std::vector<std::vector<double>> axes, const py::array& rows,
+Doubles smooth_nodes(const py::tuple& fields, const Doubles& nodes, const Doubles& taps,
+                     const std::vector<Doubles>& axes) {
+  const Lattice lattice = read_lattice(fields);
+  require(shape_of(nodes) == shape_of(lattice), "nodes must have the lattice's shape");
+  require(axes.size() == lattice.dimensions && taps.size() % 2 == 1, "unsupported grid or taps");
+  std::vector<std::span<const double>> lines;
+  Sizes shape;
+  for (const Doubles& axis : axes) lines.push_back(view(axis)), shape.push_back(axis.size());
+  Doubles values(shape);
+  double* to = values.mutable_data();
+  without_gil([&] { smooth_onto_grid(lattice, nodes.data(), view(taps), lines, to); });
+  return values;
+}
+
+py::object stamp_rows(const std::vector<Doubles>& axes, const py::array& rows,
                       const std::optional<py::array>& weights, const Doubles& factor,
                       const std::string& form, int power, double reach) {
   const std::size_t d = axes.size();
@@ -117,10 +136,12 @@ py::object stamp_rows(std::vector<std::vector<double>> axes, const py::array& ro
   const auto columns = columns_of(rows, d);
   const Column masses = weights_for(weights, rows);
   Grid grid{d, {}, {}, {}, {form_named(form), power, nullptr, 0}, reach};
+  std::vector<double> lines[3];
   for (std::size_t axis = 0; axis < d; ++axis) {
-    require((grid.shape[axis] = axes[axis].size()) > 1, "each axis needs two points");
-    axes[axis].resize(axes[axis].size() + kLinePadding);
-    grid.axes[axis] = axes[axis].data();
+    require((grid.shape[axis] = axes[axis].size()) > 0, "each axis needs a point");
+    lines[axis].resize(grid.shape[axis] + kLinePadding);
+    std::ranges::copy(view(axes[axis]), lines[axis].begin());
+    grid.axes[axis] = lines[axis].data();
     std::copy_n(factor.data() + axis * d, d, grid.factor[axis]);
   }
   Sizes padded(grid.shape, grid.shape + d);
@@ -131,12 +152,34 @@ py::object stamp_rows(std::vector<std::vector<double>> axes, const py::array& ro
   return cells[py::make_tuple(py::ellipsis(), py::slice(0, grid.shape[d - 1], 1))];
 }
 
+Doubles truncate_kernel(const Doubles& tables, bool shrinks, const std::vector<Doubles>& rules,
+                        const Doubles& correlation, const Doubles& below, const Doubles& above) {
+  require(below.ndim() == 2 && shape_of(below) == shape_of(above), "ends must be (axes, points)");
+  const std::size_t axes = below.shape(0), size = below.shape(1);
+  require(axes > 0 && view(correlation).size() == axes * axes, "correlation must be square");
+  require(tables.ndim() == 3 && tables.shape(0) > 0 && tables.shape(1) > 1 && tables.shape(2) == 4,
+          "tables must be (levels, places, 4)");
+  require(!rules.empty(), "a rule is needed");
+  KernelChain chain{tables.data(), shape_of(tables)[0], shape_of(tables)[1] - 1, shrinks, {}};
+  for (const Doubles& rule : rules) {
+    const std::size_t served = &rule == &rules.back() ? axes : chain.rules.size() + 1;
+    require(rule.ndim() == 2 && shape_of(rule)[0] > served, "a rule has too few rows");
+    chain.rules.push_back({rule.data(), shape_of(rule)[1]});
+  }
+  Doubles moments(Sizes{axes + 2, size});
+  double* to = moments.mutable_data();
+  without_gil([&] { truncate(chain, correlation.data(), axes, view(below), view(above), to); });
+  return moments;
+}
+
 const Submodule submodule("multivariate", [](py::module_& module) {
   py::class_<Tree>(module, "Tree").def(py::init(&make_tree)).def("log_sums", log_sums);
   module.def("spread", spread_rows);
   module.def("stamp", stamp_rows);
   module.def("gather", gather_points);
   module.def("convolve", convolve_nodes);
+  module.def("smooth_onto_grid", smooth_nodes);
+  module.def("truncate", truncate_kernel);
 });
 
 }  // namespace

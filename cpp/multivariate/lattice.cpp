@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <memory>
-#include <numeric>
 
 #include "multivariate/accumulate.hpp"
 #include "support/threads.hpp"
@@ -16,39 +13,6 @@ constexpr std::size_t kTaskRows = 16 * kLatticeBlock;
 
 double nanoseconds_per_row(const Lattice& lattice) {
   return 2 + 0.15 * std::pow(lattice.order, lattice.dimensions);
-}
-
-std::size_t product(std::span<const std::size_t> sizes) {
-  return std::reduce(sizes.begin(), sizes.end(), std::size_t{1}, std::multiplies());
-}
-
-void convolve_axis(const double* from, std::span<const std::size_t> shape, std::size_t axis,
-                   std::span<const double> taps, double* to) {
-  const std::size_t outer = product(shape.first(axis)), inner = product(shape.subspan(axis + 1));
-  const std::size_t length = shape[axis], extra = taps.size() - 1, grown = length + extra;
-  const int threads = threads_for(0.08 * outer * inner * length * taps.size());
-  const auto filter = EVIDENS_DISPATCH(filter_line);
-  if (inner == 1) {
-    return parallel_ranges(outer, threads, [&](std::size_t begin, std::size_t end, int) {
-      std::vector<double> padded(grown + extra);
-      for (std::size_t line = begin; line < end; ++line) {
-        std::copy_n(from + line * length, length, padded.data() + extra);
-        filter(padded.data(), 1, taps.data(), taps.size(), grown, to + line * grown);
-      }
-    });
-  }
-  // Strips are narrow enough for the lines under the taps to stay in the first-level cache.
-  constexpr std::size_t kStrip = 64;
-  const std::size_t strips = std::max<std::size_t>(inner / kStrip, 1);
-  parallel_for(outer * strips, threads, [&](std::size_t task, int) {
-    const std::size_t slab = task / strips, strip = task % strips, start = strip * kStrip;
-    const std::size_t width = strip + 1 == strips ? inner - start : kStrip;
-    for (std::size_t i = 0; i < grown; ++i) {
-      const std::size_t first = i > extra ? i - extra : 0, last = std::min(i, length - 1);
-      filter(from + (slab * length + first) * inner + start, inner, &taps[first + extra - i],
-             last - first + 1, width, to + (slab * grown + i) * inner + start);
-    }
-  });
 }
 
 }  // namespace
@@ -80,19 +44,6 @@ void gather(const Lattice& lattice, const double* nodes, std::span<const Column>
       EVIDENS_DISPATCH(gather_block)(lattice, nodes, columns.data(), row, count, to + row);
     }
   });
-}
-
-void convolve(const double* nodes, std::vector<std::size_t> shape, std::span<const double> taps,
-              double* to) {
-  std::unique_ptr<double[]> held;
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    const std::size_t grown = shape[axis] + taps.size() - 1;
-    std::unique_ptr<double[]> next(axis ? new double[product(shape) / shape[axis] * grown]
-                                        : nullptr);
-    convolve_axis(held ? held.get() : nodes, shape, axis, taps, axis ? next.get() : to);
-    shape[axis] = grown;
-    held = std::move(next);
-  }
 }
 
 }  // namespace evidens::multivariate

@@ -8,9 +8,9 @@
 
 namespace evidens::multivariate {
 
-constexpr std::size_t kMaxLatticeAxes = 3;
+constexpr std::size_t kMaxLatticeAxes = 3, kMaxSplineOrder = 12;
 
-/// An even lattice in two or three dimensions, which may lie at an angle to the data's axes.
+/// An even lattice in up to three dimensions, which may lie at an angle to the data's axes.
 /// A point x falls at c = transform (x - origin) + offset, and touches the `order` nodes from
 /// floor(c) on along each axis, with the weights of the B-spline of that order.
 struct Lattice {
@@ -30,13 +30,9 @@ struct Lattice {
 std::vector<std::size_t> spread(const Lattice& lattice, std::span<const Column> columns,
                                 const Column& weights, std::span<double> nodes);
 
-/// The spline with coefficients `nodes` at each point; 0 outside the lattice.
+/// The spline with coefficients `nodes` at each point; 0 if negative or outside the lattice.
 void gather(const Lattice& lattice, const double* nodes, std::span<const Column> columns,
             double* to);
-
-/// Convolves along every axis with the symmetric `taps`. Each axis grows by taps.size() - 1.
-void convolve(const double* nodes, std::vector<std::size_t> shape, std::span<const double> taps,
-              double* to);
 
 /// The vector code takes rows in blocks of at most this many.
 constexpr std::size_t kLatticeBlock = 256;
@@ -49,6 +45,10 @@ std::size_t spread_block(const Lattice& lattice, const Column* columns, const Co
 template <Isa>
 void gather_block(const Lattice& lattice, const double* nodes, const Column* columns,
                   std::size_t begin, std::size_t count, double* to);
+
+/// The weights of the `order` nodes that a point touches, `fraction` of the way through its cell.
+template <Isa>
+void spline_weights(std::size_t order, double fraction, double* to);
 
 /// to[x] = sum over k < count of taps[k] from[k stride + x], for x < width.
 template <Isa>

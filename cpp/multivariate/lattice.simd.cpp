@@ -30,6 +30,25 @@ struct Spline {
   }
 };
 
+template <std::size_t Order>
+[[gnu::always_inline]] inline void weights_at(double fraction, Run* to) {
+  static constexpr Spline<Order> kSpline{};
+  for (std::size_t r = 0; r < Order / Run::size; ++r) {
+    Run value = Run::load_aligned(kSpline.terms[Order - 1] + r * Run::size);
+    for (std::size_t k = Order - 1; k-- > 0;) {
+      value = value * fraction + Run::load_aligned(kSpline.terms[k] + r * Run::size);
+    }
+    to[r] = value;
+  }
+}
+
+template <std::size_t Order>
+[[gnu::always_inline]] inline void store_weights(double fraction, double* to) {
+  Run runs[Order / Run::size];
+  weights_at<Order>(fraction, runs);
+  for (std::size_t r = 0; r < Order / Run::size; ++r) runs[r].store_unaligned(to + r * Run::size);
+}
+
 /// Where a block of points falls on a lattice, and the nodes that each touches.
 template <std::size_t D, std::size_t Order>
 class Footprints {
@@ -37,7 +56,7 @@ class Footprints {
   static constexpr std::size_t kRuns = Order / Run::size;
 
   Footprints(const Lattice& lattice, const Column* columns, std::size_t begin, std::size_t count)
-      : line_(lattice.shape[D - 1]), plane_(line_ * lattice.shape[D - 2]) {
+      : line_(lattice.shape[D - 1]), plane_(line_ * lattice.shape[D > 1 ? D - 2 : 0]) {
     for (std::size_t axis = 0; axis < D; ++axis) {
       const double* values = columns[axis].read(begin, count, fractions_[axis]);
       for (std::size_t i = 0; values != fractions_[axis] && i < count; ++i) {
@@ -52,39 +71,27 @@ class Footprints {
   bool inside(std::size_t i) const { return corners_[i] >= 0; }
 
   /// The weights of point i along the last axis.
-  void last_weights(std::size_t i, Run* to) const { weights(fractions_[D - 1][i], to); }
+  void last_weights(std::size_t i, Run* to) const { weights_at<Order>(fractions_[D - 1][i], to); }
 
   /// Calls visit(index of first node, weight) for each line of nodes along the last axis.
   template <class Visit>
   [[gnu::always_inline]] void for_lines(std::size_t i, Visit visit) const {
-    alignas(64) double leading[D - 1][Order];
-    for (std::size_t axis = 0; axis + 1 < D; ++axis) {
-      Run runs[kRuns];
-      weights(fractions_[axis][i], runs);
-      for (std::size_t r = 0; r < kRuns; ++r) runs[r].store_aligned(leading[axis] + r * Run::size);
-    }
     const std::size_t corner = static_cast<std::ptrdiff_t>(corners_[i]);
-    for (std::size_t a = 0; a < (D == 3 ? Order : 1); ++a) {
-      const double outer = D == 3 ? leading[0][a] : 1.0;
-      for (std::size_t b = 0; b < Order; ++b) {
-        visit(corner + a * plane_ + b * line_, outer * leading[D - 2][b]);
+    if constexpr (D == 1) {
+      visit(corner, 1.0);
+    } else {
+      alignas(64) double leading[D - 1][Order];
+      for (std::size_t k = 0; k + 1 < D; ++k) store_weights<Order>(fractions_[k][i], leading[k]);
+      for (std::size_t a = 0; a < (D == 3 ? Order : 1); ++a) {
+        const double outer = D == 3 ? leading[0][a] : 1.0;
+        for (std::size_t b = 0; b < Order; ++b) {
+          visit(corner + a * plane_ + b * line_, outer * leading[D - 2][b]);
+        }
       }
     }
   }
 
  private:
-  static constexpr Spline<Order> kSpline{};
-
-  [[gnu::always_inline]] static void weights(double fraction, Run* to) {
-    for (std::size_t r = 0; r < kRuns; ++r) {
-      Run value = Run::load_aligned(kSpline.terms[Order - 1] + r * Run::size);
-      for (std::size_t k = Order - 1; k-- > 0;) {
-        value = value * fraction + Run::load_aligned(kSpline.terms[k] + r * Run::size);
-      }
-      to[r] = value;
-    }
-  }
-
   /// Turns a vector of coordinates into fractions and the first node's index, or -1 if outside.
   void locate(const Lattice& lattice, std::size_t i) {
     Batch centred[D], corner(0.0);
@@ -108,17 +115,22 @@ class Footprints {
   alignas(64) double corners_[kLatticeBlock];
 };
 
+template <class Work>
+void with_order(std::size_t order, Work work) {
+  if (order == 4) return work.template operator()<4>();
+  if (order == 8) return work.template operator()<8>();
+  work.template operator()<kMaxSplineOrder>();
+}
+
 /// Calls work(the block's footprints), compiled for the lattice's dimension and order.
 template <class Work>
 void with_footprints(const Lattice& lattice, const Column* columns, std::size_t begin,
                      std::size_t count, Work work) {
-  const auto for_order = [&]<std::size_t Order>() {
+  with_order(lattice.order, [&]<std::size_t Order>() {
+    if (lattice.dimensions == 1) return work(Footprints<1, Order>(lattice, columns, begin, count));
     if (lattice.dimensions == 2) return work(Footprints<2, Order>(lattice, columns, begin, count));
     work(Footprints<3, Order>(lattice, columns, begin, count));
-  };
-  if (lattice.order == 4) return for_order.template operator()<4>();
-  if (lattice.order == 8) return for_order.template operator()<8>();
-  for_order.template operator()<12>();
+  });
 }
 
 template <std::size_t Vectors>
@@ -180,9 +192,15 @@ void gather_block<kIsa>(const Lattice& lattice, const double* nodes, const Colum
       });
       block.last_weights(i, along);
       for (std::size_t r = 0; r < Block::kRuns; ++r) total += sums[r] * along[r];
-      to[i] = xsimd::reduce_add(total);
+      const double value = xsimd::reduce_add(total);
+      to[i] = value > 0 ? value : 0;
     }
   });
+}
+
+template <>
+void spline_weights<kIsa>(std::size_t order, double fraction, double* to) {
+  with_order(order, [&]<std::size_t Order>() { store_weights<Order>(fraction, to); });
 }
 
 template <>
@@ -197,6 +215,7 @@ void filter_line<kIsa>(const double* from, std::size_t stride, const double* tap
     }
   };
   if (width >= 8 * kLanes) return cover.template operator()<8>();
+  if (width >= 4 * kLanes) return cover.template operator()<4>();
   if (width >= kLanes) return cover.template operator()<1>();
   for (std::size_t x = 0; x < width; ++x) {
     to[x] = 0;

@@ -10,7 +10,7 @@ namespace evidens::multivariate {
 /// Lines of a grid have this many spare cells at the end, for whole vectors to run into.
 constexpr std::size_t kLinePadding = 8;
 
-/// A grid in two or three dimensions, whose axes ascend evenly to within 1% of a step.
+/// A grid in two or three dimensions, whose axes ascend.
 struct Grid {
   std::size_t dimensions;
   std::size_t shape[3];
@@ -21,11 +21,13 @@ struct Grid {
   Profile profile;
   /// The kernel is cut off at this whitened distance along each axis.
   double reach;
+  /// Whether each axis is even, to within 1% of a step. `stamp` finds this out.
+  bool even[3] = {};
 };
 
 /// Kernel sums on a grid: each row adds its kernel to the cells under it.
 /// O(n k) for kernels that cover k cells, with no copy of the data.
-void stamp(const Grid& grid, std::span<const Column> columns, const Column& weights,
+void stamp(Grid grid, std::span<const Column> columns, const Column& weights,
            std::span<double> cells);
 
 constexpr std::size_t kStampBlock = 256;

@@ -12,17 +12,20 @@ struct Span {
   std::size_t begin, end;
 };
 
-/// Finds the points of an even axis that lie within `reach` of a centre.
+/// Finds the points of an axis that lie within `reach` of a centre.
 class Ruler {
  public:
   Ruler() = default;
-  Ruler(const double* axis, std::size_t size, double reach)
-      : first_(axis[0]),
-        size_(static_cast<double>(size)),
-        scale_((size_ - 1) / (axis[size - 1] - axis[0])),
-        reach_(reach * scale_ + 0.02) {}
+  Ruler(const double* axis, std::size_t size, bool even, double reach)
+      : axis_(axis),
+        size_(size),
+        even_(even),
+        first_(axis[0]),
+        scale_(even ? (size - 1) / (axis[size - 1] - axis[0]) : 0),
+        reach_(even ? reach * scale_ + 0.02 : reach * 1.0001) {}
 
   Span about(double centre) const {
+    if (!even_) return {search(centre, -reach_), search(centre, reach_)};
     const double place = (centre - first_) * scale_ + 1;
     return {index(place - reach_), index(place + reach_)};
   }
@@ -30,11 +33,24 @@ class Ruler {
  private:
   /// Written so that NaN gives 0.
   std::size_t index(double place) const {
+    const double size = static_cast<std::ptrdiff_t>(size_);
     place = place > 0 ? place : 0;
-    return static_cast<std::ptrdiff_t>(place < size_ ? place : size_);
+    return static_cast<std::ptrdiff_t>(place < size ? place : size);
   }
 
-  double first_, size_, scale_, reach_;
+  /// How many points lie below centre + offset.
+  std::size_t search(double centre, double offset) const {
+    std::size_t low = 0;
+    for (std::size_t left = size_; left > 1; left -= left / 2) {
+      low += (axis_[low + left / 2 - 1] - centre < offset) * (left / 2);
+    }
+    return low + (axis_[low] - centre < offset);
+  }
+
+  const double* axis_;
+  std::size_t size_;
+  bool even_;
+  double first_, scale_, reach_;
 };
 
 /// `kernel` maps squared distances to values. Distances are formed as the tree forms them from raw
@@ -46,8 +62,9 @@ void stamp_rows(const Grid grid, const double* const* values, const double* weig
   const auto& factor = grid.factor;
   const bool sheared = factor[last][0] != 0 || factor[last][last - 1] != 0;
   Ruler rulers[3] = {};
-  for (std::size_t k = 0; k <= last; ++k)
-    rulers[k] = {grid.axes[k], grid.shape[k], grid.reach * factor[k][k]};
+  for (std::size_t k = 0; k <= last; ++k) {
+    rulers[k] = {grid.axes[k], grid.shape[k], grid.even[k], grid.reach * factor[k][k]};
+  }
 
   for (std::size_t row = 0; row < count; ++row) {
     const double weight = weights ? weights[row] : 1.0, x = values[last][row];

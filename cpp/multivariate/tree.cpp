@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "multivariate/ordering.hpp"
-#include "support/threads.hpp"
+#include "multivariate/pieces.hpp"
 
 namespace evidens::multivariate {
 namespace {
@@ -41,14 +41,6 @@ std::vector<std::size_t> order_of(std::span<const double> rows, std::size_t dime
   std::vector<std::size_t> order(rows.size() / dimensions);
   std::iota(order.begin(), order.end(), std::size_t{0});
   return order;
-}
-
-/// Runs body(begin, end) over [0, size), in pieces of about 50 microseconds.
-template <class Body>
-void in_pieces(std::size_t size, double nanoseconds_each, Body body) {
-  const auto piece = static_cast<std::size_t>(50e3 / nanoseconds_each) + 1;
-  parallel_for((size + piece - 1) / piece, threads_for(nanoseconds_each * size),
-               [&](std::size_t k, int) { body(k * piece, std::min(size, (k + 1) * piece)); });
 }
 
 }  // namespace

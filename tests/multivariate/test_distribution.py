@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 import evidens as ev
-from evidens.kde.multivariate.corners import corner_moments
-from evidens.kde.multivariate.radial import Radial
 
 MATRIX = np.array([[0.09, 0.04], [0.04, 0.06]])
 SQUARE = [(0, 1), (0, 1)]
@@ -88,19 +86,6 @@ def test_a_tilted_kernel_is_corrected_in_corners(kernel, tilt):
     matrix = np.array([[1, tilt], [tilt, 1]]) * (0.02 if kernel == "gaussian" else 0.1)
     kde = ev.KDE(data, weights=weights, bandwidth_matrix=matrix, kernel=kernel, bounds=SQUARE)
     np.testing.assert_allclose(kde.pdf([[0, 0], [0, 1], [0.03, 0.97], [0, 0.5]]), 1, atol=0.005)
-
-
-@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
-def test_a_tilted_kernel_has_the_right_moments_where_three_bounds_meet(rng, kernel):
-    shape, factor = Radial(kernel, 3), np.linalg.cholesky(0.9 + 0.1 * np.eye(3))
-    draws = shape.offsets(rng.random((50_000, 4))) @ factor.T / shape.deviation
-    below, above = np.array([[0, -9, -0.2], [9, 0.5, 1]])
-    kept = draws[((draws > below) & (draws < above)).all(axis=1)]
-    log_mass, means, slopes = corner_moments(shape, factor, below[:, None], above[:, None])
-    error = 4 / np.sqrt(len(kept))
-    assert np.exp(log_mass[0]) == pytest.approx(len(kept) / len(draws), rel=error)
-    np.testing.assert_allclose(means[:, 0], kept.mean(axis=0), atol=error * kept.std(axis=0).max())
-    np.testing.assert_allclose(np.cov(kept.T) @ slopes[:, 0], means[:, 0], atol=error * 0.5)
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "periodic"])

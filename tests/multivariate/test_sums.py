@@ -97,7 +97,7 @@ def test_distant_clusters_lose_no_digits(isa, rng, kernel):
 @pytest.mark.parametrize("grade", [*lattices.ROUGH, *lattices.EXACT])
 def test_lattices_keep_their_accuracy_for_a_lone_row(isa, rng, d, grade):
     rows, points = Rows.of(np.zeros((1, d))), rng.normal(size=(600, d)) * rng.random((600, 1)) * 4
-    lattice = lattices.Bulk.of(rows, np.eye(d)).lattice(grade)
+    ((lattice, *_),) = lattices.Planner(rows, np.eye(d)).plans([grade], rows.low, rows.high)
     for shift in (0, 0.25, 0.5):
         smoothed = lattices.Smoothed(rows, lattice._replace(offset=lattice.offset + shift), grade)
         error = np.abs(smoothed.at(points) - np.exp(-(points**2).sum(axis=1) / 2)).max()

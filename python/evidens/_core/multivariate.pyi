@@ -24,8 +24,20 @@ def spread(
 ) -> tuple[Floats, Numbers]: ...
 def gather(lattice: tuple[Any, ...], nodes: Floats, points: Numbers, /) -> Floats: ...
 def convolve(nodes: Floats, taps: Floats, /) -> Floats: ...
+def smooth_onto_grid(
+    lattice: tuple[Any, ...], nodes: Floats, taps: Floats, axes: Sequence[Floats], /
+) -> Floats: ...
+def truncate(
+    tables: Floats,
+    shrinks: bool,
+    rules: Sequence[Floats],
+    correlation: Floats,
+    below: Floats,
+    above: Floats,
+    /,
+) -> Floats: ...
 def stamp(
-    axes: Sequence[Sequence[float]],
+    axes: Sequence[Floats],
     rows: Numbers,
     weights: Numbers | None,
     factor: Floats,

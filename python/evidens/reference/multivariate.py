@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._support.types import Floats, Numbers
+from .truncation import truncate as truncate
 
 _PAIRS_AT_ONCE = 2**18
 
@@ -66,7 +67,7 @@ class Tree:
 
 
 def stamp(
-    axes: Sequence[Sequence[float]],
+    axes: Sequence[Floats],
     rows: Numbers,
     weights: Numbers | None,
     factor: Floats,
@@ -75,7 +76,7 @@ def stamp(
     reach: float,
 ) -> Floats:
     """sum_i w_i k(|L^-1 (x - x_i)|) at each point of a grid; terms past `reach` may be dropped."""
-    points = np.array(list(product(*axes)))
+    points = _mesh(axes)
     logs = Tree(rows, weights, factor, form, power, (), False).log_sums(points, None, 0, 0)
     total = len(rows) if weights is None else weights.sum(dtype=np.float64)
     return total * np.exp(logs).reshape([len(axis) for axis in axes])
@@ -91,11 +92,11 @@ def spread(lattice: Any, rows: Numbers, weights: Numbers | None) -> tuple[Floats
 
 
 def gather(lattice: Any, nodes: Floats, points: Numbers) -> Floats:
-    """The spline with coefficients `nodes` at the points; 0 outside the lattice."""
+    """The spline with coefficients `nodes` at the points; 0 if negative or off the lattice."""
     inside, cells, fractions = _locate(lattice, points)
     values = np.zeros(len(points))
     values[inside] = sum(nodes[i] * shares for i, shares in _footprints(lattice, cells, fractions))
-    return values
+    return np.maximum(values, 0)
 
 
 def convolve(nodes: Floats, taps: Floats) -> Floats:
@@ -103,6 +104,17 @@ def convolve(nodes: Floats, taps: Floats) -> Floats:
     for axis in range(nodes.ndim):
         nodes = np.apply_along_axis(np.convolve, axis, nodes, taps)
     return nodes
+
+
+def smooth_onto_grid(lattice: Any, nodes: Floats, taps: Floats, axes: Sequence[Floats]) -> Floats:
+    """The spline whose coefficients are the convolved nodes, at each point of a grid."""
+    nodes = convolve(nodes, taps)
+    grown = lattice._replace(offset=lattice.offset + len(taps) // 2, shape=nodes.shape)
+    return gather(grown, nodes, _mesh(axes)).reshape([len(axis) for axis in axes])
+
+
+def _mesh(axes: Sequence[Floats]) -> Floats:
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
 def _locate(lattice: Any, points: Numbers) -> tuple[Numbers, Numbers, Floats]:

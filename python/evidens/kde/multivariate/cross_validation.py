@@ -10,7 +10,8 @@ from ..._support.types import Floats
 from ..kernels import Kernel
 from ..sample import Sample
 from . import factors
-from .boundaries import Box, Folded
+from .box import Box
+from .folding import Folded
 from .radial import Profile, Radial, radial
 from .rows import Rows
 from .sums import KernelSum

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._support.arrays import read_only
 from ..._support.types import Floats, Numbers
-from .boundaries import Box
+from .box import Box
 from .radial import Radial
 from .rows import Rows
 from .sums import Estimator

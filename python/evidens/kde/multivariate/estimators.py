@@ -7,8 +7,9 @@ import numpy as np
 
 from ..._support.types import Floats, Numbers
 from ..options import Options
-from .boundaries import Box, Folded
+from .box import Box
 from .factors import log_volume
+from .folding import Folded
 from .linear_boundary import LinearCorrected
 from .radial import radial
 from .rows import Rows

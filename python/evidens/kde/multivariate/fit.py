@@ -14,7 +14,7 @@ from ..curve import Curve
 from ..options import Options
 from ..sample import Sample
 from . import draws, estimators, factors, grids, slices
-from .boundaries import Box
+from .box import Box
 from .masses import Masses
 from .modes import highest_point
 from .radial import radial
@@ -91,9 +91,8 @@ class Fit:
 
     def logpdf(self, x: Any) -> Any:
         points = self._read_points(x)
-        return self._log_density(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])[
-            ()
-        ]
+        logs = self._log_density(points.reshape(-1, points.shape[-1]))
+        return logs.reshape(points.shape[:-1])[()]
 
     def loo_logpdf(self) -> Floats:
         rows = self._rows
@@ -113,7 +112,7 @@ class Fit:
         if given or not values.size or self._masses.resolved_by(axes):
             return Curve(*parts)
         low, high = np.array([(axis.min(), axis.max()) for axis in axes]).T
-        lost = self._masses.outside(Box(low, high, False)) * math.exp(-self._log_mass)
+        lost = self._masses.outside(Box(low, high)) * math.exp(-self._log_mass)
         return CoarseCurve(*parts, covered=max(1 - lost, 0.0))
 
     def sample(self, size: int, generator: "np.random.Generator") -> Floats:
@@ -203,10 +202,18 @@ class Fit:
         return logs
 
     def _on_grid(self, axes: tuple[Floats, ...]) -> Floats:
+        if not all(map(len, axes)):
+            return np.empty([len(axis) for axis in axes])
         inner = axes
         if (box := self._box) is not None:
             inner = tuple(map(np.clip, axes, box.low, box.high))
-        values = self._estimator.grid_sums(inner)
+        if all((axis[1:] > axis[:-1]).all() for axis in inner):
+            values = self._estimator.grid_sums(inner)
+        else:
+            ascending, places = zip(
+                *(np.unique(x, return_inverse=True) for x in inner), strict=True
+            )
+            values = self._estimator.grid_sums(ascending)[np.ix_(*places)]
         for k in () if box is None else box.axes:
             np.moveaxis(values, k, 0)[inner[k] != axes[k]] = 0
         log_unit = self._estimator.log_height - self._log_mass

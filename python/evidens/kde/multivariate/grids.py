@@ -23,7 +23,7 @@ _MOST = {2: (1024, 1001), 3: (128, 117, 109)}
 #: Shares of the rows that a default axis may leave off each end, evenly spaced and then unevenly.
 _EVEN_TRIMS = (0.0005, 0.0025)
 _UNEVEN_TRIMS = (0.0025, 0.005, 0.01, 0.02)
-_POINTS_AT_ONCE = 2**20
+_POINTS_AT_ONCE = 2**21
 
 
 def grid_axes(
@@ -44,17 +44,16 @@ def grid_axes(
     return tuple(axes)
 
 
-def on_grid(function: Callable[[Floats], Floats], axes: tuple[Floats, ...]) -> Floats:
-    """A function of a table of points, over the grid. The tables are of bounded size."""
+def in_slabs(function: Callable[[tuple[Floats, ...]], Floats], axes: tuple[Floats, ...]) -> Floats:
+    """A function of a grid, applied to parts of bounded size."""
     first, *others = axes
-    step, parts = max(_POINTS_AT_ONCE // math.prod(map(len, others)), 1), []
+    step = max(_POINTS_AT_ONCE // math.prod(map(len, others)), 1)
+    if step >= len(first):
+        return function(axes)
+    values = np.empty([len(axis) for axis in axes])
     for start in range(0, len(first), step):
-        lines = np.ix_(first[start : start + step], *others)
-        table = np.empty((len(axes), *(line.size for line in lines)))
-        for column, line in zip(table, lines, strict=True):
-            column[...] = line
-        parts.append(function(table.reshape(len(axes), -1).T))
-    return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(*map(len, axes))
+        values[start : start + step] = function((first[start : start + step], *others))
+    return values
 
 
 def read_requests(points: Any, dimensions: int) -> list[Any]:

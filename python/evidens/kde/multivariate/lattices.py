@@ -6,8 +6,8 @@ B-splines again. The taps undo the splines' own smoothing, so only aliasing is l
 """
 
 import math
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from .rows import Rows
 
 #: The most nodes in a lattice, by dimension.
 _MAX_NODES = {2: 2**22, 3: 2**23}
+#: A region of fewer square or cubic bandwidths gets a lattice without a look at its rows.
+_SMALL_VOLUME = {2: 64**2, 3: 24**3}
 
 
 class Lattice(NamedTuple):
@@ -50,81 +52,139 @@ ROUGH = (Grade(4, 0.17, 4.8), Grade(8, 0.55, 4.9))
 EXACT = (Grade(12, 0.21, 7.8),)
 
 
-@dataclass(frozen=True, eq=False)
-class Bulk:
-    """A box in whitened coordinates that holds all the rows, or else their crowded part."""
+class Plan(NamedTuple):
+    """A lattice that could be built."""
+
+    lattice: Lattice
+    grade: Grade
+    #: Roughly, the share of the region's rows that it holds; 1 only if it is sure to hold them all.
+    share: float
+
+    def cost_at_points(self, rows_and_points: int) -> float:
+        """In nanoseconds."""
+        shape, margin = self.lattice.shape, self.grade.margin
+        nodes = math.prod(n + 1.5 * margin for n in shape)
+        return 5e4 + rows_and_points * self._row_cost + nodes * (5 + 0.15 * len(shape) * margin)
+
+    def cost_on_grid(self, rows: int, sizes: list[int]) -> float:
+        shape, (order, *_) = self.lattice.shape, self.grade
+        lines, taps = math.prod(sizes[:-1]), 2 * self.grade.margin + order
+        sums = sizes[0] * math.prod(shape[1:]) + lines * (shape[-1] + taps) * (len(shape) - 1)
+        reading = 0.12 * taps * sums + lines * sizes[-1] * (1 + 0.3 * order)
+        return 2e4 + rows * self._row_cost + 2 * math.prod(shape) + reading
+
+    @property
+    def _row_cost(self) -> float:
+        return 4 + 0.3 * self.grade.order ** len(self.lattice.shape)
+
+
+class _Few(NamedTuple):
+    """Some of the rows, in whitened coordinates from a central one."""
 
     origin: Floats
-    whitening: Floats
-    low: Floats
-    high: Floats
-    #: The interquartile ranges.
-    widths: Floats
-    #: The sorted greatest coordinates of a few rows.
-    distances: Floats
+    #: (axis, row), sorted along each axis.
+    places: Floats
+    #: Each row's greatest coordinate, sorted.
+    radii: Floats
 
-    @classmethod
-    def of(cls, rows: Rows, factor: Floats) -> "Bulk":
-        few = np.array(rows.values[:: len(rows) // 512 | 1].T, dtype=np.float64, order="C")
-        count, whitening = few.shape[1], inverse(factor)
-        middle = np.sort(few)[:, count // 2, None]
+
+class Planner:
+    """Fits lattices to the rows in a region: to all of them, or else to their crowded part."""
+
+    def __init__(self, rows: Rows, factor: Floats) -> None:
+        self._rows, self.whitening = rows, inverse(factor)
+
+    def plans(self, grades: Iterable[Grade], low: Floats, high: Floats) -> list[Plan]:
+        """For the box with these corners. A grade is left out if it would hold too few rows."""
         with np.errstate(all="ignore"):
-            # An actual row, since the medians of two clusters may lie in neither.
-            origin = few[:, np.abs(whitening @ (few - middle)).sum(axis=0).argmin()]
-            places = whitening @ (few - origin[:, None])
-            distances = np.sort(np.abs(places).max(axis=0))
-            places.sort()
-            corners = whitening * (rows.low - origin), whitening * (rows.high - origin)
-            low, high = np.minimum(*corners).sum(axis=1), np.maximum(*corners).sum(axis=1)
-            # The whitened corners overstate the extent of rows that are correlated or stray.
-            spare = 0.35 * (places[:, -1] - places[:, 0]) * (count < len(rows))
-            seen = np.fmax(low, places[:, 0] - spare), np.fmin(high, places[:, -1] + spare)
-            if not math.prod(high - low + 10) < 2 * math.prod(seen[1] - seen[0] + 10):
-                low, high = seen
-            widths = places[:, count * 3 // 4] - places[:, count // 4]
-        return cls(origin, whitening, low, high, widths, distances)
+            origin, ends, share = low, self._whitened_box(low, low, high), 1.0
+            if not _volume(ends) < _SMALL_VOLUME[len(low)]:
+                origin, places, _ = self._few
+                ends = self._whitened_box(origin, low, high)
+                # The whitened corners overstate the extent of rows that are correlated or stray.
+                spare = 0.35 * (places[:, -1] - places[:, 0]) * (places.shape[1] < len(self._rows))
+                seen = (
+                    np.fmax(ends[0], places[:, 0] - spare),
+                    np.fmin(ends[1], places[:, -1] + spare),
+                )
+                if not _volume(ends) < 2 * _volume(seen):
+                    ends, share = seen, 0.999
+        return [plan for grade in grades if (plan := self._plan(grade, origin, ends, share))]
 
     def share_within(self, reach: float) -> float:
         """Roughly, the share of the rows within `reach` of a typical one."""
-        return math.prod(reach / max(reach, 1.5 * width) for width in self.widths.tolist())
+        places = self._few.places
+        lower, upper = (places[:, places.shape[1] * k // 4].tolist() for k in (1, 3))
+        return math.prod(
+            reach / max(reach, 1.5 * (b - a)) for a, b in zip(lower, upper, strict=True)
+        )
 
-    def lattice(self, grade: Grade) -> Lattice | None:
-        """None if no lattice within the limit would hold a good share of the rows."""
-        low, high, spacing = self.low.tolist(), self.high.tolist(), grade.spacing
-        limit, padding = _MAX_NODES[len(low)], grade.order + 2 * grade.margin
-        for share in (None, 0.99, 0.97, 0.9, 0.7, 0.5, 0.3):
-            if share is not None:
+    @cached_property
+    def _few(self) -> _Few:
+        few = np.array(self._rows.values[:: len(self._rows) // 512 | 1].T, np.float64, order="C")
+        middle = np.sort(few)[:, few.shape[1] // 2, None]
+        with np.errstate(all="ignore"):
+            # An actual row, since the medians of two clusters may lie in neither.
+            origin = few[:, np.abs(self.whitening @ (few - middle)).sum(axis=0).argmin()]
+            places = self.whitening @ (few - origin[:, None])
+        return _Few(origin, np.sort(places), np.sort(np.abs(places).max(axis=0)))
+
+    def _whitened_box(self, origin: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        corners = self.whitening * (low - origin), self.whitening * (high - origin)
+        return np.minimum(*corners).sum(axis=1), np.maximum(*corners).sum(axis=1)
+
+    def _plan(
+        self, grade: Grade, origin: Floats, ends: tuple[Floats, Floats], share: float
+    ) -> Plan | None:
+        (low, high), (order, spacing, _) = ends, grade
+        for held in (share, 0.99, 0.97, 0.9, 0.7, 0.5, 0.3):
+            limit = _MAX_NODES[len(low)]
+            if held < share:
                 # Once rows must be left out anyway, a sparse fringe is not worth its nodes.
-                radius = self.distances[int(share * len(self.distances))]
-                low, high = np.fmax(low, -radius).tolist(), np.fmin(high, radius).tolist()
-                limit = _MAX_NODES[len(low)] // (4 if share > 0.9 else 1)
-            cells = [(end - start) / spacing + 2 for start, end in zip(low, high, strict=True)]
-            if math.prod(count + padding for count in cells) <= limit:
-                shape = tuple(int(count) + grade.order for count in cells)
-                offset = 1 - np.array(low) / spacing
-                return Lattice(self.origin, self.whitening / spacing, offset, shape, grade.order)
+                radius = self._few.radii[int(held * len(self._few.radii))]
+                low, high = np.fmax(low, -radius), np.fmin(high, radius)
+                limit //= 4 if held > 0.9 else 1
+            cells = [
+                (b - a) / spacing + 2 for a, b in zip(low.tolist(), high.tolist(), strict=True)
+            ]
+            if not min(cells) >= 2:
+                continue
+            if math.prod(count + order + 2 * grade.margin for count in cells) <= limit:
+                shape = tuple(int(count) + order for count in cells)
+                lattice = Lattice(origin, self.whitening / spacing, 1 - low / spacing, shape, order)
+                return Plan(lattice, grade, held)
         return None
 
 
-def nanoseconds(lattice: Lattice, grade: Grade, points: int) -> float:
-    """The cost of smoothing, with `points` rows and points in all."""
-    d, nodes = len(lattice.shape), math.prod(n + 1.5 * grade.margin for n in lattice.shape)
-    return 5e4 + points * (2.5 + 0.24 * grade.order**d) + nodes * (5 + 0.15 * d * grade.margin)
+def _volume(ends: tuple[Floats, Floats]) -> float:
+    """Of a whitened box with the kernel's reach about it."""
+    return math.prod((ends[1] - ends[0] + 10).tolist())
 
 
 class Smoothed:
     """sum_i w_i exp(-r_i^2 / 2) over the rows on a lattice; `strays` lists the others."""
 
     def __init__(self, rows: Rows, lattice: Lattice, grade: Grade) -> None:
-        core = primitives("multivariate")
-        masses, self.strays = core.spread(lattice, rows.values, rows.weights)
-        self.nodes = core.convolve(masses, _taps(grade) / rows.total ** (1 / rows.dimensions))
-        self._lattice = lattice._replace(
-            offset=lattice.offset + grade.margin, shape=self.nodes.shape
-        )
+        self._core, self._lattice, self._margin = primitives("multivariate"), lattice, grade.margin
+        self._masses, self.strays = self._core.spread(lattice, rows.values, rows.weights)
+        self._taps = _taps(grade) / rows.total ** (1 / rows.dimensions)
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self._nodes.max())
 
     def at(self, points: Numbers) -> Floats:
-        return primitives("multivariate").gather(self._lattice, self.nodes, points)
+        offset, nodes = self._lattice.offset + self._margin, self._nodes
+        return self._core.gather(
+            self._lattice._replace(offset=offset, shape=nodes.shape), nodes, points
+        )
+
+    def on_grid(self, axes: tuple[Floats, ...]) -> Floats:
+        return self._core.smooth_onto_grid(self._lattice, self._masses, self._taps, axes)
+
+    @cached_property
+    def _nodes(self) -> Floats:
+        return self._core.convolve(self._masses, self._taps)
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._support.types import Floats
 from . import draws, factors
-from .boundaries import Box
+from .box import Box
 from .radial import Radial, gauss_legendre
 from .rows import Rows
 from .sums import Estimator

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._support.types import Floats
-from .boundaries import Box
+from .box import Box
 from .factors import inverse
 from .rows import Rows
 from .sums import Estimator

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._support.types import Floats
 from . import factors
-from .boundaries import Box
+from .box import Box
 from .curvature import Curvature, curvature
 from .rows import Rows
 

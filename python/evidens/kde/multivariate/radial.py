@@ -11,7 +11,6 @@ from ..._support.types import Floats
 from ..kernels import Kernel
 
 _POWERS = {"uniform": 0, "box": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
-_TABLE_CELLS = 4096
 
 
 class Profile(NamedTuple):
@@ -94,26 +93,6 @@ class Radial:
             radii = betaincinv(d, 2, uniforms[:, d])
         return normals * (self.profile.radius * radii / np.linalg.norm(normals, axis=1))[:, None]
 
-    def truncated(self, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
-        """Mass, mean and variance of one coordinate between two ends, in standard deviations."""
-        end, table = self._partial_moments
-        upper, lower = (_look_up(table, (ends / end + 1) / 2) for ends in (high, low))
-        mass, first, second = upper - lower
-        mass = np.maximum(mass, 1e-12)
-        # The floor matters only for bounds much closer together than the kernel is wide.
-        return mass, first / mass, np.maximum(second / mass - (first / mass) ** 2, 1e-3)
-
-    def sector_moments(self, radii: Floats, count: int) -> Floats:
-        """For j = 0 to 2, the integral of r^j over a ball's unit angle, over radius^(j + count).
-
-        The density is that of `count` coordinates, and lengths are in standard deviations.
-        """
-        shares = radii * (self.deviation / self.reach)
-        moments, beyond = _look_up(_sector_table(self, count), shares), 1 / np.maximum(shares, 1)
-        for order, moment in enumerate(moments, count):
-            moment *= math.prod([beyond] * order)
-        return moments
-
     def self_convolution(self, tolerance: float) -> Profile:
         """K * K, with about this error as a share of its peak."""
         series = self._self_convolution.series
@@ -141,15 +120,14 @@ class Radial:
             return _log_beta(order / 2, exponent * _POWERS[self.name] + 1) - math.log(2)
         return _log_beta(order, exponent + 1)
 
-    def _across(self, along: Floats, apart: float | None = None) -> Floats:
-        """The shape's integral over the plane at each place on an axis, up to a constant; with
-        `apart`, that of its product with a copy centred there."""
+    def _across(self, along: Floats, apart: float) -> Floats:
+        """Up to a constant, the integral of the shape times a copy centred at `apart`, over the
+        plane at each place on that axis."""
         shares, weights = gauss_legendre(64)
         widths = np.sqrt(np.maximum(1 - along**2, 0))
         squares = (widths[:, None] * shares) ** 2
         values = self._shape(along[:, None] ** 2 + squares)
-        if apart is not None:
-            values = values * self._shape((along[:, None] - apart) ** 2 + squares)
+        values *= self._shape((along[:, None] - apart) ** 2 + squares)
         d = self.dimensions
         return widths ** (d - 1) * (values @ (weights * shares ** (d - 2)))
 
@@ -163,31 +141,6 @@ class Radial:
             slices = self._across(np.cos(angles), apart) * np.sin(angles)
             total += (last - first) * float(slices @ weights)
         return total
-
-    @cached_property
-    def _partial_moments(self) -> tuple[float, Floats]:
-        """The table's end, and one coordinate's moments 0 to 2 up to evenly spaced places."""
-        middles = (2 * np.arange(_TABLE_CELLS) + 1) / _TABLE_CELLS - 1
-        end = self.reach / self.deviation
-        masses = np.exp(-((end * middles) ** 2) / 2) if self.gaussian else self._across(middles)
-        terms = masses / masses.sum() * (end * middles) ** np.arange(3)[:, None]
-        return end, np.pad(terms.cumsum(axis=1), ((0, 0), (1, 0)))
-
-
-@lru_cache(maxsize=16)
-def _sector_table(kernel: Radial, count: int) -> Floats:
-    end, edges = kernel.reach / kernel.deviation, np.linspace(0, 1, _TABLE_CELLS + 1)
-    squares = ((edges[1:] + edges[:-1]) / 2) ** 2
-    heights = np.exp(-(end**2) * squares / 2) if kernel.gaussian else kernel._shape(squares)
-    if not kernel.gaussian and (hidden := kernel.dimensions - count):
-        shares, weights = gauss_legendre(64)
-        values = kernel._shape(squares[:, None] + (1 - squares[:, None]) * shares**2)
-        heights = (1 - squares) ** (hidden / 2) * (values @ (weights * shares ** (hidden - 1)))
-    orders = np.arange(count, count + 3)[:, None]
-    powers = (end * edges) ** orders
-    sums = (heights * np.diff(powers) / orders).cumsum(axis=1)
-    total = math.exp(_log_sphere(count)) * sums[0, -1]
-    return np.pad(sums / powers[:, 1:], ((0, 0), (1, 0)), "edge") / total
 
 
 @lru_cache(maxsize=64)
@@ -209,15 +162,7 @@ def _log_sphere(dimensions: int) -> float:
     return math.log(2) + dimensions / 2 * math.log(math.pi) - math.lgamma(dimensions / 2)
 
 
-def _look_up(table: Floats, shares: Floats) -> Floats:
-    """Each row of a table over [0, 1], interpolated, and held level past its ends."""
-    places = np.clip(shares * _TABLE_CELLS, 0, _TABLE_CELLS - 1e-9)
-    cells = places.astype(np.intp)
-    left = table.take(cells, axis=1)
-    return left + (places - cells) * (table.take(cells + 1, axis=1) - left)
-
-
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     """Gauss-Legendre nodes and weights on [0, 1]."""
     nodes, weights = np.polynomial.legendre.leggauss(count)

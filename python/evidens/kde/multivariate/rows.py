@@ -59,8 +59,9 @@ class Rows:
         rest[top] = shares[:top].sum() + shares[top + 1 :].sum()
         return np.log(rest)
 
-    def take(self, index: Numbers | slice) -> Self:
-        return self.of(self.values[index], None if self.weights is None else self.weights[index])
+    def take(self, index: Numbers) -> Self:
+        weights = None if self.weights is None else self.weights[index]
+        return self.of(take_rows(self.values, index), weights)
 
     def reweighted(self, log_factors: Floats) -> tuple[Self, float]:
         """The rows with their shares multiplied, to six digits, and the log of their new sum."""
@@ -90,9 +91,9 @@ class Rows:
         if self.weights is None:
             starts = np.arange(count + 1) * len(self) // count
             index = starts[:-1] + ((places - steps) * np.diff(starts)).astype(np.intp)
-            return self.of(self.values.take(index, axis=0))
+            return self.of(take_rows(self.values, index))
         index, counts = np.unique(self.at_shares(places / count), return_counts=True)
-        return self.of(self.values.take(index, axis=0), counts.astype(np.float64))
+        return self.of(take_rows(self.values, index), counts.astype(np.float64))
 
     def middle(self) -> Floats:
         """A place among the rows that no outlier decides."""
@@ -106,3 +107,8 @@ class Rows:
             return np.sort(self.values.T, axis=1)[:, np.maximum(index, 0)].T.astype(np.float64)
         columns = [x[self.at_shares(np.array(levels), np.argsort(x))] for x in self.values.T]
         return np.array(columns, dtype=np.float64).T
+
+
+def take_rows(table: Numbers, index: Numbers) -> Numbers:
+    """table[index]. NumPy's `take` is several times faster, but first copies a strided table."""
+    return table.take(index, axis=0) if table.flags.c_contiguous else table[index]

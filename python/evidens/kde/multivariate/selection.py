@@ -12,7 +12,7 @@ from ..._support.types import Floats
 from ..options import Options
 from ..sample import Sample
 from . import cross_validation, curvature, factors, plug_in
-from .boundaries import Box
+from .box import Box
 from .radial import Radial, radial
 from .rows import Rows
 from .spread import covariance_factor, robust_factor, too_thin_error
@@ -98,7 +98,7 @@ def _from_data(
     if sample.correlated:
         # Neighbours in a chain would pass for fine structure.
         stride = min(sample.kish_size / sample.effective_size / 2, len(rows) / (20 * d))
-        rows = rows.take(slice(None, None, max(int(stride), 1)))
+        rows = rows.take(np.arange(0, len(rows), max(int(stride), 1)))
     few = rows.thinned(_MAX_ROWS // d * 2)
     distinct, size, steps = untie(few)
     size *= 1 if few is rows else rows.kish_size() / few.kish_size()

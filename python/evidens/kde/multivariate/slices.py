@@ -11,7 +11,7 @@ from ..._support.types import Floats
 from ..options import Options
 from ..sample import Sample, read_sample
 from . import factors
-from .boundaries import Box
+from .box import Box
 from .rows import Rows
 
 

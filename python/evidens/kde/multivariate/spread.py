@@ -41,14 +41,14 @@ def robust_factor(rows: Rows) -> Floats:
     reach = np.where(high > low, 3 * (high - low), np.inf)
     if (few.low < middle - reach).any() or (few.high > middle + reach).any():
         near = (np.abs(few.values - middle) <= reach).all(axis=1)
-        few = few.take(near) if near.any() else few
+        few = few.take(np.flatnonzero(near)) if near.any() else few
     if (factor := _factor(few)) is None:
         return covariance_factor(rows)
     # A row can be far from a thin cloud without being extreme on any axis.
     for _ in range(3):
         places = factors.inverse(factor) @ (few.values - few.shares() @ few.values).T
         near = np.square(places).sum(axis=0) < 50 + 5 * rows.dimensions
-        if near.all() or (narrower := _factor(few := few.take(near))) is None:
+        if near.all() or (narrower := _factor(few := few.take(np.flatnonzero(near)))) is None:
             break
         factor = narrower
     return _within_clusters(few, factor)

@@ -10,15 +10,18 @@ import numpy as np
 from ..._support.backend import backend_name, primitives
 from ..._support.types import Floats, Numbers
 from . import lattices
-from .factors import log_volume
-from .grids import on_grid
+from .box import Box
+from .factors import axis_scales, log_volume
+from .grids import in_slabs
 from .radial import Profile
-from .rows import Rows
+from .rows import Rows, take_rows
 
 #: With fewer points than this, sorting the rows costs more than a Gaussian walk saves.
 _POINTS_WORTH_SORTING = 64
 #: Below this share of the peak, a lattice's error is too large for a logarithm.
 _LATTICE_FLOOR = 1e-4
+#: Nanoseconds that it takes to plan and set up the smallest lattice.
+_PLANNING_COST = 1e5
 
 
 class Estimator(Protocol):
@@ -37,7 +40,7 @@ class Estimator(Protocol):
         """At finite points; if `rough`, to 1e-4 of the peak. Point j leaves out row skip[j]."""
 
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
-        """The rough density on a grid within the bounds, over exp(log_height)."""
+        """The rough density on ascending axes within the bounds, over exp(log_height)."""
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats | None]:
         """Turns rows drawn by weight and draws from the kernel into draws from the density, with
@@ -46,7 +49,13 @@ class Estimator(Protocol):
 
 def grid_by_points(estimator: Estimator, axes: tuple[Floats, ...]) -> Floats:
     """`grid_sums` for an estimator that has no better way."""
-    return on_grid(lambda x: np.exp(estimator.log_density(x, True) - estimator.log_height), axes)
+
+    def slab_sums(lines: tuple[Floats, ...]) -> Floats:
+        mesh = np.stack(np.meshgrid(*lines, indexing="ij", copy=False), axis=-1)
+        logs = estimator.log_density(mesh.reshape(-1, len(lines)), True)
+        return np.exp(logs - estimator.log_height).reshape(mesh.shape[:-1])
+
+    return in_slabs(slab_sums, axes)
 
 
 class KernelSum:
@@ -58,51 +67,48 @@ class KernelSum:
         self.rows, self.factor, self.profile = rows, factor, profile
         self.log_height = profile.log_height - log_volume(factor)
         self._stretched = factor * profile.radius
+        #: Where a grid may cut the stretched kernel off.
+        self._reach = lattices.ROUGH[0].reach if profile.gaussian else 1.0
         self._built: dict[Any, Any] = {}
 
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
-        grade, _ = self._cheapest(len(points), rough and skip is None)
-        if grade is None:
+        plan = self._plan_for_points(len(points), rough and skip is None)
+        if plan is None:
             return self._walk(points, rough, skip) + self.log_height
-        smoothed, strays = self._lattice(grade)
+        smoothed, strays = self._on_lattice(plan)
         sums = smoothed.at(points)
         if strays is not None:
             rest = np.exp(strays.log_density(points, rough) - self.log_height)
             sums += rest * (strays.rows.total / self.rows.total)
         if skip is not None:
-            own = (points - self.rows.values[skip]) @ self._bulk.whitening.T
+            own = (points - self.rows.values[skip]) @ self._planner.whitening.T
             sums -= self.rows.shares()[skip] * np.exp(-np.einsum("ij,ij->i", own, own) / 2)
         faint = np.empty(0, dtype=np.intp)
-        if grade in lattices.EXACT:
-            faint = np.flatnonzero(sums <= _LATTICE_FLOOR * smoothed.nodes.max())
-        with np.errstate(divide="ignore"):
+        if plan.grade in lattices.EXACT:
+            faint = np.flatnonzero(sums <= _LATTICE_FLOOR * smoothed.peak)
+        with np.errstate(divide="ignore", invalid="ignore"):
             # Single precision is ample for a rough value, and several times faster.
-            logs = np.log(np.maximum(sums, 0, out=sums), out=sums, dtype="f4" if rough else "f8")
+            logs = np.log(sums, out=sums, dtype="f4" if rough else "f8")
         if len(faint):
             logs[faint] = self._walk(points[faint], rough, None if skip is None else skip[faint])
         return np.add(logs, self.log_height, out=logs)
 
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
-        rows, profile = self.rows, self.profile
-        grade, cost = self._cheapest(math.prod(map(len, axes)), True)
-        reach = lattices.ROUGH[0].reach if profile.gaussian else 1.0
-        if self._stamping_cost(axes, reach) < cost:
-            kernel = self._stretched, profile.form, profile.power, reach
-            lines = [axis.tolist() for axis in axes]
-            sums = primitives("multivariate").stamp(lines, rows.values, rows.weights, *kernel)
-            return sums / rows.total
-        if grade is None:
+        rows, profile, sizes = self.rows, self.profile, [len(axis) for axis in axes]
+        stamping = self._stamping_cost(axes)
+        if profile.gaussian and stamping > _PLANNING_COST:
+            sums = self._grid_from_lattice(axes, stamping)
+            return self._stamp(axes) if sums is None else sums
+        # Only where the tree can take whole boxes does it ever beat stamping.
+        boxes = profile.form == "power" and profile.power <= 1 and rows.dimensions == 2
+        if boxes and 200 * len(rows) + 10 * math.prod(sizes) * math.sqrt(len(rows)) < stamping:
             return grid_by_points(self, axes)
-        smoothed, strays = self._lattice(grade)
-        sums = on_grid(smoothed.at, axes)
-        if strays is not None:
-            sums += strays.grid_sums(axes) * (strays.rows.total / rows.total)
-        return np.maximum(sums, 0, out=sums)
+        return self._stamp(axes)
 
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
-        return self.rows.values.take(index, axis=0) + offsets @ self.factor.T, None
+        return take_rows(self.rows.values, index) + offsets @ self.factor.T, None
 
     def _once(self, key: Any, build: Callable[[], Any]) -> Any:
         key = backend_name.get(), key
@@ -119,57 +125,87 @@ class KernelSum:
         # The peak is at least the heaviest row's share, and so at least 1 / n.
         return tree.log_sums(points, skip, *((1e-5, 1e-6 / len(rows)) if rough else (1e-12, 0.0)))
 
-    @cached_property
-    def _bulk(self) -> lattices.Bulk:
-        return lattices.Bulk.of(self.rows, self._stretched)
+    def _stamp(self, axes: tuple[Floats, ...]) -> Floats:
+        rows, profile = self.rows, self.profile
+        kernel = self._stretched, profile.form, profile.power, self._reach
+        return (
+            primitives("multivariate").stamp(axes, rows.values, rows.weights, *kernel) / rows.total
+        )
 
-    def _stamping_cost(self, axes: tuple[Floats, ...], reach: float) -> float:
-        """In nanoseconds; infinite unless the axes ascend evenly."""
+    def _stamping_cost(self, axes: tuple[Floats, ...]) -> float:
+        """In nanoseconds."""
         spans = []
         for axis, width in zip(axes, self._stretched.diagonal().tolist(), strict=True):
-            if len(axis) < 2 or not (step := float(axis[-1] - axis[0]) / (len(axis) - 1)) > 0:
-                return math.inf
-            if not np.abs(axis - axis[0] - step * np.arange(len(axis))).max() <= 0.01 * step:
-                return math.inf
-            spans.append(min(2 * reach * width / step, len(axis)))
+            # The middle half, as that of an uneven axis is where the rows are.
+            first, last = len(axis) // 4, len(axis) * 3 // 4
+            step = (float(axis[last]) - float(axis[first])) / max(last - first, 1)
+            spans.append(min(2 * self._reach * width / step, len(axis)) if step > 0 else 1)
         line = 2 + (spans.pop() + 2) * (1 if self.profile.gaussian else 0.2)
         return len(self.rows) * (10 + math.prod(spans) * line)
 
-    def _cheapest(self, points: int, rough: bool) -> tuple[lattices.Grade | None, float]:
-        """The cheapest lattice, or None for the tree, with its cost in nanoseconds."""
-        size, profile = len(self.rows), self.profile
-        if not profile.gaussian:
-            # Only where the tree can take whole boxes does it ever beat stamping.
-            boxes = profile.form == "power" and profile.power <= 1 and self.rows.dimensions == 2
-            return None, 200 * size + 10 * points * math.sqrt(size) if boxes else math.inf
-        if self.rows.dimensions > 3 or size * points < 4e5:
-            return None, points * (50 + size)
+    @cached_property
+    def _planner(self) -> lattices.Planner:
+        return lattices.Planner(self.rows, self._stretched)
+
+    def _plan_for_points(self, points: int, rough: bool) -> lattices.Plan | None:
+        """The cheapest lattice, or None if the tree is cheaper."""
+        rows, size = self.rows, len(self.rows)
+        if not self.profile.gaussian or rows.dimensions > 3 or size * points < 4e5:
+            return None
         grades = lattices.ROUGH if rough else lattices.EXACT
         walking = size * (15.0 + points)
         if points >= _POINTS_WORTH_SORTING:
-            near = self._bulk.share_within(grades[0].reach + 1)
+            near = self._planner.share_within(grades[0].reach + 1)
             walking = 60 * size + points * (150 + near * size)
-        plans = [(lattice, grade) for grade in grades if (lattice := self._bulk.lattice(grade))]
-        if not plans:
-            return None, walking
         # Judged at a typical number of points, so that a fit's calls tend to share one lattice.
-        typical = size + max(points, size, 2**16)
-        lattice, grade = min(
-            plans, key=lambda plan: lattices.nanoseconds(plan[0], plan[1], typical)
+        typical, plans = (
+            size + max(points, size, 2**16),
+            self._planner.plans(grades, rows.low, rows.high),
         )
-        cost = lattices.nanoseconds(lattice, grade, size + points)
-        return (grade, cost) if cost < walking else (None, walking)
+        plan = min(
+            plans, key=lambda each: each.cost_at_points(typical) / each.share**4, default=None
+        )
+        return plan if plan and plan.cost_at_points(size + points) < walking else None
 
-    def _lattice(self, grade: lattices.Grade) -> tuple[lattices.Smoothed, "KernelSum | None"]:
-        """The rows on a lattice, and the sum over those that it leaves out."""
+    def _grid_from_lattice(self, axes: tuple[Floats, ...], stamping: float) -> Floats | None:
+        """None if that would cost more than stamping. Rows beyond the grid's reach are left out."""
+        rows, sizes = self.rows, [len(axis) for axis in axes]
+        with np.errstate(over="ignore"):
+            reach = axis_scales(self._stretched) * self._reach
+            low = np.maximum(np.array([axis[0] for axis in axes]) - reach, rows.low)
+            high = np.minimum(np.array([axis[-1] for axis in axes]) + reach, rows.high)
+
+        def cost(plan: lattices.Plan) -> float:
+            return plan.cost_on_grid(len(rows), sizes) + (1 - plan.share) * min(
+                stamping, 200 * len(rows)
+            )
+
+        plan = min(self._planner.plans(lattices.ROUGH, low, high), key=cost, default=None)
+        if plan is None or cost(plan) > stamping:
+            return None
+        if (low == rows.low).all() and (high == rows.high).all():
+            smoothed, strays = self._on_lattice(plan)
+        else:
+            smoothed, strays = lattices.Smoothed(rows, plan.lattice, plan.grade), None
+            if plan.share < 1:
+                values = take_rows(rows.values, smoothed.strays)
+                strays = self._part(smoothed.strays[Box(low, high).contains(values)])
+        sums = smoothed.on_grid(axes)
+        if strays is not None:
+            sums += strays.grid_sums(axes) * (strays.rows.total / rows.total)
+        return sums
+
+    def _on_lattice(self, plan: lattices.Plan) -> tuple[lattices.Smoothed, "KernelSum | None"]:
+        """The lattice of a plan for all the rows, and the sum over those that it leaves out."""
 
         def build() -> tuple[lattices.Smoothed, KernelSum | None]:
-            lattice = self._bulk.lattice(grade)
-            assert lattice is not None
-            smoothed = lattices.Smoothed(self.rows, lattice, grade)
-            strays = self.rows.take(smoothed.strays) if len(smoothed.strays) else None
-            if strays is None or strays.total == 0:
-                return smoothed, None
-            return smoothed, KernelSum(strays, self.factor, self.profile)
+            smoothed = lattices.Smoothed(self.rows, plan.lattice, plan.grade)
+            return smoothed, self._part(smoothed.strays)
 
-        return self._once(grade, build)
+        return self._once(plan.grade, build)
+
+    def _part(self, index: Numbers) -> "KernelSum | None":
+        """The sum over some rows; None if they have no weight."""
+        if not len(index) or (rows := self.rows.take(index)).total == 0:
+            return None
+        return KernelSum(rows, self.factor, self.profile)

@@ -1,0 +1,48 @@
+"""The linear correction where several bounds meet, and grids under bounds."""
+
+import numpy as np
+import pytest
+
+import evidens as ev
+from evidens.kde.multivariate.radial import Radial
+from evidens.kde.multivariate.truncation import Truncation
+
+
+def mesh(axes):
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "uniform", "triangular"])
+@pytest.mark.parametrize(("d", "tilt"), [(2, -0.9), (3, 0.9), (4, 0.0), (5, 0.2), (6, 0.9)])
+def test_a_cut_kernel_has_the_moments_of_its_draws(backend, rng, kernel, d, tilt):
+    shape, correlation = Radial(kernel, d + 1), tilt + (1 - tilt) * np.eye(d)
+    draws = shape.offsets(rng.random((30_000, d + 2)))[:, :d] / shape.deviation
+    draws = draws @ np.linalg.cholesky(correlation).T
+    below, above = np.array([[0, -np.inf, -0.4, -1, -0.7, 0], [np.inf, 0.5, 1.5, 2, 2, 2]])[:, :d]
+    kept = draws[((draws > below) & (draws < above)).all(axis=1)]
+    log_mass, offset, slopes = Truncation(shape, correlation).cut(below[:, None], above[:, None])
+    error, mean = 4 / np.sqrt(len(kept)), kept.mean(axis=0)
+    assert np.exp(log_mass[0]) == pytest.approx(len(kept) / len(draws), rel=error)
+    assert offset[0] == pytest.approx(mean @ slopes[:, 0], abs=error * np.sqrt(offset[0]))
+    np.testing.assert_allclose(np.cov(kept.T) @ slopes[:, 0], mean, atol=2 * error)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "triangular"])
+def test_cuts_agree_between_backends(rng, kernel):
+    truncation = Truncation(Radial(kernel, 5), np.corrcoef(rng.normal(size=(5, 7))))
+    ends = rng.exponential(size=(2, 5, 60)) * (rng.random((2, 5, 60)) < 0.9) + [[[0]], [[0.5]]]
+    below, above = np.where(rng.random(ends.shape) < 0.4, ends, np.inf)
+    with ev.config(backend="reference"):
+        expected = truncation.cut(-below, above)
+    for found, wanted in zip(truncation.cut(-below, above), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("boundary", ["linear", "reflect", "periodic"])
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+def test_a_bounded_grid_in_any_order_is_the_density_at_its_points(rng, boundary, kernel):
+    options = {"kernel": kernel, "bounds": [(0, 1)] * 3, "boundary": boundary}
+    kde = ev.KDE(rng.random((400, 3)) ** 1.5, bandwidth_matrix=0.02 * (np.eye(3) + 0.2), **options)
+    axes = np.linspace(-0.1, 1, 12), np.array([0.5, 0, 0.5, 0.97]), np.linspace(1, 0, 9) ** 2
+    exact = kde.pdf(mesh(axes))
+    np.testing.assert_allclose(kde.grid(axes).values, exact, 0, 1e-4 * exact.max())
