@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "kde/gaussian_cells.hpp"
 #include "kde/layout.hpp"
 #include "kde/nearby.hpp"
 #include "kde/sweep.hpp"
@@ -51,56 +52,32 @@ class Summation {
 
   void gaussian() const {
     if (shapes_.size() == 1 && nearby_sums(data_, longest_, bandwidth_, points_, sums_)) return;
-    const double box = gaussian_box_width(longest_, bandwidth_);
-    const auto runs = gaussian_runs(data_, points_, longest_.gaussian_reach() * unit_, box);
-    if (runs.empty()) return;
-    double boxes = 0;
-    for (const Run& run : runs) boxes += std::min((run.high - run.low) / box, 1e18);
-
-    // Eight powers in narrow cells cost less per observation than sixteen in whole boxes, while
-    // the cells fit the cache and are few beside the observations.
-    const double narrow = std::ldexp(1.0, std::ilogb(unit_ / (longest_.terms > 2 ? 12 : 6)));
-    const double narrow_cells = boxes * box / narrow;
-    const bool use_narrow =
-        narrow_cells < 4096 && 150 * narrow_cells < static_cast<double>(data_.values.size);
-    const double width = use_narrow ? narrow : box;
-    const std::size_t terms = use_narrow ? 8 : 16;
-
-    const double low = runs.front().low, high = runs.back().high;
-    if (!(std::max(-low, high) / width < 0x1p50)) return by_sorting();
-    check_cell_count(boxes * box / width + static_cast<double>(runs.size()));
-    if (runs.size() == 1) {
-      const auto count = static_cast<std::size_t>(std::max((high - low) / width, 1.0));
-      return evenly({low, width, count}, terms);
+    const double width = gaussian_cell_width(longest_, unit_);
+    const auto runs = lattice_runs(data_, points_, longest_.gaussian_reach() * unit_, width);
+    if (!runs) return by_sorting();
+    if (runs->empty()) return;
+    const PowerSums powers = bin_runs(*runs, width);
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      gaussian_cell_sums({powers, *runs, shapes_[i], unit_, points_, sums_ + i * points_.size()});
     }
-    in_runs(runs, width, terms);
   }
 
-  void evenly(const EvenCells& cells, std::size_t terms) const {
-    const PowerSums powers = bin_powers(data_.values, data_.weights, cells, unit_, terms);
-    std::vector<double> anchors(cells.count);
-    for (std::size_t i = 0; i < cells.count; ++i) {
-      anchors[i] = cells.origin + (static_cast<double>(i) + 0.5) * cells.width;
-    }
-    sweep({anchors, nullptr, &powers, anchors.data()});
-  }
-
-  void in_runs(const std::vector<Run>& runs, double width, std::size_t terms) const {
+  /// The runs' cells in order, with one for each gap between them.
+  PowerSums bin_runs(const std::vector<Run>& runs, double width) const {
+    const auto bin = [&](const auto& cells) {
+      return bin_powers(data_.values, data_.weights, cells, width, kGaussianCellTerms);
+    };
+    const std::size_t count = runs.back().first_cell + runs.back().cells.count;
+    check_cell_count(static_cast<double>(count));
+    if (runs.size() == 1) return bin(runs.front().cells);
     std::vector<double> edges;
+    edges.reserve(count + 1);
     for (const Run& run : runs) {
-      for (double edge = run.low; edge <= run.high; edge += width) {
-        if (edges.empty() || edge > edges.back()) edges.push_back(edge);
+      for (std::size_t i = 0; i <= run.cells.count; ++i) {
+        edges.push_back(run.cells.origin + static_cast<double>(i) * width);
       }
     }
-    if (edges.size() < 2) return;
-    const UnevenCells cells(edges, data_.values);
-    PowerSums powers = bin_powers(data_.values, data_.weights, cells, unit_, terms);
-    for (std::size_t i = 0; i < cells.count; ++i) {
-      const bool is_gap = edges[i + 1] - edges[i] > 1.5 * width;
-      if (is_gap) std::fill_n(powers.slots() + (i + 1) * terms, terms, 0.0);
-    }
-    const double* anchors = cells.anchors.data() + 1;
-    sweep({{anchors, cells.count}, nullptr, &powers, anchors});
+    return bin(UnevenCells(edges, data_.values));
   }
 
   /// For bandwidths so near the spacing of float64 that no lattice of cells exists there.

@@ -21,60 +21,51 @@ struct Placement {
   alignas(64) double offsets[kBlock];
 };
 
-/// A biased slot, held within [0, last]. What NaN gives depends on the CPU.
+/// A biased slot, held within [0, last] even if it is NaN.
 Batch clamped(Batch biased, double last) {
-  return xsimd::min(xsimd::max(biased, Batch(kSlotBias)), Batch(kSlotBias + last));
+  const Batch first(kSlotBias);
+  return xsimd::min(xsimd::select(biased > first, biased, first), Batch(kSlotBias + last));
 }
 
-/// The slot itself; at most `last`, even if the value was NaN.
-std::size_t unbiased(double biased, std::uint32_t last) {
-  return std::min(static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(biased)), last);
+std::size_t unbiased(double biased) {
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(biased));
 }
 
-/// Transposes a square of two or four vectors. xsimd 13 has no such operation.
-template <class Row, std::size_t kWidth>
-void transpose(Row (&rows)[kWidth]) {
-#ifdef __AVX__
-  const __m256d low[] = {_mm256_unpacklo_pd(rows[0], rows[1]),
-                         _mm256_unpacklo_pd(rows[2], rows[3])};
-  const __m256d high[] = {_mm256_unpackhi_pd(rows[0], rows[1]),
-                          _mm256_unpackhi_pd(rows[2], rows[3])};
-  rows[0] = _mm256_permute2f128_pd(low[0], low[1], 0x20);
-  rows[1] = _mm256_permute2f128_pd(high[0], high[1], 0x20);
-  rows[2] = _mm256_permute2f128_pd(low[0], low[1], 0x31);
-  rows[3] = _mm256_permute2f128_pd(high[0], high[1], 0x31);
-#else
-  static_assert(kWidth == 2);
-  rows[1] = xsimd::zip_hi(std::exchange(rows[0], xsimd::zip_lo(rows[0], rows[1])), rows[1]);
-#endif
+/// The lanes whose index has a certain bit set.
+template <class Row, std::size_t kBit, std::size_t... kLane>
+constexpr auto lanes_with_bit(std::index_sequence<kLane...>) {
+  return xsimd::batch_bool_constant<double, typename Row::arch_type, ((kLane & kBit) != 0)...>{};
 }
 
-/// Forms four powers of a few observations across the lanes, transposes them, and adds each
-/// observation to its cell with one vector addition per four powers.
+/// 1, t, t^2, ... across the lanes. `power` goes in as t and comes out as t to the number of lanes.
+template <class Row, std::size_t kBit = 1>
+[[gnu::always_inline]] inline Row powers_across(Row& power) {
+  constexpr auto kChosen = lanes_with_bit<Row, kBit>(std::make_index_sequence<Row::size>{});
+  const Row factor = xsimd::select(kChosen, power, Row(1.0));
+  // The idle selection keeps GCC from multiplying scalars and broadcasting again, 15% slower.
+  power *= xsimd::select(kChosen, power, power);
+  if constexpr (2 * kBit == Row::size) {
+    return factor;
+  } else {
+    return factor * powers_across<Row, 2 * kBit>(power);
+  }
+}
+
+/// Adds each observation's powers to its cell. The stores are what limits it.
 template <std::size_t kTerms, bool kWeighted>
 void accumulate(const Placement& placement, const double* weights, std::size_t count,
                 PowerSums& sums) {
-  double* const slots = sums.slots();
-  const auto last = static_cast<std::uint32_t>(sums.cells() + 1 + PowerSums::kSpareSlots);
-  constexpr std::size_t kWidth = std::min<std::size_t>(kLanes, 4);
   using Row =
-      std::conditional_t<kWidth == kLanes, Batch, xsimd::make_sized_batch_t<double, kWidth>>;
-  for (std::size_t i = 0; i < count; i += kWidth) {
-    const Row t = Row::load_aligned(placement.offsets + i);
-    Row rows[kWidth], stride = t * t;
-    rows[0] = kWeighted ? Row::load_unaligned(weights + i) : Row(1.0);
-    rows[1] = rows[0] * t;
-    for (std::size_t k = 2; k < kWidth; ++k) rows[k] = rows[k - 2] * stride;
-    transpose(rows);
-    alignas(32) double strides[kWidth];
-    (kWidth == 4 ? stride * stride : stride).store_aligned(strides);
-    double* cells[kWidth];
-    for (std::size_t j = 0; j < kWidth; ++j)
-      cells[j] = slots + unbiased(placement.slots[i + j], last) * kTerms;
-    for (std::size_t j = 0; j < kWidth; ++j) {
-      for (std::size_t k = 0; k < kTerms; k += kWidth, rows[j] *= strides[j]) {
-        (Row::load_aligned(cells[j] + k) + rows[j]).store_aligned(cells[j] + k);
-      }
+      std::conditional_t<kLanes <= kTerms, Batch, xsimd::make_sized_batch_t<double, kTerms>>;
+  double* const slots = sums.slots();
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < count; ++i) {
+    double* const cell = slots + unbiased(placement.slots[i]) * kTerms;
+    Row stride(placement.offsets[i]);
+    Row row = powers_across(stride);
+    if constexpr (kWeighted) row *= weights[i];
+    for (std::size_t k = 0; k < kTerms; k += Row::size, row *= stride) {
+      (Row::load_aligned(cell + k) + row).store_aligned(cell + k);
     }
   }
 }
@@ -115,7 +106,7 @@ class CrowdedCell {
 
   void move_to(double slot) {
     const std::size_t terms = sums_.terms(), last = sums_.cells() + 1;
-    double* to = sums_.slots() + unbiased(slot_, static_cast<std::uint32_t>(last)) * terms;
+    double* to = sums_.slots() + unbiased(slot_) * terms;
     for (std::size_t spare = 1; spare <= kSpares; ++spare) {
       double* from = sums_.slots() + (last + spare) * terms;
       for (std::size_t k = 0; k < terms; ++k) to[k] += std::exchange(from[k], 0);
@@ -177,9 +168,8 @@ void place_by_search(const UnevenCells& cells, double per_unit, const double* va
     const Batch position = (load(values + i) - cells.origin) * cells.buckets_per_unit;
     store(positions + i, clamped(xsimd::floor(position) + (kSlotBias + 1), cells.last_bucket));
   }
-  const auto last_bucket = static_cast<std::uint32_t>(cells.last_bucket);
   for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t bucket = unbiased(positions[i], last_bucket);
+    const std::size_t bucket = unbiased(positions[i]);
     const std::uint32_t first = edges_before[bucket];
     const Batch value(values[i]);
     std::uint32_t passed = 0;
@@ -230,14 +220,15 @@ bool place_by_pattern(const UnevenCells& cells, double per_unit, const double* v
 
 template <>
 void bin_even<kIsa>(const BinningTask& task, const EvenCells& cells) {
-  const double origin = cells.origin, per_width = 1 / cells.width, scale = cells.width / task.unit;
+  const double origin = cells.origin, width = cells.width, first_anchor = origin + width / 2;
+  const double per_width = 1 / width, per_unit = 1 / task.unit;
   const auto last = static_cast<double>(cells.count + 1);
   bin_blocks(task, [=](const double* values, std::size_t count, Placement& placement) {
     for (std::size_t i = 0; i < count; i += kLanes) {
-      const Batch position = (load(values + i) - origin) * per_width;
-      const Batch cell = xsimd::floor(position);
+      const Batch value = load(values + i), cell = xsimd::floor((value - origin) * per_width);
+      const Batch anchor = xsimd::fma(cell, Batch(width), Batch(first_anchor));
       store(placement.slots + i, clamped(cell + (kSlotBias + 1), last));
-      store(placement.offsets + i, xsimd::fms(position - cell, Batch(scale), Batch(scale / 2)));
+      store(placement.offsets + i, (value - anchor) * per_unit);
     }
   });
 }

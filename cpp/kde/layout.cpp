@@ -108,26 +108,37 @@ std::optional<UnevenCells> grid_cells(const Observations& data, const Shape& sha
   return UnevenCells(edges, data.values, pattern);
 }
 
-std::vector<Run> gaussian_runs(const Observations& data, std::span<const double> points,
-                               double reach, double box) {
-  // Boxes are centred on multiples of their width, so the next edge is within 1.5 widths.
-  const auto edge_beyond = [&](double value, bool upward) {
-    const double position = value / box;
-    if (!(std::abs(position) < 0x1p50)) return upward ? next_double(value, true) : value;
-    return (upward ? std::ceil(position) + 0.5 : std::floor(position) - 0.5) * box;
+std::optional<std::vector<Run>> lattice_runs(const Observations& data,
+                                             std::span<const double> points, double reach,
+                                             double width) {
+  const auto index_of = [&](double value) -> std::size_t {
+    return std::partition_point(points.begin(), points.end(),
+                                [=](double at) { return at < value; }) -
+           points.begin();
   };
+  const std::size_t begin = index_of(data.low - reach);
+  const std::size_t end = index_of(next_double(std::min(data.high + reach, kLargest), true));
   std::vector<Run> runs;
-  for (const double point : points) {
-    const double low = std::max(point - reach, data.low), high = std::min(point + reach, data.high);
-    if (!(low <= high)) continue;
-    // Bridging short gaps keeps most grids to one run, which bins faster.
-    if (!runs.empty() && low - runs.back().high < reach) {
-      runs.back().high = high;
-    } else {
-      runs.push_back({low, high});
-    }
+  if (begin >= end) return runs;
+  const auto lowest = [&](std::size_t j) { return std::max(points[j] - reach, data.low); };
+  const auto highest = [&](std::size_t j) { return std::min(points[j] + reach, data.high); };
+  const double magnitude = std::max(-lowest(begin), highest(end - 1)) + 2 * width;
+  if (!(magnitude / width < 0x1p47 && magnitude < kLargest / 2)) return {};
+
+  // One run bins faster than several, so gaps are bridged if their cells are cheap beside the rest.
+  const double cheap =
+      8.0 * static_cast<double>(end - begin) + static_cast<double>(data.values.size) / 16;
+  const bool is_one_run = highest(end - 1) - lowest(begin) < cheap * width;
+  for (std::size_t first = begin, last, cells = 0; first < end; first = last + 1) {
+    last = is_one_run ? end - 1 : first;
+    while (last + 1 < end && points[last + 1] - points[last] < 3 * reach) ++last;
+    // A spare cell at each end takes what rounding puts just outside.
+    const double low = std::floor(lowest(first) / width) - 1;
+    const double count = std::floor(highest(last) / width) + 2 - low;
+    if (!(count > 0 && count < 0x1p49)) continue;
+    runs.push_back({{low * width, width, static_cast<std::size_t>(count)}, first, last + 1, cells});
+    cells += runs.back().cells.count + 1;
   }
-  for (Run& run : runs) run = {edge_beyond(run.low, false), edge_beyond(run.high, true)};
   return runs;
 }
 

@@ -17,13 +17,18 @@ std::vector<double> crossings(const Observations& data, const Shape& shape, doub
 std::optional<UnevenCells> grid_cells(const Observations& data, const Shape& shape,
                                       double bandwidth, std::span<const double> points);
 
-/// A run of lattice cells: the first one's lower edge and the last one's upper edge.
+/// Consecutive cells of a lattice, and the points [begin, end) that need them.
 struct Run {
-  double low, high;
+  EvenCells cells;
+  std::size_t begin, end;
+  /// Its place among the cells of all runs, where each gap between them counts as one.
+  std::size_t first_cell;
 };
 
-/// The runs of Gaussian boxes that are within reach of a point and may hold data.
-std::vector<Run> gaussian_runs(const Observations& data, std::span<const double> points,
-                               double reach, double box);
+/// The runs of cells that are within `reach` of a point and may hold data. Their edges are
+/// multiples of `width`. Null if float64 cannot hold those exactly.
+std::optional<std::vector<Run>> lattice_runs(const Observations& data,
+                                             std::span<const double> points, double reach,
+                                             double width);
 
 }  // namespace evidens::kde
