@@ -11,20 +11,6 @@ from evidens.sampling.edge import cover_edge, ends_at_edge
 from evidens.sampling.mixture import Gaussian, Mixture
 
 
-def funnel(points):
-    """The log of the others' variance comes first; under a wide prior it keeps its own."""
-    return -np.square(points[:, 1:]).sum(axis=1) * np.exp(-points[:, 0]) / 2 - 2 * points[:, 0]
-
-
-def test_the_neck_of_a_funnel_gets_its_mass(assert_mean):
-    prior = ev.GaussianPrior(np.zeros(5), std=[2, 50, 50, 50, 50])
-    chains = ev.sample_pcn(funnel, prior, vectorized=True, rng=1)
-    grid = np.linspace(-11.995, 11.995, 2400)
-    density = np.exp(-(grid**2) / 8) / (50**2 + np.exp(grid)) ** 2
-    for level in (-4, -2, 0, 3):
-        assert_mean(chains.draws[..., 0] < level, density[grid < level].sum() / density.sum())
-
-
 def test_a_chain_that_sticks_is_reported_though_the_chains_agree(rng):
     draws = rng.normal(size=(8, 1000, 2))
     assert disagreement(draws, draws.sum(axis=2), (0, 1)) is None

@@ -1,6 +1,5 @@
 """The result of `sample_pcn`."""
 
-import pickle
 import threading
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from .._support.checks import check_count, check_level
 from .._support.display import html_facts
 from .._support.errors import ConvergenceWarning, warn
+from .._support.pickling import if_picklable
 from .._support.progress import Progress, progress_bar
 from .._support.saving import Saveable
 from .._support.types import Floats
@@ -282,18 +282,9 @@ class Chains(Saveable):
         return cls(run, prior, None, bool(state["vectorized"]), dict(state["bounds"]))
 
     def __getstate__(self) -> dict[str, Any]:
-        prior, like = _if_picklable(self.prior), _if_picklable(self._like)
+        prior, like = if_picklable(self.prior), if_picklable(self._like)
         return {"own": self._own_state(), "prior": prior, "like": like}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(self._from_state(state["own"])))
         self.prior, self._like = state["prior"], state["like"]
-
-
-def _if_picklable(value: Any) -> Any:
-    """Lambdas, C pointers and generated classes do not pickle, which must not cost the draws."""
-    try:
-        pickle.dumps(value)
-    except Exception:
-        return None
-    return value

@@ -43,7 +43,7 @@ def first_fit(
         # In high dimension, warm-up has too few draws to improve on exact derivatives.
         refit = name == "adaptive" or target.regression is None
         return Proposal(fit or prior, "laplace" if fit and name == "auto" else "adaptive", refit)
-    if fit and name == "auto" and (target.log_concave or _covers(target, fit, rng)):
+    if fit and name == "auto" and (target.log_concave or coverage(target, fit, rng) > 0.1):
         return Proposal(fit, "laplace", refit=True)
     if cooled := anneal(target, rng):
         # The search for modes finds narrow ones that a cloud of this size can miss.
@@ -51,11 +51,11 @@ def first_fit(
     return Proposal(fit or prior, "adaptive", refit=True)
 
 
-def _covers(target: Target, mixture: Mixture, rng: np.random.Generator) -> bool:
-    """Whether importance weights say that the mixture is near the posterior."""
+def coverage(target: Target, mixture: Mixture, rng: np.random.Generator) -> float:
+    """The effective share of draws from the mixture, weighted to the posterior: 1 if it fits."""
     white = mixture.sample(TRIAL_DRAWS, rng)
     ratios = target.log_likelihood(white) + log_prior(white) - mixture.logpdf(white)
-    return bool(ratios.max() > -np.inf) and kish_size(relative_weights(ratios)) > TRIAL_DRAWS / 10
+    return kish_size(relative_weights(ratios)) / TRIAL_DRAWS if ratios.max() > -np.inf else 0.0
 
 
 def draw_starts(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .._support.types import Floats
 from .mixture import Mixture
 from .step import advance, jump_rate
 from .target import Target
@@ -28,7 +29,8 @@ class Sampler:
             move = SHORT_AMONG_INDEPENDENT
         self.walkers = advance(self.target, self.mixture, move, self.walkers, steps, trace)
 
-    def use(self, mixture: Mixture) -> None:
-        """Move about another mixture from now on."""
-        self.walkers = self.walkers._replace(frames=mixture.frames(self.walkers.white))
+    def use(self, mixture: Mixture, starts: tuple[Floats, Floats] | None = None) -> None:
+        """Move about another mixture from now on; with `starts`, from those points and values."""
+        white, values = starts or (self.walkers.white, self.walkers.log_likelihood)
+        self.walkers = self.walkers._replace(frames=mixture.frames(white), log_likelihood=values)
         self.mixture = mixture

@@ -11,12 +11,11 @@ import numpy as np
 
 from .._support.autocorrelation import autocorrelation_time
 from .._support.progress import Progress
-from .._support.types import Floats
 from .blocks import in_blocks
 from .diagnostics import longest_stay
-from .edge import MAX_THINNESS, cover_edge, thinness
-from .fitting import fit_mixture
+from .edge import MAX_THINNESS, thinness
 from .proposals import Proposal
+from .refitting import Draws, Refitter
 from .sampler import Sampler
 from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
 from .walkers import Trace
@@ -34,7 +33,7 @@ GOOD_ACCEPTANCE = 0.65
 CLOSE_ACCEPTANCE = 0.85
 #: A step gets enough moves to bring the autocorrelation time down to this many steps.
 GOOD_TIME = 3.0
-MAX_FITTED_POINTS, MAX_FITTED_VALUES = 8192, 1 << 23
+MIN_FITTED_POINTS, MAX_FITTED_POINTS, MAX_FITTED_VALUES = 32, 8192, 1 << 23
 #: How many coordinates are watched for slow mixing.
 WATCHED = 48
 
@@ -43,11 +42,8 @@ class Window(NamedTuple):
     """What the later part of a window showed."""
 
     acceptance: float
-    #: (chain, draw, coordinate): all white coordinates if they were asked for, or else some.
-    white: Floats
-    log_likelihood: Floats
-    #: The median autocorrelation time of those coordinates, in draws.
-    usual_time: float
+    #: With all white coordinates if they were asked for, or else some.
+    draws: Draws
     #: The moves that the slowest quantity takes to forget its value.
     worst_time: float
 
@@ -68,6 +64,7 @@ def warm_up(
     windows = _windows(steps, most_moves)
     progress.restart(steps, "warm-up")
     made, since_refit, slowest, name, moves = 0, 0, 0.0, proposal.name, 1
+    refitter = Refitter(sampler, rng)
     for number, length in enumerate(windows, start=1):
         may_change = number < len(windows) and not sampler.mixture.blocks
         may_refit = may_change and proposal.refit
@@ -81,10 +78,14 @@ def warm_up(
         # Refits are worth their cost while warm-up is shorter than the run that would follow.
         is_due = not _is_good(sampler, window, tune) and bool(steps or made < 800 * moves)
         may_refit = may_refit and (is_due or _is_thin(sampler, window))
+        has_draws = len(window.draws.white) >= MIN_FITTED_POINTS
         if may_change and tune and (cut := in_blocks(sampler, window.acceptance)):
             sampler.use(cut)
             sampler.beta, since_refit = 1.0, 0
-        elif may_refit and _refit(sampler, proposal, window, rng):
+        elif may_refit and has_draws and refitter.try_funnel(window.draws):
+            sampler.beta = 1.0 if tune else sampler.beta
+            since_refit, slowest, name = 0, 0.0, "adaptive"
+        elif may_refit and has_draws and refitter.try_mixture(window.draws):
             sampler.beta = min(1.0, 3 * sampler.beta) if tune else sampler.beta
             since_refit, name = 0, "adaptive"
         elif steps is None and (made >= PATIENCE or not (may_refit or _may_surprise(sampler))):
@@ -102,8 +103,7 @@ def _is_good(sampler: Sampler, window: Window, tune: bool) -> bool:
 
 
 def _is_thin(sampler: Sampler, window: Window) -> bool:
-    points = window.white.reshape(-1, sampler.mixture.dim)
-    return thinness(sampler.mixture, points, window.log_likelihood.ravel()) > MAX_THINNESS
+    return thinness(sampler.mixture, *window.draws[:2]) > MAX_THINNESS
 
 
 def _may_surprise(sampler: Sampler) -> bool:
@@ -156,26 +156,6 @@ def _assess(traces: list[Trace], acceptance: float) -> Window:
     times = autocorrelation_time(np.concatenate([some, [values]]))
     # One long stay in a tail foretells longer ones, though it hardly shows in the correlations.
     worst = max(times.max(), longest_stay(white, values) / 3)
-    return Window(
-        acceptance, white, values, max(np.median(times), 1), 1 + max(worst - 1, 0) * traces[0].thin
-    )
-
-
-def _refit(sampler: Sampler, first: Proposal, window: Window, rng: np.random.Generator) -> bool:
-    """Switch to a mixture that predicts or covers the window's points better, if there is one."""
-    current, values = sampler.mixture, window.log_likelihood.ravel()
-    points = window.white.reshape(-1, current.dim)
-    if len(points) < 32:
-        return False
-    size = len(points) / window.usual_time
-    fitted = fit_mixture(
-        points, rng=rng, effective_size=size, max_shapes=16, current=current, order=values
-    )
-    if fitted is not current and len(first.mixture.shapes) > 1:
-        fitted = fitted.blend(first.mixture, 0.1)  # no mode is lost because this window missed it
-    if np.mean(fitted.logpdf(points) - current.logpdf(points)) < 0.02:
-        fitted = current
-    fitted = cover_edge(fitted, points, values)
-    if fitted is not current:
-        sampler.use(fitted)
-    return fitted is not current
+    size = values.size / max(np.median(times), 1)
+    draws = Draws(white.reshape(values.size, -1), values.ravel(), size)
+    return Window(acceptance, draws, 1 + max(worst - 1, 0) * traces[0].thin)
