@@ -2,6 +2,7 @@
 
 #include "bindings/kde_arguments.hpp"
 #include "kde/binned_sums.hpp"
+#include "kde/panels.hpp"
 #include "kde/sweep.hpp"
 #include "kde/tree.hpp"
 
@@ -18,8 +19,7 @@ const double* data_of(const std::optional<Doubles>& weights, const Doubles& valu
 Doubles shape_values(const PackedShape& packed, const Doubles& u) {
   const kde::Shape shape = shape_view(packed);
   Doubles values(u.size());
-  std::transform(u.data(), u.data() + u.size(), values.mutable_data(),
-                 [&](double value) { return shape(value / shape.scale); });
+  EVIDENS_DISPATCH(kde::shape_values)(shape, view(u), values.mutable_data());
   return values;
 }
 
@@ -86,12 +86,23 @@ OwningTree build_tree(const Doubles& values, const std::optional<Doubles>& weigh
   return {values, weights, without_gil([&] { return kde::Tree(view(values), their_weights); })};
 }
 
-py::tuple tree_sums(const OwningTree& owner, const PackedShape& packed, double bandwidth,
-                    const Doubles& points, const std::optional<Array<std::int64_t>>& skipped) {
+kde::Shape shape_for_tree(const PackedShape& packed, double bandwidth) {
   require_bandwidth(std::abs(bandwidth));
-  require(!skipped || skipped->size() == points.size(), "one skipped index for each point");
   const kde::Shape shape = shape_view(packed);
   require(shape.terms <= kde::Tree::kTerms, "the shape has too many terms for the tree");
+  return shape;
+}
+
+std::pair<double, double> tree_sum(const OwningTree& owner, const PackedShape& packed,
+                                   double bandwidth, double point) {
+  const kde::ScaledSum sum = owner.tree.sum(shape_for_tree(packed, bandwidth), bandwidth, point);
+  return {sum.mantissa, sum.exponent};
+}
+
+py::tuple tree_sums(const OwningTree& owner, const PackedShape& packed, double bandwidth,
+                    const Doubles& points, const std::optional<Array<std::int64_t>>& skipped) {
+  require(!skipped || skipped->size() == points.size(), "one skipped index for each point");
+  const kde::Shape shape = shape_for_tree(packed, bandwidth);
   Doubles mantissas(points.size()), exponents(points.size());
   const auto mantissa = mutable_view(mantissas), exponent = mutable_view(exponents);
   without_gil([&] {
@@ -101,13 +112,43 @@ py::tuple tree_sums(const OwningTree& owner, const PackedShape& packed, double b
   return py::make_tuple(mantissas, exponents);
 }
 
+/// The edges, the polynomials, and the masses below and above each edge.
+using PackedPanels = std::tuple<Doubles, Doubles, Doubles, Doubles>;
+
+kde::Panels panels_view(const PackedPanels& packed) {
+  const auto& [edges, rising, below, above] = packed;
+  require(edges.size() > 1 && below.size() == edges.size() && above.size() == edges.size() &&
+              view(rising).size() == (view(edges).size() - 1) * kde::Panels::kTerms,
+          "malformed panels");
+  return {view(edges), rising.data(), below.data(), above.data()};
+}
+
+Doubles panel_tails(const PackedPanels& packed, const Doubles& points, bool upper) {
+  const kde::Panels panels = panels_view(packed);
+  Doubles masses(points.size());
+  without_gil([&, out = masses.mutable_data()] { panels.tails(view(points), upper, out); });
+  return masses;
+}
+
+Doubles panel_quantiles(const PackedPanels& packed, const Doubles& masses) {
+  const kde::Panels panels = panels_view(packed);
+  Doubles points(masses.size());
+  without_gil([&, out = points.mutable_data()] { panels.quantiles(view(masses), out); });
+  return points;
+}
+
 const Submodule submodule("kde", [](py::module_& module) {
   module.def("shape_values", shape_values);
   module.def("is_increasing", is_increasing);
   module.def("cell_powers", cell_powers);
   module.def("binned_sums", binned_sums);
   module.def("sorted_sums", sorted_sums);
-  py::class_<OwningTree>(module, "Tree").def(py::init(&build_tree)).def("sums", tree_sums);
+  module.def("panel_tails", panel_tails);
+  module.def("panel_quantiles", panel_quantiles);
+  py::class_<OwningTree>(module, "Tree")
+      .def(py::init(&build_tree))
+      .def("sum", tree_sum)
+      .def("sums", tree_sums);
 });
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <span>
 #include <type_traits>
 
+#include "support/isa.hpp"
+
 namespace evidens::kde {
 
 constexpr std::size_t kMaxTerms = 24;
@@ -78,5 +80,9 @@ struct Shape {
 
   double operator()(double v) const;
 };
+
+/// The shape at each u / scale.
+template <Isa>
+void shape_values(const Shape& shape, std::span<const double> u, double* values);
 
 }  // namespace evidens::kde

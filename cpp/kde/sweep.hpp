@@ -30,8 +30,9 @@ struct SweepTask {
   double* errors;
 };
 
-/// sums[j] = sum_i w_i S((points[j] - x_i) / bandwidth), for increasing points and a shape with no
-/// step. O(n + m) whatever the bandwidth, threaded; the error is below 1e-11 of the largest sum.
+/// sums[j] = sum_i w_i S((points[j] - x_i) / bandwidth), for increasing points. Only a Gaussian
+/// shape may have a step. O(n + m) whatever the bandwidth, threaded; the error is below 1e-11 of
+/// the largest sum.
 void kernel_sums(const SweepTask& task);
 
 /// The Gaussian sweep's boxes have this width, a power of two so that their centres are exact at

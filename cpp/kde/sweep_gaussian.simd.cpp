@@ -2,6 +2,7 @@
 // in a box become 16 power sums, the boxes within reach of a point's box become one Taylor
 // polynomial, and each point costs one evaluation of that.
 
+#include "kde/shape_batch.hpp"
 #include "kde/sources.hpp"
 #include "support/interrupt.hpp"
 
@@ -39,8 +40,7 @@ class GaussianSweep {
         offsets[lane] = static_cast<double>(i + lane);
       const Batch v = (load(offsets) - neighbours_) * step;
       Batch derivatives[2 * kOrder - 1];
-      task.shape.gaussian_derivatives(v, kNormalPeak * xsimd::exp(-0.5 * v * v), 2 * kOrder - 1,
-                                      derivatives);
+      derivatives_at(v, derivatives);
       for (std::size_t k = 0; k < 2 * kOrder - 1; ++k) {
         store(offsets, derivatives[k]);
         for (std::size_t lane = 0; lane < kLanes; ++lane) derivatives_[i + lane][k] = offsets[lane];
@@ -63,6 +63,18 @@ class GaussianSweep {
   }
 
  private:
+  void derivatives_at(Batch v, Batch* derivatives) const {
+    const Shape& shape = task_.shape;
+    const Batch density = kNormalPeak * xsimd::exp(-0.5 * v * v);
+    if (shape.step == 0) return shape.gaussian_derivatives(v, density, 2 * kOrder - 1, derivatives);
+    // The first derivative is a shape with no step: (He_r phi)' = -He_(r+1) phi.
+    double slope[kMaxTerms + 1] = {shape.step};
+    for (std::size_t r = 0; r < shape.terms; ++r) slope[r + 1] = -shape.table[r];
+    Shape{{}, slope, shape.terms + 1}.gaussian_derivatives(v, density, 2 * kOrder - 2,
+                                                           derivatives + 1);
+    derivatives[0] = gaussian_values(shape, v);
+  }
+
   double centre_of(double value) const {
     const double position = value * per_width_;
     return std::abs(position) < 0x1p52 ? std::nearbyint(position) * width_ : value;
@@ -77,9 +89,17 @@ class GaussianSweep {
   void gather_boxes(double centre) {
     const std::span<const double> positions = task_.sources.positions;
     const double reach = (neighbours_ + 0.5) * width_;
-    while (first_ < last_ && !(centre - ring_[first_ % kRing].centre < reach)) ++first_;
-    next_ =
+    while (first_ < last_ && !(centre - ring_[first_ % kRing].centre < reach)) {
+      passed_ += ring_[first_++ % kRing].series[0];
+    }
+    const std::size_t near =
         advance_while(positions, next_, [&](auto position) { return centre - position > reach; });
+    if (task_.shape.step != 0) {
+      Powers<4> skipped{};
+      add_sources(task_.sources, next_, near, Frame{0, 0, 0}, skipped);
+      passed_ += skipped[0];
+    }
+    next_ = near;
     while (next_ < positions.size() && positions[next_] - centre < reach &&
            last_ - first_ < kRing) {
       Box& box = ring_[last_ % kRing];
@@ -93,8 +113,9 @@ class GaussianSweep {
   }
 
   void evaluate(double centre, std::size_t begin, std::size_t end) const {
+    const double level = task_.shape.step * static_cast<double>(passed_);
     if (task_.errors && first_ == last_) std::fill(task_.errors + begin, task_.errors + end, 0.0);
-    if (first_ == last_) return std::fill(task_.sums + begin, task_.sums + end, 0.0);
+    if (first_ == last_) return std::fill(task_.sums + begin, task_.sums + end, level);
     // Even and odd terms go to separate sums, to keep the multipliers busy.
     constexpr std::size_t kParts = kOrder / kLanes;
     std::array<Batch, kParts> even, odd;
@@ -128,6 +149,7 @@ class GaussianSweep {
       const Batch factors = load(kTaylorFactors<kOrder>.data() + part * kLanes);
       store(taylor.data() + part * kLanes, (even[part] + odd[part]) * xsimd::abs(factors));
     }
+    taylor[0] += level;
     const auto polynomial = [&](auto point) {
       const auto s = (point - centre) * per_unit_, square = s * s;
       auto sum = s * taylor[kOrder - 1] + taylor[kOrder - 2];
@@ -151,6 +173,8 @@ class GaussianSweep {
   std::size_t first_ = 0, last_ = 0;
   /// The first source that is in no box yet.
   std::size_t next_ = 0;
+  /// The weight that is out of reach on the left, where the shape has its step's value.
+  long double passed_ = 0;
 };
 
 }  // namespace

@@ -21,20 +21,23 @@ Tree::Tree(std::span<const double> sorted, const double* their_weights)
   }
 }
 
+ScaledSum Tree::sum(const Shape& shape, double bandwidth, double point, std::size_t skipped) const {
+  return EVIDENS_DISPATCH(tree_sum)(*this, shape, bandwidth * shape.scale, point, skipped);
+}
+
 void Tree::sums(const Shape& shape, double bandwidth, std::span<const double> points,
                 const std::int64_t* skipped, double* mantissas, double* exponents) const {
   constexpr std::size_t kChunk = 64;
-  const auto sum_at = EVIDENS_DISPATCH(tree_sum);
   const std::size_t size = points.size();
-  parallel_for(
-      (size + kChunk - 1) / kChunk, threads_for(1000.0 * size), [&](std::size_t task, int) {
-        for (std::size_t j = task * kChunk; j < std::min(size, (task + 1) * kChunk); ++j) {
-          const auto skip = static_cast<std::size_t>(skipped ? skipped[j] : -1);
-          const ScaledSum sum = sum_at(*this, shape, bandwidth * shape.scale, points[j], skip);
-          mantissas[j] = sum.mantissa;
-          exponents[j] = sum.exponent;
-        }
-      });
+  parallel_for((size + kChunk - 1) / kChunk, threads_for(1000.0 * size),
+               [&](std::size_t task, int) {
+                 for (std::size_t j = task * kChunk; j < std::min(size, (task + 1) * kChunk); ++j) {
+                   const auto skip = static_cast<std::size_t>(skipped ? skipped[j] : -1);
+                   const ScaledSum found = sum(shape, bandwidth, points[j], skip);
+                   mantissas[j] = found.mantissa;
+                   exponents[j] = found.exponent;
+                 }
+               });
 }
 
 }  // namespace evidens::kde

@@ -20,10 +20,12 @@ struct ScaledSum {
 /// O(n) to build. One sum costs O(log n), and for a positive shape is within 1e-9 of its own size
 /// however small: nothing is subtracted, and a node whose series would cancel is opened instead.
 struct Tree {
-  static constexpr std::size_t kLeafSize = 32;
+  static constexpr std::size_t kLeafSize = 64;
   static constexpr std::size_t kTerms = 16;
 
   struct Node {
+    Node() {}  // left unset, so that the threads that fill a level also fetch its memory
+
     double centre, radius;
     /// Sums of w ((value - centre) / radius)^k.
     std::array<double, kTerms> powers;
@@ -36,6 +38,9 @@ struct Tree {
   /// shape. `skipped` is null, or has for each point an observation to leave out (-1 for none).
   void sums(const Shape& shape, double bandwidth, std::span<const double> points,
             const std::int64_t* skipped, double* mantissas, double* exponents) const;
+
+  /// The same at one point.
+  ScaledSum sum(const Shape& shape, double bandwidth, double point, std::size_t skipped = -1) const;
 
   std::span<const double> values;
   const double* weights;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kde/powers.hpp"
+#include "kde/shape_batch.hpp"
 
 namespace evidens::kde {
 namespace {
@@ -98,22 +99,7 @@ struct PolynomialRule {
     return std::abs(sum) >= 1e-5 * magnitude * node.powers[0];
   }
 
-  Batch values(Batch v) const {
-    Batch result = xsimd::select(v > shape.breaks.back(), Batch(shape.step), Batch(0.0));
-    for (std::size_t piece = 0; piece < shape.pieces(); ++piece) {
-      const Batch from_left = v - shape.breaks[piece], from_right = v - shape.breaks[piece + 1];
-      const double* left = shape.coefficients(piece, Shape::left);
-      const double* right = shape.coefficients(piece, Shape::right);
-      Batch by_left(0.0), by_right(0.0);
-      for (std::size_t k = shape.terms; k-- > 0;) {
-        by_left = xsimd::fma(by_left, from_left, Batch(left[k]));
-        by_right = xsimd::fma(by_right, from_right, Batch(right[k]));
-      }
-      result = xsimd::select((from_left >= 0.0) & (from_right <= 0.0),
-                             xsimd::select(from_left < -from_right, by_left, by_right), result);
-    }
-    return result;
-  }
+  Batch values(Batch v) const { return polynomial_values(shape, v); }
 };
 
 struct GaussianRule {
@@ -123,10 +109,8 @@ struct GaussianRule {
   /// All observations past this |v| together add under 1e-15 of the nearest one's term.
   double cutoff;
 
-  template <class Number>
-  Number density(Number v) const {
-    using std::abs, std::exp;
-    return kNormalPeak * exp((scaled_by - abs(v)) * (scaled_by + abs(v)) * 0.5);
+  double density(double v) const {
+    return kNormalPeak * std::exp((scaled_by - std::abs(v)) * (scaled_by + std::abs(v)) * 0.5);
   }
 
   bool sum_node(const Tree::Node& node, double low, double high, double centre, double radius,
@@ -149,20 +133,7 @@ struct GaussianRule {
     return true;
   }
 
-  Batch values(Batch v) const {
-    if (shape.step != 0) {  // xsimd's erfc is not accurate enough
-      double lanes[kLanes];
-      store(lanes, v);
-      for (double& lane : lanes) lane = shape(lane);
-      return load(lanes);
-    }
-    Batch series(0.0), below(0.0), hermite(1.0);
-    for (std::size_t r = 0; r < shape.terms; ++r) {
-      series = xsimd::fma(Batch(shape.table[r]), hermite, series);
-      below = std::exchange(hermite, v * hermite - static_cast<double>(r) * below);
-    }
-    return xsimd::select(xsimd::abs(v) <= cutoff, series * density(v), Batch(0.0));
-  }
+  Batch values(Batch v) const { return gaussian_values(shape, v, scaled_by, cutoff); }
 };
 
 /// The observation nearest to the point, other than the skipped one; the size if there is none.
@@ -185,6 +156,7 @@ void build_nodes<kIsa>(Tree& tree, std::size_t level, std::size_t begin, std::si
     Tree::Node& node = tree.levels[level][index];
     node.centre = low == high ? low : low / 2 + high / 2;
     node.radius = std::max({high - node.centre, node.centre - low, kLeastRadius});
+    node.powers = {};
     const Frame frame{node.centre, 1 / node.radius, 0};
     if (level == 0) {
       add_powers(tree.values.data(), tree.weights, range.begin, range.end, frame, node.powers);
@@ -217,8 +189,9 @@ ScaledSum tree_sum<kIsa>(const Tree& tree, const Shape& shape, double bandwidth,
   const double log_others = std::log(tree.levels.back()[0].powers[0]) -
                             (tree.weights ? std::log(tree.weights[nearest]) : 0);
   const double margin = 2 * log_others + 70 + 5 * static_cast<double>(shape.terms - 1);
-  const GaussianRule rule{shape, shape.step != 0 ? 0 : distance,
-                          std::max(distance, std::sqrt(distance * distance + margin))};
+  const double cutoff = std::max(distance, std::sqrt(distance * distance + margin));
+  const GaussianRule rule = shape.step != 0 ? GaussianRule{shape, 0, std::min(cutoff, 40.0)}
+                                            : GaussianRule{shape, distance, cutoff};
   return {Walk(tree, rule, bandwidth, point, skipped).total(),
           -0.5 * rule.scaled_by * rule.scaled_by};
 }

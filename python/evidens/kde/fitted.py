@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._support.arrays import as_floats
 from .._support.checks import check_count, check_level
+from .._support.randomness import as_generator
 from .._support.saving import Saveable
 from .._support.types import Floats, Seed
 from .calls import engine
@@ -145,7 +146,7 @@ class KDE(Saveable):
     def sample(self, size: int, rng: Seed = None) -> Floats:
         """Draw `size` values, or rows for d > 1."""
         count = check_count(size, "size", minimum=0, maximum=MAX_DRAWN // self.dimensions)
-        return self._fit.sample(count, np.random.default_rng(rng))
+        return self._fit.sample(count, as_generator(rng))
 
     def mode(self) -> Any:
         """Where the density is highest."""

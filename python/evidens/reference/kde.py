@@ -87,6 +87,10 @@ class Tree:
     def __init__(self, values: Floats, weights: Floats | None) -> None:
         self.values, self.weights = values, _or_ones(weights, values)
 
+    def sum(self, shape: Any, bandwidth: float, point: float) -> tuple[float, float]:
+        mantissas, exponents = self.sums(shape, bandwidth, np.array([point]), None)
+        return mantissas.item(), exponents.item()
+
     def sums(
         self, shape: Any, bandwidth: float, points: Floats, skipped: Numbers | None
     ) -> tuple[Floats, Floats]:
@@ -100,6 +104,29 @@ class Tree:
                 nearest[block] = np.where(distance < 1.3e154, distance, 0)
             mantissas[block] = shape_values(shape, u, nearest[block, None]) @ self.weights
         return mantissas, -0.5 * nearest**2
+
+
+def panel_tails(panels: Sequence[Floats], points: Floats, upper: bool) -> Floats:
+    """The mass below or above each point, from a polynomial on each panel."""
+    edges, rising, below, above = panels
+    i = np.searchsorted(edges[1:-1], points)
+    t = 2 * ((np.clip(points, edges[0], edges[-1]) - edges[i]) / (edges[i + 1] - edges[i])) - 1
+    mass = np.select([t == -1, t == 1], [0, 2], polyval(t, rising[i].T, tensor=False))
+    if upper:
+        return np.clip(above[i] - mass, above[i + 1], above[i])
+    return np.clip(below[i] + mass, below[i], below[i + 1])
+
+
+def panel_quantiles(panels: Sequence[Floats], masses: Floats) -> Floats:
+    """The least point with each mass below it, by bisection."""
+    edges, _, below, _ = panels
+    i = np.searchsorted(below[1:-1], masses)
+    low, high = edges[i], edges[i + 1]
+    for _ in range(52):
+        middle = low / 2 + high / 2
+        short = panel_tails(panels, middle, False) < masses
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    return high
 
 
 def _or_ones(weights: Numbers | None, values: Numbers) -> Floats:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.checks import check_count, check_positive
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from ..kde.kernels import Kernel, as_kernel
 from ..kde.shapes import GaussianShape, Shape
@@ -74,7 +75,7 @@ class NormalMixture:
 
     def sample(self, size: int, rng: Seed = None) -> Floats:
         """Independent draws."""
-        size, generator = check_count(size, "size", minimum=0), np.random.default_rng(rng)
+        size, generator = check_count(size, "size", minimum=0), as_generator(rng)
         component = generator.choice(len(self.weights), size, p=self.weights)
         return self.means[component] + self.stds[component] * generator.standard_normal(size)
 

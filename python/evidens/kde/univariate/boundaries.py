@@ -95,7 +95,7 @@ class Folded:
             # Where the density is small, images from further out still count beside it.
             reach = np.hypot(reach, self.smooth.h * np.sqrt(2 * np.maximum(-total, 0)))
         for _, rows, at in self._images(points, reach):
-            image = self.smooth.log(at, None if skipped is None else skipped[rows])
+            image = self.smooth.log(at, _some(skipped, rows), total[rows])
             total[rows] = np.logaddexp(total[rows], image)
         return total
 
@@ -135,7 +135,7 @@ class Linear:
         series, first_moment = sums[: order + 1], sums[order + 1 :]
         np.maximum(series[0], 0, out=series[0])
         gain = -series[0] * ((points < self.bounds.low) | (points > self.bounds.high))
-        rows = self._near_a_bound(points, series[0] > 1e-100)
+        (rows,) = (self._near_a_bound(points) & (series[0] > 1e-100)).nonzero()
         if len(rows):
             near = series[:, rows]
             log_factor = self._log_factor(points[rows], quotient(first_moment[:, rows], near), True)
@@ -145,22 +145,21 @@ class Linear:
 
     def log(self, points: Floats, skipped: Numbers | None = None) -> Floats:
         smooth, shape = self.smooth, self.smooth.kernel.shape
-        logs = smooth.log(points, skipped)
-        rows = self._near_a_bound(points, logs > -np.inf)
-        if len(rows):
-            (sums, first_moment), _ = smooth.sums.scaled(
-                [shape, times_power(shape, 1)],
-                smooth.h,
-                points[rows],
-                None if skipped is None else skipped[rows],
+        near, logs = self._near_a_bound(points), np.empty(len(points))
+        if len(rows := np.flatnonzero(~near)):
+            logs[rows] = smooth.log(points[rows], _some(skipped, rows))
+        if len(rows := np.flatnonzero(near)):
+            (sums, first_moment), exponents = smooth.sums.scaled(
+                [shape, times_power(shape, 1)], smooth.h, points[rows], _some(skipped, rows)
             )
             mean = np.divide(first_moment, sums, out=np.zeros_like(sums), where=sums > 0)
-            logs[rows] += self._log_factor(points[rows], mean[None], smooth.kernel.compact)[0]
+            log_factor = self._log_factor(points[rows], mean[None], smooth.kernel.compact)[0]
+            logs[rows] = smooth.log_of(sums, exponents) + log_factor
         return logs
 
-    def _near_a_bound(self, points: Floats, usable: Numbers) -> Numbers:
+    def _near_a_bound(self, points: Floats) -> Numbers:
         distance = np.minimum(points - self.bounds.low, self.bounds.high - points)
-        return (usable & (distance >= 0) & (distance < self.smooth.reach)).nonzero()[0]
+        return (distance >= 0) & (distance < self.smooth.reach)
 
     def _log_factor(self, points: Floats, mean: Floats, clip: bool) -> Floats:
         shape, h, bounds = self.smooth.kernel.shape, self.smooth.h, self.bounds
@@ -185,6 +184,10 @@ def linear_log_factor(shape: Shape, from_low: Floats, from_high: Floats, mean: F
     log_factor = quotient(a2 - product(a1, mean), spread) - logarithm(a0)
     log_factor[0] -= 1
     return log_factor
+
+
+def _some(skipped: Numbers | None, rows: Numbers) -> Numbers | None:
+    return None if skipped is None else skipped[rows]
 
 
 @cache

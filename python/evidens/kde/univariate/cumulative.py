@@ -1,16 +1,23 @@
 """Distribution functions, quantiles, moments and draws."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from .grid import UNDERFLOW_DISTANCE
 from .mesh import legendre_rule, quadrature
 from .model import Model
+from .pointwise import Pointwise
 from .roots import solve_rising
-from .sums import shape_values
+from .sums import in_order, restored, shape_values
+
+#: Up to this many quantiles are quicker to find one at a time.
+FEW_QUANTILES = 8
+#: Coefficients in a panel's polynomial, as the core takes them.
+PANEL_TERMS = 11
 
 
 class KernelMixture:
@@ -26,52 +33,65 @@ class KernelMixture:
         return self._tail(x, -1)
 
     def ppf(self, q: Floats) -> Floats:
+        q, order = in_order(q)
         # The answer is within the kernel's reach of the sample's own quantile.
-        start = self.smooth.sums.sorted[0][self._rows_at(q)]
-        reach = self.smooth.reach if self.kernel.compact else UNDERFLOW_DISTANCE * self.smooth.h
+        start, h = self._observed_quantiles(q), self.smooth.h
+        reach = self.smooth.reach if self.kernel.compact else UNDERFLOW_DISTANCE * h
+        if len(q) <= FEW_QUANTILES:
+            ppf, pairs = Pointwise(self.smooth).ppf, zip(q.tolist(), start.tolist(), strict=True)
+            return restored(np.array([ppf(*pair, reach) for pair in pairs]), order)
 
         def excess(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
-            upper = q[rows] > 0.5
-            difference = np.empty(len(x))
-            difference[upper] = (1 - q[rows][upper]) - self.sf(x[upper])
-            difference[~upper] = self.cdf(x[~upper]) - q[rows][~upper]
-            return difference, self.model.pdf(x)
+            shares = q[rows]
+            half = np.searchsorted(shares, 0.5, "right")
+            below, above = self.cdf(x[:half]), self.sf(x[half:])
+            difference = np.concatenate([below - shares[:half], (1 - shares[half:]) - above])
+            # Newton's method needs the slope's own digits, also where it is slight.
+            return difference, np.exp(self.model.logpdf(x))
 
-        return solve_rising(excess, start, start - reach, start + reach, 1e-12 * self.smooth.h)
+        last_step = 0 if self.kernel.compact else 1e-7 * h
+        roots = solve_rising(excess, start, start - reach, start + reach, 1e-12 * h, last_step)
+        return restored(roots, order)
 
     def sample(self, size: int, generator: np.random.Generator) -> Floats:
         sums = self.smooth.sums
         if sums.weights is None:
             centres = sums.values[generator.integers(len(sums.values), size=size)]
         else:
-            centres = sums.sorted[0][self._rows_at(generator.random(size))]
+            q, order = in_order(generator.random(size))
+            centres = restored(self._observed_quantiles(q), order)
         return centres + self.smooth.h * self._noise(size, generator)
 
     def moment(self, order: int, centre: float, unit: float) -> float:
         """The mean of ((x - centre) / unit)^order."""
         sums, ratio = self.smooth.sums, self.smooth.h / unit
         scaled = (sums.values - centre) / unit
-        return sum(
-            math.comb(order, power)
-            * float(self.kernel.shape.moment(power))
-            * ratio**power
-            * float(np.average(scaled ** (order - power), weights=sums.weights))
-            for power in range(0, order + 1, 2)
-        )
+        terms = np.ones(len(scaled)) if sums.weights is None else sums.weights.copy()
+        total = 0.0
+        for power in reversed(range(order + 1)):  # of the kernel's part; odd ones have mean 0
+            if power % 2 == 0:
+                own = math.comb(order, power) * float(self.kernel.shape.moment(power))
+                total += own * ratio**power * float(terms.sum())
+            if power:
+                terms *= scaled
+        return total / self.smooth.total
 
     def _tail(self, x: Floats, direction: int) -> Floats:
-        smooth = self.smooth
-        tail = smooth.sums.tail(self.kernel.shape.integral, direction * smooth.h, x) / smooth.total
-        tail[direction * x == np.inf] = 1
-        return tail if self.kernel.signed else np.clip(tail, 0, 1)
+        smooth, shape = self.smooth, self.kernel.shape.integral
+        tail = smooth.sums.cumulative(shape, direction * smooth.h, x, smooth.total) / smooth.total
+        tail[x == direction * np.inf] = 1
+        return tail if self.kernel.signed else np.minimum(tail, 1, out=tail)
 
     @cached_property
     def _weight_up_to(self) -> Floats:
-        values, weights = self.smooth.sums.sorted
-        return np.arange(1.0, len(values) + 1) if weights is None else np.cumsum(weights)
+        return np.cumsum(self.smooth.sums.sorted[1])
 
-    def _rows_at(self, q: Floats) -> Numbers:
-        return np.searchsorted(self._weight_up_to, q * self._weight_up_to[-1])
+    def _observed_quantiles(self, q: Floats) -> Floats:
+        """The sample's own quantiles; the search is quickest if q is in order."""
+        values, weights = self.smooth.sums.sorted
+        if weights is None:
+            return values[np.ceil(q * len(values)).astype(np.intp) - 1]
+        return values[np.searchsorted(self._weight_up_to, q * self._weight_up_to[-1])]
 
     def _noise(self, size: int, generator: np.random.Generator) -> Floats:
         if not self.kernel.compact:
@@ -91,63 +111,40 @@ class Tabulated:
     """Any other estimate, as a polynomial on each of its panels."""
 
     def __init__(self, model: Model) -> None:
-        self.edges, self.h = model.edges, model.h
-        count = 6 if model.kernel.compact else 10
-        self._nodes, weights = quadrature(self.edges, count, model.h)
+        count = 6 if model.kernel.compact else PANEL_TERMS - 1
+        self._nodes, weights = quadrature(model.edges, count, model.h)
         density = model.pdf(self._nodes.ravel()).reshape(self._nodes.shape) * model.h
         self._masses = density * weights / (density * weights).sum()
         panel_masses = self._masses.sum(axis=1)
-        self._below = np.concatenate([[0], np.cumsum(panel_masses)])
-        self._above = np.concatenate([np.cumsum(panel_masses[::-1])[::-1], [0]])
-        # The mass from a panel's start, in powers of t, which runs over it from -1 to 1.
-        positions, rule = legendre_rule(count)
-        powers = np.linalg.solve(
-            np.vander(2 * positions - 1, increasing=True), (self._masses / rule / 2).T
-        )
-        self._rising = np.polynomial.polynomial.polyint(powers, lbnd=-1)
+        below = np.concatenate([[0], np.cumsum(panel_masses)])
+        above = np.concatenate([np.cumsum(panel_masses[::-1])[::-1], [0]])
+        rising = self._masses @ _rising_polynomials(count)
+        self._panels = model.edges, rising, below / below[-1], above / above[0]
 
     def cdf(self, x: Floats) -> Floats:
-        panel, inside = self._locate(x)
-        return np.where(x >= self.edges[-1], 1, np.minimum(self._below[panel] + inside, 1))
+        return primitives("kde").panel_tails(self._panels, x, False)
 
     def sf(self, x: Floats) -> Floats:
-        panel, inside = self._locate(x)
-        beyond = np.clip(self._above[panel] - inside, self._above[panel + 1], 1)
-        return np.where(x <= self.edges[0], 1, beyond * (x < self.edges[-1]))
+        return primitives("kde").panel_tails(self._panels, x, True)
 
     def ppf(self, q: Floats) -> Floats:
-        target = q * self._below[-1]
-        panel = np.clip(np.searchsorted(self._below, target) - 1, 0, len(self.edges) - 2)
-        wanted, held = target - self._below[panel], np.diff(self._below)[panel]
-
-        def excess(t: Floats, rows: Numbers) -> tuple[Floats, Floats]:
-            mass, slope = self._mass_and_slope(panel[rows], t)
-            return mass - wanted[rows], slope
-
-        start = 2 * np.clip(wanted / np.maximum(held, 1e-300), 0, 1) - 1
-        t = solve_rising(excess, start, np.full(len(q), -1.0), np.full(len(q), 1.0), 1e-12)
-        low, high = self.edges[panel], self.edges[panel + 1]
-        return np.minimum(low + (t + 1) / 2 * (high - low), high)
+        return primitives("kde").panel_quantiles(self._panels, q)
 
     def sample(self, size: int, generator: np.random.Generator) -> Floats:
-        q = generator.random(size)
-        return np.concatenate([self.ppf(part) for part in np.array_split(q, size // 8192 + 1)])
+        return self.ppf(generator.random(size))
 
     def moment(self, order: int, centre: float, unit: float) -> float:
         """The mean of ((x - centre) / unit)^order."""
         return float((self._masses * ((self._nodes - centre) / unit) ** order).sum())
 
-    def _locate(self, x: Floats) -> tuple[Numbers, Floats]:
-        """Each point's panel, and the mass in it up to the point."""
-        x = np.clip(x, self.edges[0], self.edges[-1])
-        panel = np.minimum(np.searchsorted(self.edges, x, "right") - 1, len(self.edges) - 2)
-        low, high = self.edges[panel], self.edges[panel + 1]
-        mass = self._mass_and_slope(panel, 2 * ((x - low) / (high - low)) - 1)[0]
-        return panel, np.clip(mass, 0, self._below[panel + 1] - self._below[panel]) * (x > low)
 
-    def _mass_and_slope(self, panel: Numbers, t: Floats) -> tuple[Floats, Floats]:
-        mass, slope = np.zeros(len(t)), np.zeros(len(t))
-        for coefficients in self._rising[::-1]:
-            slope = slope * t + mass
-            mass = mass * t + coefficients[panel]
-        return mass, slope
+@cache
+def _rising_polynomials(count: int) -> Floats:
+    """(node, term): the mass from a panel's start for a unit mass at each node.
+
+    It is in powers of t, which runs over the panel from -1 to 1.
+    """
+    positions, rule = legendre_rule(count)
+    powers = np.linalg.inv(np.vander(2 * positions - 1, increasing=True)) / (2 * rule)
+    integrals = np.polynomial.polynomial.polyint(powers, lbnd=-1)
+    return np.pad(integrals.T, [(0, 0), (0, PANEL_TERMS - 1 - count)])

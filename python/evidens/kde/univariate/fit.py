@@ -17,6 +17,7 @@ from .cumulative import KernelMixture, Tabulated
 from .grid import curve_values, read_points
 from .model import Model
 from .peaks import Peaks
+from .pointwise import Pointwise
 from .refined import widening
 from .sums import Sums
 from .uncertainty import Band, interval_ends
@@ -66,9 +67,13 @@ class Fit:
         return Band(**vars(curve), lower=lower, upper=upper, level=level)
 
     def pdf(self, x: Any) -> Any:
+        if _is_number(x) and self._pointwise:
+            return np.float64(self._pointwise.pdf(x))
         return self._elementwise(self.model.pdf, x)
 
     def logpdf(self, x: Any) -> Any:
+        if _is_number(x) and self._pointwise:
+            return np.float64(self._pointwise.logpdf(x))
         refuse_signed(self.model.kernel, "logpdf")
         return self._elementwise(self.model.logpdf, x)
 
@@ -87,18 +92,26 @@ class Fit:
         return logs
 
     def cdf(self, x: Any) -> Any:
+        if _is_number(x) and self._pointwise:
+            return np.float64(self._pointwise.cdf(x))
         return self._elementwise(self._cumulative.cdf, x)
 
     def sf(self, x: Any) -> Any:
+        if _is_number(x) and self._pointwise:
+            return np.float64(self._pointwise.sf(x))
         return self._elementwise(self._cumulative.sf, x)
 
     def probability(self, low: Any, high: Any) -> Any:
+        # The difference is taken in the nearer tail, where both terms keep their digits.
+        if _is_number(low) and _is_number(high) and low <= high and not self.model.kernel.signed:
+            below = self.cdf(low)
+            mass = self.sf(low) - self.sf(high) if below > 0.5 else self.cdf(high) - below
+            return max(mass, np.float64(0))
         low, high = np.broadcast_arrays(read_points(low, "low"), read_points(high, "high"))
         if (low > high).any():
             raise ValueError("low must not exceed high; swap them")
         below = np.asarray(self.cdf(low))
         low, high = low.reshape(below.shape), high.reshape(below.shape)
-        # The difference is taken in the nearer tail, where both terms keep their digits.
         upper, mass = below > 0.5, np.empty(below.shape)
         mass[upper] = self.sf(low[upper]) - self.sf(high[upper])
         mass[~upper] = self.cdf(high[~upper]) - below[~upper]
@@ -108,10 +121,12 @@ class Fit:
         refuse_signed(self.model.kernel, "a quantile")
 
         def quantiles(shares: Floats) -> Floats:
+            interior = (shares > 0) & (shares < 1)
+            if interior.all():
+                return self._cumulative.ppf(shares)
             if ((shares < 0) | (shares > 1)).any():
                 raise ValueError("q must lie between 0 and 1")
             found = np.where(shares == 0, *self._support)
-            interior = (shares > 0) & (shares < 1)
             found[interior] = self._cumulative.ppf(shares[interior])
             return found
 
@@ -136,12 +151,10 @@ class Fit:
         return np.array([self.highest_region(mass)[0] for mass in masses])
 
     def mean(self) -> float:
-        middle = self._sample.low / 2 + self._sample.high / 2
-        rough = middle + self._unit * self._cumulative.moment(1, middle, self._unit)
-        return rough + self._unit * self._cumulative.moment(1, rough, self._unit)
+        return self._mean
 
     def std(self) -> float:
-        return self._unit * math.sqrt(self._cumulative.moment(2, self.mean(), self._unit))
+        return self._unit * math.sqrt(self._cumulative.moment(2, self._mean, self._unit))
 
     def covariance(self) -> Floats:
         std = self.std()
@@ -149,6 +162,12 @@ class Fit:
 
     def moment(self, order: int, centre: float, unit: float) -> float:
         return self._cumulative.moment(order, centre, unit)
+
+    @cached_property
+    def _mean(self) -> float:
+        middle = self._sample.low / 2 + self._sample.high / 2
+        rough = middle + self._unit * self._cumulative.moment(1, middle, self._unit)
+        return rough + self._unit * self._cumulative.moment(1, rough, self._unit)
 
     @property
     def _unit(self) -> float:
@@ -169,12 +188,24 @@ class Fit:
         return KernelMixture(self.model) if self.model.is_plain else Tabulated(self.model)
 
     @cached_property
+    def _pointwise(self) -> Pointwise | None:
+        usable = self.model.is_plain and not self.model.kernel.signed
+        return Pointwise(self.model.smooth) if usable else None
+
+    @cached_property
     def _peaks(self) -> Peaks:
         return Peaks(self.model)
 
     def _elementwise(self, function: Any, x: Any, name: str = "x") -> Any:
         """`function` of a flat vector, applied to an array of any shape or to a number."""
+        if _is_number(x):
+            return function(np.array([x], dtype=np.float64))[0]
         points = read_points(x, name)
         if self._sample.is_column and points.shape[1:] == (1,):
             points = points[:, 0]
         return function(points.reshape(-1)).reshape(points.shape)[()]
+
+
+def _is_number(x: Any) -> bool:
+    """Whether x is one finite number that needs no further checks."""
+    return isinstance(x, (float, int)) and -1e308 < x < 1e308

@@ -1,5 +1,6 @@
 """The textbook kernel sum, and what every estimate built on it offers."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -50,7 +51,19 @@ class Smooth:
             np.abs(density := series[0], out=density)  # rounding can leave a zero just negative
         return series
 
-    def log(self, points: Floats, skipped: Numbers | None = None) -> Floats:
-        (mantissas,), exponents = self.sums.scaled([self.kernel.shape], self.h, points, skipped)
+    def log(
+        self, points: Floats, skipped: Numbers | None = None, beside: Floats | None = None
+    ) -> Floats:
+        """`beside` holds logs that these will be added to, which bounds the accuracy needed."""
+        beside = None if beside is None else np.exp(beside) * self.total
+        sums, exponents = self.sums.scaled([self.kernel.shape], self.h, points, skipped, beside)
+        return self.log_of(sums[0], exponents)
+
+    def log_of(self, mantissas: Floats, exponents: Floats) -> Floats:
+        """The log density from what `Sums.scaled` gives."""
+        logs = np.maximum(mantissas, 0)
         with np.errstate(divide="ignore"):
-            return np.log(np.maximum(mantissas, 0)) + (exponents - np.log(self.total))
+            np.log(logs, out=logs)
+        logs += exponents
+        logs -= math.log(self.total)
+        return logs

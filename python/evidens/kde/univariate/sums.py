@@ -14,6 +14,7 @@ from ..shapes import Shape
 FEW_POINTS = 32
 #: A swept sum is kept if it is this many times its error bound; otherwise the tree redoes it.
 SAFE_RATIO = 1e9
+_LARGEST = float(np.finfo(np.float64).max)
 
 
 def shape_values(shape: Shape, u: Floats) -> Floats:
@@ -68,7 +69,7 @@ class Sums:
         core, size = primitives("kde"), len(self.values)
         if self.reused and len(points) <= FEW_POINTS and size > 2048 and _fit_the_tree(shapes):
             return np.array([self.tail(shape, h, points) for shape in shapes])
-        points, order = _in_order(points)
+        points, order = in_order(points)
         if self.is_sorted or size < self._cells_needed(shapes[0], h, len(points)):
             rows = [core.sorted_sums(*self.sorted, s.packed, h, points, False)[0] for s in shapes]
             sums = np.array(rows) if len(rows) > 1 else rows[0][None]
@@ -77,34 +78,59 @@ class Sums:
             sums = core.binned_sums(
                 self.values, self.weights, self.low, self.high, packed, h, points
             )
-        return _restored(sums, order)
+        return restored(sums, order)
 
     def tail(self, shape: Shape, h: float, points: Floats) -> Floats:
-        """Sums that keep their relative accuracy, for any shape. A negative h mirrors it."""
-        mantissas, exponents = self._tree().sums(shape.packed, h, points, None)
+        """Sums by the tree, which keep their relative accuracy. A negative h mirrors the shape."""
+        mantissas, exponents = self.tree().sums(shape.packed, h, points, None)
         return mantissas * np.exp(exponents)
 
+    def cumulative(self, shape: Shape, h: float, points: Floats, total: float) -> Floats:
+        """As `tail`, for a kernel's integral and points that may be infinite."""
+        if len(shape.packed.breaks) or len(points) <= max(FEW_POINTS, len(self.values) / 1000):
+            return self.tail(shape, h, points)
+        points, order = in_order(points)
+        finite = slice(*np.searchsorted(points, [-_LARGEST, np.inf]))
+        sums, errors = np.zeros(len(points)), np.full(len(points), np.inf)
+        sums[finite], errors[finite] = primitives("kde").sorted_sums(
+            *self.sorted, shape.packed, abs(h), points[finite], True
+        )
+        if h < 0:
+            sums = total - sums
+        (doubtful,) = np.nonzero(sums < SAFE_RATIO * (errors + total * (1e-13 if h < 0 else 1e-16)))
+        sums[doubtful] = self.tail(shape, h, points[doubtful])
+        return restored(sums, order)
+
     def scaled(
-        self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Numbers | None = None
+        self,
+        shapes: Sequence[Shape],
+        h: float,
+        points: Floats,
+        skipped: Numbers | None = None,
+        beside: Floats | None = None,
     ) -> tuple[Floats, Floats]:
         """Rows of mantissas and one of exponents, within 1e-9 of the first shape's own sum.
 
         The first shape must be nonnegative. `skipped` gives, for each point, the index in `sorted`
-        of an observation to leave out, or -1.
+        of an observation to leave out, or -1. A sum that will be added to `beside` need only be
+        accurate next to that.
         """
-        points, order = _in_order(points)
+        points, order = in_order(points)
         if skipped is not None and order is not None:
             skipped = skipped[order]
         sums = np.zeros((len(shapes) + 1, len(points)))
         doubtful: Any = slice(None)
         if len(points) > FEW_POINTS:
-            doubtful = self._sweep(shapes, h, points, skipped, sums)
+            needed = SAFE_RATIO * self._sweep(shapes, h, points, skipped, sums)
+            if beside is not None:
+                needed -= beside if order is None else beside[order]
+            (doubtful,) = np.nonzero(sums[0] < needed)
         if len(rest := points[doubtful]):
             for row, shape in zip(sums, shapes, strict=False):
-                row[doubtful], sums[-1, doubtful] = self._tree().sums(
+                row[doubtful], sums[-1, doubtful] = self.tree().sums(
                     shape.packed, h, rest, None if skipped is None else skipped[doubtful]
                 )
-        sums = _restored(sums, order)
+        sums = restored(sums, order)
         return sums[:-1], sums[-1]
 
     def _cells_needed(self, shape: Shape, h: float, points: int) -> float:
@@ -115,8 +141,8 @@ class Sums:
 
     def _sweep(
         self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Any, sums: Floats
-    ) -> Numbers:
-        """Fill `sums` in O(n + m), and return the points where rounding may matter."""
+    ) -> Floats:
+        """Fill `sums` in O(n + m), and return bounds on the errors of the first row."""
         values, weights = self.sorted
         if skipped is not None:
             own_u = (points - values[skipped]) / h
@@ -132,9 +158,10 @@ class Sums:
                 sums[index] -= own_weight * shape_values(shape, own_u)
         if not len(shapes[0].packed.breaks):  # a Gaussian sweep stops at the shape's reach
             errors += 1e-16 * (len(values) if weights is None else weights.sum())
-        return np.flatnonzero(sums[0] < SAFE_RATIO * errors)
+        return errors
 
-    def _tree(self) -> Any:
+    def tree(self) -> Any:
+        """The tree of the backend in use."""
         name = backend_name.get()
         if name not in self._trees:
             self._trees[name] = primitives("kde").Tree(*self.sorted)
@@ -145,16 +172,18 @@ def _fit_the_tree(shapes: Sequence[Shape]) -> bool:
     return all(shape.packed.table.shape[2] <= 16 for shape in shapes)
 
 
-def _in_order(points: Floats) -> tuple[Floats, Numbers | None]:
+def in_order(points: Floats) -> tuple[Floats, Numbers | None]:
+    """The points in increasing order, and where each came from if any has moved."""
     if primitives("kde").is_increasing(points):
         return points, None
     return primitives("support").sort_with_order(points)
 
 
-def _restored(rows: Floats, order: Numbers | None) -> Floats:
+def restored(rows: Floats, order: Numbers | None) -> Floats:
+    """One or more rows of results, back in the order that the points had."""
     if order is None:
         return rows
-    restored = np.empty_like(rows)
-    for to, row in zip(restored, rows, strict=True):
+    result = np.empty_like(rows)
+    for to, row in zip(np.atleast_2d(result), np.atleast_2d(rows), strict=True):
         to[order] = row
-    return restored
+    return result

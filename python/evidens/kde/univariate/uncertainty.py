@@ -6,16 +6,17 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..._support.types import Floats
+from ..._support.types import Floats, Numbers
 from ..curve import Curve
 from ..sample import Sample
-from .condense import condense
 from .model import Model
 from .sums import Sums
 
 MOST_GROUPS, LEAST_GROUPS = 64, 8
 #: A run of a chain that the jackknife leaves out spans about this many autocorrelation times.
 TIMES_PER_GROUP = 8
+#: Resamples merge the rows in cells this many to a bandwidth, which moves a variance by about 1%.
+CELLS_PER_BANDWIDTH = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,15 +52,7 @@ def interval_ends(
         variance = _independent_variance(model, sample, points, density)
         z = NormalDist().inv_cdf(0.5 + level / 2)
     else:
-        from scipy.special import stdtrit
-
-        stated = _size_is_stated(sample)
-        resamples = _reweighted(model, sample) if stated else _without_groups(model, sample)
-        refits = [model.refitted(*rest).pdf(points) * model.h for rest in resamples]
-        variance = np.var(refits, axis=0, ddof=1) * (
-            1 if stated else (len(refits) - 1) ** 2 / len(refits)
-        )
-        z = float(stdtrit(len(refits) - 1, 0.5 + level / 2))
+        variance, z = _resampled_variance(model, sample, points, level)
     if model.kernel.signed:
         return values - z * np.sqrt(variance) / model.h, values + z * np.sqrt(variance) / model.h
     # One typical observation's worth of variance steadies the ratio where the density is near 0.
@@ -90,22 +83,57 @@ def _independent_variance(model: Model, sample: Sample, points: Floats, density:
     return np.maximum(variance, 0) * np.isfinite(points)
 
 
-def _without_groups(model: Model, sample: Sample) -> Iterator[tuple[Sums, float]]:
-    """The jackknife: the sample without each run of a chain, or each share of a fixed shuffle."""
-    sums, groups = model.smooth.sums, MOST_GROUPS
+def _resampled_variance(
+    model: Model, sample: Sample, points: Floats, level: float
+) -> tuple[Floats, float]:
+    """The variance over refits, and the quantile of Student's t that goes with their number."""
+    from scipy.special import stdtrit
+
+    nodes, cells = _narrow_cells(model.smooth.sums, model.h / CELLS_PER_BANDWIDTH)
+    whole, stated = np.bincount(cells, sample.weights), _size_is_stated(sample)
+    if stated:
+        resamples = _reweighted(whole, sample)
+    else:
+        resamples = _without_groups(whole, cells, model.smooth.sums.order, sample)
+    count, mean, squares = 0, np.zeros(len(points)), np.zeros(len(points))
+    for count, drawn in enumerate(resamples, 1):
+        weights = np.maximum(drawn, 1e-9 * whole)
+        sums = Sums(nodes, weights, nodes[0], nodes[-1], is_sorted=True)
+        change = model.refitted(sums, float(weights.sum())).pdf(points) * model.h - mean
+        mean += change / count
+        squares += change * change * (1 - 1 / count)
+    factor = 1 / (count - 1) if stated else (count - 1) / count
+    return squares * factor, float(stdtrit(count - 1, 0.5 + level / 2))
+
+
+def _narrow_cells(sums: Sums, width: float) -> tuple[Floats, Numbers]:
+    """The middle of the values in each occupied cell, and each row's cell."""
+    order, values = sums.order, sums.sorted[0]
+    with np.errstate(over="ignore"):
+        index = np.floor(values / width)
+        starts = np.append(True, (index[1:] != index[:-1]) | (np.diff(values) > width))
+    cells = np.empty(len(values), np.intp)
+    cells[order] = np.cumsum(starts) - 1
+    lows, highs = values[starts], values[np.roll(starts, -1)]
+    return lows + (highs - lows) / 2, cells
+
+
+def _without_groups(
+    whole: Floats, cells: Numbers, order: Numbers, sample: Sample
+) -> Iterator[Floats]:
+    """The jackknife: the weights without each run of a chain, or each share of a fixed shuffle."""
     if sample.correlated:
-        groups = int(np.clip(sample.effective_size / TIMES_PER_GROUP, LEAST_GROUPS, groups))
-    groups = min(groups, sample.size)
-    labels = np.arange(sample.size) * groups // sample.size
-    if not sample.correlated:
-        labels[sums.order] = np.random.default_rng(0).permutation(labels)
-    return (sums.subset(labels != group) for group in range(groups))
+        groups = int(np.clip(sample.effective_size / TIMES_PER_GROUP, LEAST_GROUPS, MOST_GROUPS))
+        rows = np.arange(sample.size)
+    else:
+        groups = MOST_GROUPS
+        rows = np.random.default_rng(0).permutation(order)
+    for group in np.array_split(rows, min(groups, sample.size)):
+        weights = None if sample.weights is None else sample.weights[group]
+        yield whole - np.bincount(cells[group], weights, len(whole))
 
 
-def _reweighted(model: Model, sample: Sample) -> Iterator[tuple[Sums, float]]:
+def _reweighted(whole: Floats, sample: Sample) -> Iterator[Floats]:
     """The Bayesian bootstrap of `effective_size` draws, from a fixed stream."""
-    values, weights = condense(model.smooth.sums, model.h / 64)
-    counts, generator = weights * (sample.effective_size / weights.sum()), np.random.default_rng(0)
-    for _ in range(MOST_GROUPS):
-        drawn = generator.gamma(counts) + 1e-9 * counts
-        yield Sums(values, drawn, values[0], values[-1], is_sorted=True), float(drawn.sum())
+    unit, generator = sample.total_weight / sample.effective_size, np.random.default_rng(0)
+    return (generator.gamma(whole / unit) * unit for _ in range(MOST_GROUPS))
