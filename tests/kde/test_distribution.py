@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 from scipy.integrate import cumulative_trapezoid
 
 import evidens as ev
@@ -145,3 +145,36 @@ def test_a_signed_kernel_refuses_what_needs_a_true_density(z, method, argument):
 def test_hdi_takes_part_of_a_flat_stretch_far_from_the_mode():
     kde = ev.KDE([0, 1e6], bandwidth=1, kernel="uniform")
     assert sum(kde.probability(*ends) for ends in kde.hdi(0.8)) == pytest.approx(0.8, abs=1e-5)
+
+
+@pytest.mark.parametrize("order", [2, 4])
+def test_many_probabilities_keep_their_digits_in_both_tails(isa, order, rng):
+    data, weights = np.append(rng.normal(size=3000), 30) + 1e6, rng.random(3001)
+    points = np.append(rng.uniform(-12, 40, 150) + 1e6, [np.inf, -np.inf])
+    kde = ev.KDE(data, bandwidth=0.249, weights=weights, kernel=ev.kernel("gaussian", order))
+    for method, sign in ((kde.cdf, 1), (kde.sf, -1)):
+        v = np.clip(sign * (points[:, None] - data) / 0.249, -50, 50)
+        terms = special.ndtr(v) + (order == 4) * v * np.exp(-v * v / 2) / np.sqrt(8 * np.pi)
+        expected = np.average(terms, axis=1, weights=weights)
+        np.testing.assert_allclose(method(points), expected, rtol=1e-9, atol=1e-300)
+
+
+def test_a_number_gives_what_an_array_of_it_gives(backend, fit):
+    kde, points = fit[0], [-30.0, 0, 0.4, 3.5]
+    calls = kde.pdf, kde.logpdf, kde.cdf, kde.sf, lambda x: kde.probability(x, 3.7)
+    for call, at in [*((call, points) for call in calls), (kde.ppf, np.linspace(0, 1, 13))]:
+        singly = [call(x) for x in at]
+        assert {type(value) for value in singly} == {np.float64}
+        np.testing.assert_allclose(singly, call(at), rtol=1e-9, atol=1e-10)
+
+
+@pytest.mark.parametrize("options", [{"bounds": (-1e30, None)}, {"bias_correction": True}])
+def test_values_too_large_for_the_bandwidth_keep_their_mass(options, z):
+    kde = ev.KDE(np.append(z[:97], [-1e30, 1e300, 1e300]), bandwidth=0.3, **options)
+    np.testing.assert_allclose([kde.cdf(-99), kde.sf(99)], [0.01, 0.02])
+    np.testing.assert_allclose([kde.ppf(0.005), kde.mean()], [-1e30, 2e298])
+
+
+def test_long_requests_for_draws_do_not_repeat(z):
+    draws = ev.KDE(z, bandwidth=0.3).sample(300_000, rng=1)
+    assert len(np.unique(draws)) == len(draws)

@@ -65,3 +65,30 @@ def test_missing_rows_are_an_error_unless_omitted(xy):
         ev.local_regression(x, y, 5)
     omitted = ev.local_regression(x, y, 5, bandwidth=1, nan_policy="omit")
     np.testing.assert_array_equal(omitted.values, ev.local_regression(*xy, 5, bandwidth=1).values)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "epanechnikov", "triangular"])
+@pytest.mark.parametrize("h", [7, 1e4])
+def test_a_bandwidth_past_the_range_needs_no_direct_sums(name, h, xy, monkeypatch):
+    monkeypatch.delattr("evidens.kde.regression.polynomials._directly")
+    fit = ev.local_regression(*xy, 7, degree=2, bandwidth=h, kernel=name)
+    expected = [weighted_fit(*xy, point, h, 2, name) for point in fit.points]
+    np.testing.assert_allclose(fit.values, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e300, 0), (1e-300, 0), (-3, 1e9)])
+def test_the_fit_transforms_with_shuffled_data(scale, offset, xy, rng):
+    plain, rows = ev.local_regression(*xy, 9), rng.permutation(150)
+    x, y = (v[rows] * scale + offset for v in xy)
+    moved = ev.local_regression(x, y, plain.points * scale + offset)
+    assert moved.bandwidth == pytest.approx(plain.bandwidth * abs(scale), rel=1e-4, abs=0)
+    np.testing.assert_allclose((moved.values - offset) / scale, plain.values, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "epanechnikov"])
+@pytest.mark.parametrize("outlier", [1e4, 1e12])
+def test_an_outlier_in_x_leaves_the_fit_to_the_bulk(name, outlier, xy):
+    plain = ev.local_regression(*xy, 9, kernel=name)
+    x, y = np.append(xy[0], outlier), np.append(xy[1], 0.5)
+    found = ev.local_regression(x, y, plain.points, kernel=name)
+    np.testing.assert_allclose(found.values, plain.values, atol=0.05)

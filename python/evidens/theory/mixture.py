@@ -15,11 +15,14 @@ from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.checks import check_count, check_positive
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
+from ..kde.fitted import MAX_DRAWN
 from ..kde.kernels import Kernel, as_kernel
 from ..kde.shapes import GaussianShape, Shape
 from .asymptotic import optimal_bandwidth, positive
 
 MAX_COMPONENTS = 256
+#: Draws made at once, between which Ctrl-C is heeded.
+_BLOCK = 1 << 22
 #: Standard deviations beyond which a normal density is below 1e-17 of its peak.
 _REACH = 9.0
 #: Integrates a polynomial piece against a normal density over its whole reach, to rounding.
@@ -71,13 +74,18 @@ class NormalMixture:
         """The probability of a value at most `x`."""
         from scipy.special import ndtr
 
-        return ndtr((as_floats(x, "x")[..., None] - self.means) / self.stds) @ self.weights
+        points, parts = as_floats(x, "x"), zip(self.weights, self.means, self.stds, strict=True)
+        return sum(w * ndtr((points - mean) / std) for w, mean, std in parts)
 
     def sample(self, size: int, rng: Seed = None) -> Floats:
         """Independent draws."""
-        size, generator = check_count(size, "size", minimum=0), as_generator(rng)
-        component = generator.choice(len(self.weights), size, p=self.weights)
-        return self.means[component] + self.stds[component] * generator.standard_normal(size)
+        size, generator = check_count(size, "size", minimum=0, maximum=MAX_DRAWN), as_generator(rng)
+        draws = np.empty(size)
+        for block in np.split(draws, range(_BLOCK, size, _BLOCK)):
+            component = generator.choice(len(self.weights), len(block), p=self.weights)
+            noise = generator.standard_normal(len(block))
+            block[:] = self.means[component] + self.stds[component] * noise
+        return draws
 
     def roughness(self, order: int = 0) -> float:
         """The integral of the squared derivative of that order. Order 2 is the curvature."""

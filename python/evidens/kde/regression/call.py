@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._support.arrays import as_floats, finite_floats
+from ..._support.backend import primitives
 from ..._support.checks import check_choice, check_count, check_positive
 from ..._support.errors import warn
 from ..._support.types import Floats
 from ..bandwidth import Selection
 from ..kernels import Kernel, as_kernel
 from ..univariate.mesh import MAX_POINTS
+from ..univariate.sums import in_order, restored
 from .cross_validation import select
 from .polynomials import Groups, fit
 
@@ -80,8 +82,9 @@ def local_regression(
         with np.errstate(over="ignore"):
             selection = replace(selection, scores=selection.scores * unit * unit)
     h = selection.bandwidth if selection else check_positive(bandwidth, "bandwidth")
-    order, values = np.argsort(at, axis=None), np.empty(at.shape)
-    values.flat[order] = centre + unit * fit(groups, shape, degree, h, at.ravel()[order])
+    increasing, order = in_order(at.ravel())
+    fitted = restored(fit(groups, shape, degree, h, increasing), order)
+    values = (centre + unit * fitted).reshape(at.shape)
     if empty := np.isnan(values).sum():
         warn(f"{empty} points are beyond the kernel's reach from every x, so their fit is NaN")
     return Regression(at, values, h, degree, selection)
@@ -97,11 +100,12 @@ def _read_groups(x: Any, y: Any, nan_policy: str) -> tuple[Groups, float, float]
     if check_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit":
         present = ~(np.isnan(x) | np.isnan(y))
         x, y = x[present], y[present]
-    x, y = finite_floats(x, "x"), finite_floats(y, "y")
     if not len(x):
         raise ValueError("x and y are empty")
-    order, centre = np.argsort(x), float((y / len(y)).sum())
-    unit = float(np.abs(y - centre).max()) or 1.0
-    rows = Groups(x[order], np.ones(len(x)), (y[order] - centre) / unit, np.zeros(len(x)))
-    firsts = np.flatnonzero(np.diff(rows.x, prepend=-np.inf))
-    return rows if len(firsts) == len(x) else rows.merged(firsts), centre, unit
+    x, y = primitives("support").sort(finite_floats(x, "x"), finite_floats(y, "y"))
+    centre = float((y / len(y)).sum())
+    y -= centre
+    y /= (unit := float(max(y.max(), -y.min())) or 1.0)
+    rows, distinct = Groups(x, np.ones(len(x)), y, np.zeros(len(x))), x[1:] != x[:-1]
+    groups = rows if distinct.all() else rows.merged(np.flatnonzero(np.append(True, distinct)))
+    return groups, centre, unit

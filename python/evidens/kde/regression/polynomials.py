@@ -48,18 +48,10 @@ def fit_from_sums(
     The normal equations come from sums of u^k K(u), in O(n + m), and are solved by elimination.
     Safety is the least pivot over the sums' error bound.
     """
-
-    def summed(weights: Floats, power: int, with_errors: bool = False) -> tuple[Floats, Floats]:
-        shape = times_power(kernel.shape, power).packed
-        return primitives("kde").sorted_sums(groups.x, weights, shape, h, points, with_errors)
-
-    mass, errors = summed(groups.counts, 0, True)
-    moments = [mass, *(summed(groups.counts, k)[0] for k in range(1, 2 * degree + 1))]
-    rows = [
-        [*moments[k : k + degree + 1], summed(groups.counts * groups.y, k)[0]]
-        for k in range(degree + 1)
-    ]
-    least = mass
+    moments, errors = _moments(groups.x, groups.counts, kernel, 2 * degree, h, points)
+    sides, _ = _moments(groups.x, groups.counts * groups.y, kernel, degree, h, points)
+    rows = [[*moments[k : k + degree + 1], sides[k]] for k in range(degree + 1)]
+    least = moments[0]
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         # Eliminating the highest powers first leaves one equation for the constant.
         for last in range(degree, 0, -1):
@@ -67,9 +59,38 @@ def fit_from_sums(
             for k in range(last):
                 factor = rows[k][last] / rows[last][last]
                 rows[k] = [a - factor * b for a, b in zip(rows[k], rows[last], strict=True)]
-        errors = errors + (0 if kernel.compact else 1e-13 * groups.counts.sum())
         safety = np.minimum(least, rows[0][0]) / np.maximum(errors, 1e-300)
         return rows[0][-1] / rows[0][0], kernel(0.0) / rows[0][0], np.nan_to_num(safety)
+
+
+def _moments(
+    x: Floats, weights: Floats, kernel: Kernel, most: int, h: float, points: Floats
+) -> tuple[list[Floats], Floats]:
+    """The sums of w d^k K(u) up to k = `most`, and a bound on their errors if w is positive.
+
+    d is the distance from the point, in bandwidths or, if that is less, in half ranges of x.
+    """
+
+    def summed(weights: Floats, power: int, with_errors: bool = False) -> tuple[Floats, Floats]:
+        shape = times_power(kernel.shape, power).packed
+        return primitives("kde").sorted_sums(x, weights, shape, h, points, with_errors)
+
+    mass, errors = summed(weights, 0, True)
+    if not kernel.compact:  # for the terms beyond its reach
+        errors += 1e-13 * weights.sum()
+    middle, half_range = x[0] / 2 + x[-1] / 2, x[-1] / 2 - x[0] / 2
+    if not 0 < half_range < h / 2:
+        return [mass, *(summed(weights, k)[0] for k in range(1, most + 1))], errors
+    # Powers of u would be too small for the sums to resolve, so those of x join the weights.
+    moments, towards = [mass], (middle - x) / half_range
+    for _ in range(most):
+        moments.append(summed(weights := weights * towards, 0)[0])
+    with np.errstate(over="ignore", invalid="ignore"):
+        shift = (points - middle) / half_range
+        for done in range(most):  # Pascal's triangle moves the origin to the point
+            for k in range(most, done, -1):
+                moments[k] = moments[k] + shift * moments[k - 1]
+        return moments, errors * (1 + abs(shift)) ** most
 
 
 def fit(groups: Groups, kernel: Kernel, degree: int, h: float, points: Floats) -> Floats:

@@ -18,6 +18,8 @@ from .sums import in_order, restored, shape_values
 FEW_QUANTILES = 8
 #: Coefficients in a panel's polynomial, as the core takes them.
 PANEL_TERMS = 11
+#: Beyond this many bandwidths from 0, float64 cannot draw a kernel.
+RESOLVED = 2.0**50
 
 
 class KernelMixture:
@@ -50,7 +52,12 @@ class KernelMixture:
             return difference, np.exp(self.model.logpdf(x))
 
         last_step = 0 if self.kernel.compact else 1e-7 * h
-        roots = solve_rising(excess, start, start - reach, start + reach, 1e-12 * h, last_step)
+        # A short table of the distribution function saves most of the steps.
+        spread = h * self.kernel.second_moment**0.5 * np.linspace(-3, 3, 9)
+        knots = np.unique(np.append(start[:: len(q) // 64 + 1], start[-1])[:, None] + spread)
+        low, high = start - reach, start + reach
+        start = np.fmin(np.fmax(np.interp(q, self.cdf(knots), knots), low), high)
+        roots = solve_rising(excess, start, low, high, 1e-12 * h, last_step)
         return restored(roots, order)
 
     def sample(self, size: int, generator: np.random.Generator) -> Floats:
@@ -112,14 +119,17 @@ class Tabulated:
 
     def __init__(self, model: Model) -> None:
         count = 6 if model.kernel.compact else PANEL_TERMS - 1
-        self._nodes, weights = quadrature(model.edges, count, model.h)
+        edges, atoms, shares = _with_atoms(model)
+        self._nodes, weights = quadrature(edges, count, model.h)
         density = model.pdf(self._nodes.ravel()).reshape(self._nodes.shape) * model.h
-        self._masses = density * weights / (density * weights).sum()
+        self._masses = density * weights * (abs(self._nodes) <= RESOLVED * model.h)
+        self._masses *= (1 - shares.sum()) / (self._masses.sum() or 1)
+        self._masses[atoms] += shares[:, None] * legendre_rule(count)[1]
         panel_masses = self._masses.sum(axis=1)
         below = np.concatenate([[0], np.cumsum(panel_masses)])
         above = np.concatenate([np.cumsum(panel_masses[::-1])[::-1], [0]])
         rising = self._masses @ _rising_polynomials(count)
-        self._panels = model.edges, rising, below / below[-1], above / above[0]
+        self._panels = edges, rising, below / below[-1], above / above[0]
 
     def cdf(self, x: Floats) -> Floats:
         return primitives("kde").panel_tails(self._panels, x, False)
@@ -136,6 +146,19 @@ class Tabulated:
     def moment(self, order: int, centre: float, unit: float) -> float:
         """The mean of ((x - centre) / unit)^order."""
         return float((self._masses * ((self._nodes - centre) / unit) ** order).sum())
+
+
+def _with_atoms(model: Model) -> tuple[Floats, Numbers, Floats]:
+    """Edges that give each value beyond `RESOLVED` a panel, with those panels and their masses."""
+    sums, limit = model.smooth.sums, RESOLVED * model.h
+    if max(-sums.low, sums.high) <= limit:
+        return model.edges, np.empty(0, np.intp), np.empty(0)
+    far = abs(sums.values) > limit
+    values, weights = sums.values[far], None if sums.weights is None else sums.weights[far]
+    starts = np.where(values > model.bounds.low, np.nextafter(values, -np.inf), values)
+    edges = np.unique(np.concatenate([model.edges, starts, np.nextafter(starts, np.inf)]))
+    panels, rows = np.unique(np.searchsorted(edges, starts), return_inverse=True)
+    return edges, panels, np.bincount(rows, weights) / model.smooth.total
 
 
 @cache

@@ -22,6 +22,9 @@ from .refined import widening
 from .sums import Sums
 from .uncertainty import Band, interval_ends
 
+#: Longer requests go in blocks, which heed Ctrl-C and need little memory.
+DRAWS_AT_ONCE = 1 << 18
+
 
 def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> bandwidth.Selection:
     """The bandwidth that `options.bandwidth` names, for the estimator that the options describe."""
@@ -134,7 +137,11 @@ class Fit:
 
     def sample(self, size: int, generator: np.random.Generator) -> Floats:
         refuse_signed(self.model.kernel, "sampling")
-        return self._cumulative.sample(size, generator)
+        draws = np.empty(size)
+        for start in range(0, size, DRAWS_AT_ONCE):
+            block = draws[start : start + DRAWS_AT_ONCE]
+            block[:] = self._cumulative.sample(len(block), generator)
+        return draws
 
     def modes(self) -> Floats:
         return self._peaks.modes[0].copy()
