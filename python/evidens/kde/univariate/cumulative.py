@@ -91,7 +91,9 @@ class KernelMixture:
 
     @cached_property
     def _weight_up_to(self) -> Floats:
-        return np.cumsum(self.smooth.sums.sorted[1])
+        weights = self.smooth.sums.sorted[1]
+        assert weights is not None
+        return np.cumsum(weights)
 
     def _observed_quantiles(self, q: Floats) -> Floats:
         """The sample's own quantiles; the search is quickest if q is in order."""

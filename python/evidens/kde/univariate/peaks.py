@@ -49,7 +49,7 @@ class Peaks:
 
     def highest_region(self, mass: float, cdf: Callable[[Floats], Floats]) -> tuple[float, Floats]:
         """The level above which the density holds `mass`, and the (low, high) rows of that set."""
-        contours = self._contours
+        contours, level, ends = self._contours, 0.0, np.empty(0)
 
         def excess(share: float) -> tuple[float, float]:
             nonlocal level, ends
@@ -58,7 +58,6 @@ class Peaks:
             error = mass - float(np.diff(cdf(ends))[::2].sum())
             return 0.0 if abs(error) < 1e-11 else error, share * contours.peak**2 * speed
 
-        level, ends = 0.0, np.empty(0)
         solve_one(excess, contours.rough_level(mass) / contours.peak, 0.0, 1.0, 2e-16)
         return level / self.model.h, ends.reshape(-1, 2)
 

@@ -90,7 +90,7 @@ def _resampled_variance(
     from scipy.special import stdtrit
 
     nodes, cells = _narrow_cells(model.smooth.sums, model.h / CELLS_PER_BANDWIDTH)
-    whole, stated = np.bincount(cells, sample.weights), _size_is_stated(sample)
+    whole, stated = np.bincount(cells, sample.weights).astype(float), _size_is_stated(sample)
     if stated:
         resamples = _reweighted(whole, sample)
     else:
