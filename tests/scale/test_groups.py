@@ -172,6 +172,21 @@ def test_default_points_stay_few_for_many_heavy_tails(rng):
     assert_allclose(np.trapezoid(table.values, table.points), 1, atol=0.01)
 
 
+@pytest.mark.parametrize("options", [{}, {"kernel": "epanechnikov", "bounds": (-5, None)}], ids=str)
+def test_a_fill_value_does_not_fail_its_group(rng, options):
+    data, groups = np.r_[rng.normal(size=1000), 1e20, 1e300], np.arange(1002) % 2
+    table = ev.density_by_group(data, groups, **options)
+    assert_rows_match_density(table, data, groups, **options)
+    assert_allclose(np.trapezoid(table.values, table.points), 1, atol=0.01)
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1e3, 1), (0, 1e3), (1e7, 1e-3)])
+def test_default_axes_resolve_unlike_groups(shift, scale, rng):
+    z = rng.normal(size=(300, 2))
+    table = ev.density_by_group(np.r_[z, z * [scale, 1] + shift], np.arange(600) // 300)
+    assert_allclose([table[0].mass, table[1].mass], 1, atol=0.01)
+
+
 def test_a_group_too_fine_for_float64_says_so():
     table = ev.density_by_group([0, 1, 1e17], [0, 0, 1], bandwidth=0.5)
     assert table.status[0] == "ok"
@@ -199,6 +214,7 @@ TIMES = np.array(["2021", "2020", "NaT", "2021"], "M8[ns]")
         ([2j, DAY.year, None, 2j], [2020, 2j, None]),
         (np.ma.masked_equal([2, 1, 0, 2], 0), [1, 2, None]),
         (np.array([[1, 2], [1, 1], [2, 0], [1, 2]]), [(1, 1), (1, 2), (2, 0)]),
+        ([np.array([1, 1, 2, 1]), pd.Series([2, 1, 0, 2])], [(1, 1), (1, 2), (2, 0)]),
         (TIMES, None),
         (pd.Series(TIMES).dt.tz_localize("UTC"), None),
         (pd.Series(["b", "a", None, "b"], index=[3, 2, 1, 0]), ["a", "b", None]),
@@ -229,6 +245,15 @@ def test_labels_of_any_type_are_sorted_with_the_missing_one_last(groups, labels,
         table["absent"]
 
 
+@pytest.mark.parametrize("column", [np.array, pl.Series, pd.Series])
+def test_a_time_finds_its_group_however_it_is_written(column):
+    days = np.array([DAY, DAY.replace(day=1)], "M8[us]")
+    table = ev.density_by_group([1.0, 0.0], column(days), [1], bandwidth=1, kernel="box")
+    for label in (DAY, days[0], pd.Timestamp(DAY), datetime.datetime(2020, 1, 2)):
+        assert table[label].values == [1]
+    assert DAY.replace(day=3) not in table
+
+
 def test_every_way_of_being_missing_is_one_group():
     groups = [None, float("nan"), np.nan, pd.NA, pd.NaT, "a"]
     assert ev.density_by_group(range(6), groups, 2, bandwidth=1).sizes.tolist() == [1, 5]
@@ -248,6 +273,7 @@ def test_every_way_of_being_missing_is_one_group():
         ({"bandwidth": 1e4, "bounds": (0, 3)}, ValueError, "width of the bounds"),
         ({"effective_size": "many"}, ValueError, "effective_size"),
         ({"colour": "red"}, TypeError, "unknown option"),
+        ({"data": [-1e308, 0, 1, 1e308], "bandwidth": 1}, ValueError, "overflows"),
         ({"points": [np.nan]}, ValueError, "points"),
         ({"data": range(64), "groups": range(64), "points": 10**7}, ValueError, "limit"),
     ],

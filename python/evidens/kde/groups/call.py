@@ -23,8 +23,8 @@ def density_by_group(
 
     Args:
         data: Observations, ``(n,)`` or ``(n, d)``, in any order.
-        groups: A label for each row, of any hashable type; several columns give tuples. The rows
-            whose label is missing form one group.
+        groups: A label for each row, of any hashable type; several columns, in a frame or a
+            list, give tuples. The rows whose label is missing form one group.
         points: As for `density`. A count or ``None`` covers all the groups.
         **options: As for `KDE`. A selector and `effective_size` apply to each group.
 

@@ -13,6 +13,7 @@ from ..options import Options
 from ..univariate.boundaries import MAX_WIDTHS, Bounds
 from ..univariate.mesh import FEW_VALUES
 from ..univariate.model import Model
+from ..univariate.smooth import unit_margin
 from . import bounded
 from .rows import GroupedRows
 from .sums import GroupSums
@@ -47,6 +48,18 @@ class Estimates:
     def model(self, group: int | np.integer) -> Model:
         options = replace(self.options, bandwidth=float(self.bandwidth[group]))
         return univariate.Fit(self.rows.sample(group), options, reused=False).model
+
+    def extent(self) -> tuple[float, float]:
+        """From the lowest end of any group's own curve to the highest."""
+        groups, (low, high) = self.usable, self.rows.extents
+        if not len(groups):
+            return float(np.nanmin(low)), float(np.nanmax(high))
+        if self.options.adaptive:
+            low, high = np.array([self.model(group).extent() for group in groups]).T
+            return float(low.min()), float(high.max())
+        with np.errstate(over="ignore"):
+            margin = unit_margin(self.options.kernel) * self.bandwidth[groups]
+            return float((low[groups] - margin).min()), float((high[groups] + margin).max())
 
     def pdf(self, points: Floats) -> Floats:
         """A row of densities for each group, at points that are not NaN."""

@@ -11,11 +11,14 @@ from ..multivariate import Fit
 from ..multivariate.grids import read_requests
 from ..multivariate.selection import METHODS
 from ..options import Options
+from .points import refined
 from .rows import GroupedRows
 from .table import check_cells
 
-#: The fewest and the most points along a default axis, by dimension.
-_COUNTS = {2: (128, 512), 3: (48, 96)}
+#: The most points along a default axis, by dimension.
+MOST_POINTS = {2: 1024, 3: 160}
+#: A shared axis may be this much coarser than a group's own.
+_SLACK = 1.5
 
 
 def shared_grids(
@@ -35,15 +38,14 @@ def shared_grids(
             if options.bandwidth_matrix is not None or not isinstance(options.bandwidth, str):
                 raise
             status[group] = str(error)
-    axes = tuple(requests)
-    if not all(isinstance(request, np.ndarray) for request in requests):
-        finest = np.nanmin(bandwidths, axis=0, initial=np.inf) / (
-            4 if options.kernel.compact else 1
-        )
-        ends = [fit.grid(2).points for fit in fits.values()] or [
-            np.stack(rows.extents, axis=2)[rows.sizes.argmax()]
-        ]
-        axes = _axes(requests, np.min(ends, axis=(0, 2)), np.max(ends, axis=(0, 2)), finest)
+    if fits:
+        own = [fit.axes(requests) for fit in fits.values()]
+    else:
+        own = [tuple(np.stack(rows.extents, axis=2)[rows.sizes.argmax()])]
+    axes = tuple(
+        _shared_axis(request, [each[axis] for each in own], MOST_POINTS[len(requests)])
+        for axis, request in enumerate(requests)
+    )
     check_cells(len(status), math.prod(map(len, axes)))
     table = np.full((len(status), *map(len, axes)), np.nan)
     for group, fit in fits.items():
@@ -51,9 +53,20 @@ def shared_grids(
     return axes, table, bandwidths, status
 
 
-def _axes(requests: list[Any], lows: Floats, highs: Floats, steps: Floats) -> tuple[Floats, ...]:
-    counts = np.clip((highs - lows) / steps + 2, *_COUNTS[len(requests)]).astype(int)
-    return tuple(
-        request if isinstance(request, np.ndarray) else np.linspace(low, high, request or count)
-        for request, low, high, count in zip(requests, lows, highs, counts, strict=True)
-    )
+def _shared_axis(request: Any, own: list[Floats], most: int) -> Floats:
+    """One axis that is nearly as fine as each group's own, where that lies; even if it can be."""
+    if isinstance(request, np.ndarray):
+        return request
+    low, high = min(float(axis[0]) for axis in own), max(float(axis[-1]) for axis in own)
+    if request is not None or not low < high:
+        return np.linspace(low, high, request or 2)
+    finest = [float(np.median(np.diff(axis))) for axis in own]
+    if (steps := (high - low) / (_SLACK * min(finest))) < most / 2:
+        return np.linspace(low, high, max(math.ceil(steps) + 1, *map(len, own)))
+    points = np.array([-np.inf, np.inf])
+    for axis in (own[index] for index in np.argsort(finest)):
+        # A long step multiplies the density at its ends, so points step away from each group.
+        away = (axis[-1] - axis[0]) * np.array([0.05, 0.25, 1])
+        axis = np.unique(np.r_[axis[0] - away, axis, axis[-1] + away].clip(low, high))
+        points = refined(points, axis, _SLACK * np.gradient(axis))
+    return points[np.linspace(1, len(points) - 2, min(len(points) - 2, most)).round().astype(int)]

@@ -1,5 +1,6 @@
 """Group labels of any type as small integer codes."""
 
+import datetime
 import itertools
 import numbers
 from collections import defaultdict
@@ -12,6 +13,8 @@ from ..._support.backend import primitives
 from ..._support.types import Numbers
 
 MAX_GROUPS = 1 << 24
+#: Labels hashed between checks for Ctrl-C.
+_OBJECTS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +38,20 @@ class Grouping:
 
 def read_groups(groups: Any, rows: int) -> Grouping:
     """Equal labels form a group, and so do all the missing ones. Several columns give tuples."""
-    columns = [_Column(column, rows) for column in _columns(groups)]
+    columns = [_Column(column, rows) for column in _columns(groups, rows)]
     if len(columns) == 1:
         (column,) = columns
-        order = np.argsort(column.ranks)
+        order = column.order
         return Grouping(column.labels[order], column.codes, order, column.counts[order])
     codes, firsts, counts = _encode(np.stack([column.codes for column in columns], axis=1))
     own = [column.codes[firsts] for column in columns]
-    order = np.lexsort([column.ranks[at] for column, at in zip(columns, own, strict=True)][::-1])
+    order = np.lexsort([column.ranks()[at] for column, at in zip(columns, own, strict=True)][::-1])
     parts = (_as_list(column.labels[at[order]]) for column, at in zip(columns, own, strict=True))
     return Grouping(_objects(list(zip(*parts, strict=True))), codes, order, counts[order])
 
 
 class _Column:
-    """One column of labels: a code for each row, and for each code its label, rank and count."""
+    """One column of labels: a code for each row, and for each code its label and count."""
 
     def __init__(self, column: Any, rows: int) -> None:
         keys, labels = _keys(column)
@@ -59,10 +62,16 @@ class _Column:
             )
         self.codes, firsts, self.counts = _encode(keys)
         self.labels = keys[firsts] if labels is None else labels[keys[firsts]]
-        self.ranks = np.argsort(_sorting_order(self.labels))
+        self.order = _sorting_order(self.labels)
+
+    def ranks(self) -> Numbers:
+        """Each code's place among the sorted labels."""
+        ranks = np.empty_like(self.order)
+        ranks[self.order] = np.arange(len(ranks))
+        return ranks
 
 
-def _columns(groups: Any) -> list[Any]:
+def _columns(groups: Any, rows: int) -> list[Any]:
     if hasattr(groups, "columns"):
         import narwhals
 
@@ -70,10 +79,12 @@ def _columns(groups: Any) -> list[Any]:
         columns = [column.to_native() for column in frame.iter_columns()]
     elif isinstance(groups, np.ndarray) and groups.dtype.names:
         columns = [groups[name] for name in groups.dtype.names]
+    elif isinstance(groups, np.ndarray) and groups.ndim == 2:
+        columns = list(groups.T)
+    elif isinstance(groups, list | tuple) and groups and getattr(groups[0], "shape", 0) == (rows,):
+        columns = list(groups)
     else:
-        columns = (
-            list(groups.T) if isinstance(groups, np.ndarray) and groups.ndim == 2 else [groups]
-        )
+        columns = [groups]
     if not columns:
         raise ValueError("groups has no columns; give one label for each row of data")
     return columns
@@ -94,7 +105,7 @@ def _keys(column: Any) -> tuple[Numbers, Numbers | None]:
     array = np.asarray(column)
     if array.ndim == 1 and (array.dtype.kind in "OT" or array.dtype == np.longdouble):
         masked = np.ma.isMaskedArray(column)
-        return _object_keys((column if masked else array).tolist())
+        return _object_keys(column if masked else array)
     if array.dtype.kind in "fc":
         array = np.where(np.isnan(array), array.dtype.type("nan"), array + 0)  # -0.0 + 0 is 0.0
     if type(column) is not np.ndarray and np.ma.is_masked(column) and array.ndim == 1:
@@ -126,16 +137,20 @@ def _arrow_keys(column: Any) -> tuple[Numbers, Numbers | None]:
     return keys.fill_null(-1).to_numpy(), _with_missing(labels.to_numpy(), series.null_count() > 0)
 
 
-def _object_keys(items: list[Any]) -> tuple[Numbers, Numbers]:
+def _object_keys(items: list[Any] | Numbers) -> tuple[Numbers, Numbers]:
     index: dict[Any, int] = defaultdict(itertools.count().__next__)
+    keys = np.empty(len(items), np.int32)
     try:
-        keys = np.fromiter(map(index.__getitem__, items), np.int32, len(items))
+        for start in range(0, len(items), _OBJECTS_AT_ONCE):
+            part = items[start : start + _OBJECTS_AT_ONCE]
+            part = part if isinstance(part, list) else part.tolist()
+            keys[start : start + len(part)] = np.fromiter(map(index.__getitem__, part), np.int32)
     except TypeError as error:
         raise TypeError(
             f"groups must hold hashable labels, such as numbers, strings or tuples ({error})"
         ) from None
     labels: dict[Any, int] = {}
-    codes = [labels.setdefault(canonical(item), len(labels)) for item in index]
+    codes = [labels.setdefault(_canonical(item), len(labels)) for item in index]
     if len(labels) < len(index):
         keys = np.array(codes, np.int32)[keys]
     kinds = set(map(type, labels))
@@ -146,10 +161,23 @@ def _object_keys(items: list[Any]) -> tuple[Numbers, Numbers]:
     return keys, array
 
 
-def canonical(item: Any) -> Any:
+def lookup_key(label: Any) -> Any:
+    """The same for all the ways of writing a label, such as a day in NumPy, pandas or Python."""
+    if isinstance(label := _canonical(label), tuple):
+        return tuple(map(lookup_key, label))
+    if hasattr(label, "asm8"):  # pandas, to the nanosecond
+        label = label.asm8
+    elif isinstance(label, datetime.datetime) and label.tzinfo:
+        label = label.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(label, datetime.date):
+        return np.datetime64(label)
+    return np.timedelta64(label) if isinstance(label, datetime.timedelta) else label
+
+
+def _canonical(item: Any) -> Any:
     """The label, with None for every way of being missing."""
     if isinstance(item, tuple):
-        return tuple(map(canonical, item))
+        return tuple(map(_canonical, item))
     return None if type(item).__name__ == "NAType" or item != item else item
 
 

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ..._support.checks import check_count
+from ..._support.backend import primitives
 from ..._support.types import Floats
 from ..univariate import grid
-from ..univariate.mesh import MAX_POINTS, fill_runs, runs_around
-from ..univariate.model import Model
-from ..univariate.smooth import Smooth
+from ..univariate.mesh import fill_runs, runs_around
+from ..univariate.smooth import unit_margin
 from .estimates import Estimates
 from .table import check_cells
 
@@ -27,38 +26,17 @@ def shared_curves(estimates: Estimates, points: Any) -> tuple[Floats, Floats]:
     if points is None:
         return _resolved_curves(estimates)
     if isinstance(points, int | np.integer):
-        count = check_count(points, "points", minimum=2, maximum=MAX_POINTS)
-        check_cells(len(estimates.bandwidth), count)
-        points = np.linspace(*_span(estimates), count)
-    return grid.curve_values(cast(Model, estimates), points)
-
-
-def _margin(estimates: Estimates, h: Any) -> Any:
-    """How far a curve of that bandwidth extends past its data."""
-    return Smooth(cast(Any, None), estimates.options.kernel, h, 1).margin
-
-
-def _span(estimates: Estimates) -> tuple[float, float]:
-    """From the lowest end of any group's own curve to the highest."""
-    groups, (low, high) = estimates.usable, estimates.rows.extents
-    if not len(groups):
-        return float(np.nanmin(low)), float(np.nanmax(high))
-    if not estimates.options.adaptive:
-        margin = _margin(estimates, estimates.bandwidth[groups])
-        groups = groups[[(low[groups] - margin).argmin(), (high[groups] + margin).argmax()]]
-    ends = np.array([grid.curve_values(estimates.model(group), 2)[0] for group in groups])
-    return float(ends.min()), float(ends.max())
+        check_cells(len(estimates.bandwidth), int(points))
+    return grid.requested_values(estimates, points)
 
 
 def _resolved_curves(estimates: Estimates) -> tuple[Floats, Floats]:
     """Curves whose trapezoid mass is 1: a group's step is halved until its own is."""
-    kernel, count = estimates.options.kernel, len(estimates.bandwidth)
-    fractions = np.full(count, kernel.shape.reach / 8 if kernel.compact else 1 / 3)
-    coarse = np.zeros(count, bool)
+    fractions = np.full(len(estimates.bandwidth), grid.first_step(estimates.options.kernel))
+    low, high = grid.span(estimates)
     for _ in range(MOST_HALVINGS + 1):
-        low, high = _span(estimates)
         finest = np.nanmin(estimates.bandwidth * fractions, initial=np.inf)
-        steps = (high - low) / finest
+        steps = (high - low) / float(finest)
         if steps < grid.MOST_EVEN_POINTS:
             points = np.linspace(low, high, max(math.ceil(steps) + 1, grid.LEAST_POINTS))
             fractions = np.minimum(
@@ -87,17 +65,17 @@ def _uneven_points(estimates: Estimates, fractions: Floats) -> Floats:
     points = np.array([-np.inf, np.inf])
     for stretch in sorted(stretches, key=lambda stretch: stretch.step):
         check_cells(len(fractions), math.ceil(min(stretch.count, 1e18)))
-        points = _refined(points, fill_runs(*stretch.runs, stretch.step), stretch.step)
+        points = refined(points, fill_runs(*stretch.runs, stretch.step), stretch.step)
     first, last = points[1], points[-2]
     for stretch in stretches:
         (starts, ends), guard = stretch.runs, grid.UNDERFLOW_DISTANCE * stretch.widest
         apart = np.concatenate([[True], starts[1:] - ends[:-1] > 3 * guard, [True]])
         zeros = np.concatenate([starts[apart[:-1]] - guard, ends[apart[1:]] + guard])
-        points = _refined(points, zeros, guard)
+        points = refined(points, zeros, guard)
     return points[(points >= first) & (points <= last)]
 
 
-def _refined(points: Floats, more: Floats, step: float) -> Floats:
+def refined(points: Floats, more: Floats, step: float | Floats) -> Floats:
     """The points, and those of `more` that fall where they are over `step` apart."""
     above = np.searchsorted(points, more).clip(1)
     return np.union1d(points, more[points[above] - points[above - 1] > step])
@@ -124,15 +102,18 @@ def _stretches(estimates: Estimates, fractions: Floats) -> Iterator[_Stretch]:
     steps = widths * fractions[groups]
     probes = (np.cumsum(sizes) - sizes)[:, None] + sizes[:, None] * np.arange(1, 10, 2) // 10
     middles = np.repeat(np.sort(values[probes])[:, 2], sizes)
-    outlying = abs(values / 2 - middles / 2) > np.repeat(8 * _margin(estimates, widths), sizes)
+    reach = unit_margin(estimates.options.kernel)
+    outlying = abs(values / 2 - middles / 2) > np.repeat(8 * reach * widths, sizes)
     classes = np.frexp(widths)[1] * 4096 + np.frexp(steps)[1]
     for members in (classes == one for one in np.unique(classes)):
         widest, rows = float(widths[members].max()), np.repeat(members, sizes)
-        margin = 1.25 * _margin(estimates, widest)
+        margin, step = 1.25 * reach * widest, float(steps[members].min())
         for far in (False, True):
-            if len(own := np.sort(values[rows & (outlying == far)])):
+            own, _ = primitives("support").sort(values[rows & (outlying == far)], None)
+            # Where float64 is coarser than the step, such as at a fill value, no points can serve.
+            if len(own := own[np.spacing(abs(own)) <= step] if far else own):
                 runs = estimates.bounds.fit_runs(*runs_around(own, margin), margin)
-                yield _Stretch(runs, float(steps[members].min()), widest, far)
+                yield _Stretch(runs, step, widest, far)
 
 
 def _parts(estimates: Estimates) -> tuple[Any, Floats, Any, Floats]:

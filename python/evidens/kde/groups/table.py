@@ -10,7 +10,7 @@ import numpy as np
 from ..._support.display import html_columns
 from ..._support.types import Floats, Numbers
 from ..curve import Curve
-from .labels import canonical
+from .labels import lookup_key
 
 OK = "ok"
 #: Most numbers in a table: 4 GB.
@@ -54,14 +54,17 @@ class DensityTable:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __contains__(self, label: Any) -> bool:
+        return lookup_key(label) in self._rows
+
     def __getitem__(self, label: Any) -> Curve:
-        if (row := self._rows.get(canonical(label))) is None:
+        if (row := self._rows.get(lookup_key(label))) is None:
             raise KeyError(f"no group has the label {label!r}; see table.labels")
         return Curve(self.points, self.values[row], self.bandwidth[row], names=self.names)
 
     @cached_property
     def _rows(self) -> dict[Any, int]:
-        return {canonical(label): row for row, label in enumerate(self.labels)}
+        return {lookup_key(label): row for row, label in enumerate(self.labels)}
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw with `plot.groups`; returns the axes."""

@@ -103,9 +103,13 @@ class Fit:
         logs = self._estimator.log_density(rows.values, skip=np.arange(len(rows)))
         return logs - rows.log_rest() - self._log_mass
 
+    def axes(self, requests: list[Any]) -> tuple[Floats, ...]:
+        """The axes for what `grids.read_requests` returned."""
+        return grids.grid_axes(requests, self._rows, self._factor, self._kernel, self._options)
+
     def grid(self, points: Any = None) -> Curve:
         requests = grids.read_requests(points, self._rows.dimensions)
-        axes = grids.grid_axes(requests, self._rows, self._factor, self._kernel, self._options)
+        axes = self.axes(requests)
         values, names = self._on_grid(axes), self._sample.names
         parts = axes, values, self.bandwidth, self.bandwidth_matrix, self.selection, names
         given = all(isinstance(each, np.ndarray) for each in requests)

@@ -1,7 +1,7 @@
 """Choosing the points of a curve."""
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from ..._support.arrays import as_floats
 from ..._support.backend import primitives
 from ..._support.checks import check_count
 from ..._support.types import Floats
+from ..kernels import Kernel
+from .boundaries import Bounds
 from .condense import condense
 from .mesh import MAX_POINTS, fill_runs, runs_around
 from .model import Model
@@ -25,6 +27,15 @@ MASS_TOLERANCE = 0.008
 UNDERFLOW_DISTANCE = 40
 
 
+class Curves(Protocol):
+    """What choosing even points needs of a `Model`, or of several that share them."""
+
+    bounds: Bounds
+
+    def extent(self) -> tuple[float, float]: ...
+    def pdf(self, points: Floats) -> Floats: ...
+
+
 def read_points(x: Any, name: str) -> Floats:
     """Points of any shape, which may be infinite but not NaN."""
     points = as_floats(x, name)
@@ -35,11 +46,14 @@ def read_points(x: Any, name: str) -> Floats:
 
 def curve_values(model: Model, points: Any) -> tuple[Floats, Floats]:
     """The points that a `points` argument asks for, and the density at them."""
-    if points is None:
-        return _resolved_curve(model)
+    return _resolved_curve(model) if points is None else requested_values(model, points)
+
+
+def requested_values(model: Curves, points: Any) -> tuple[Floats, Floats]:
+    """The same for a count or a vector of points."""
     if isinstance(points, int | np.integer):
         count = check_count(points, "points", minimum=2, maximum=MAX_POINTS)
-        grid = _even_points(*_span(model), count)
+        grid = _even_points(*span(model), count)
     else:
         grid = read_points(points, "points").copy()
         if grid.ndim == 2 and grid.shape[1] == 1:
@@ -51,7 +65,7 @@ def curve_values(model: Model, points: Any) -> tuple[Floats, Floats]:
     return grid, model.pdf(grid)
 
 
-def _span(model: Model) -> tuple[float, float]:
+def span(model: Curves) -> tuple[float, float]:
     """The data's range with its margins, cut to the bounds or stretched to one that is near."""
     low, high = model.extent()
     bounds, near = model.bounds, high - low
@@ -74,10 +88,15 @@ def _even_points(low: float, high: float, count: int) -> Floats:
     return points
 
 
+def first_step(kernel: Kernel) -> float:
+    """The step that a default curve tries first, in bandwidths."""
+    return kernel.shape.reach / 8 if kernel.compact else 1 / 3
+
+
 def _resolved_curve(model: Model) -> tuple[Floats, Floats]:
     """A curve whose trapezoid mass is 1: the steps are halved until it is."""
-    low, high = _span(model)
-    fraction = model.kernel.shape.reach / 8 if model.kernel.compact else 1 / 3
+    low, high = span(model)
+    fraction = first_step(model.kernel)
     for _ in range(8):
         steps = (high - low) / (fraction * model.h)
         if steps < MOST_EVEN_POINTS:

@@ -25,6 +25,11 @@ class Estimate(Protocol):
         """The log density, accurate in far tails; `skipped` as for `Sums.scaled`."""
 
 
+def unit_margin(kernel: Kernel) -> float:
+    """How far a curve extends past the data, in bandwidths."""
+    return kernel.shape.reach if kernel.compact else 3 + kernel.order / 2
+
+
 @dataclass(eq=False, slots=True)
 class Smooth:
     """sum_i w_i K((x - x_i) / h) / total."""
@@ -41,8 +46,7 @@ class Smooth:
 
     @property
     def margin(self) -> float:
-        """How far a curve extends past the data."""
-        return self.reach if self.kernel.compact else self.h * (3 + self.kernel.order / 2)
+        return self.h * unit_margin(self.kernel)
 
     def series(self, points: Floats, order: int = 0) -> Floats:
         series = self.sums.at(taylor_shapes(self.kernel.shape, order), self.h, points)
