@@ -30,7 +30,7 @@ def solve(posterior: Floats, proposed: Floats) -> Bridged:
 
     centre = float(np.median(posterior[:, :: 1 + posterior.shape[1] // 256]))
     time = correlation_time(np.minimum(posterior - centre, 5))
-    ratios = [np.exp(np.clip(logs - centre, -_REACH, _REACH)) for logs in (posterior, proposed)]
+    ratios = _exp(posterior - centre), _exp(proposed - centre)
 
     def imbalance(level: float) -> float:
         from_draws, from_mixture = _terms(*ratios, level)
@@ -47,6 +47,10 @@ def solve(posterior: Floats, proposed: Floats) -> Bridged:
     (low, low_error), (high, high_error) = (_estimate(*ratios, value + s, time) for s in (-2, 2))
     consistent = abs(high - low) <= 5 * math.hypot(low_error, high_error) + 1e-9
     return Bridged(centre + value, error, overlap, consistent)
+
+
+def _exp(logs: Floats) -> Floats:
+    return np.exp(logs.clip(-_REACH, _REACH))
 
 
 def _terms(posterior: Floats, proposed: Floats, level: float) -> tuple[Floats, Floats]:

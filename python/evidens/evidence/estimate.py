@@ -1,6 +1,7 @@
 """The evidence of a likelihood under a prior."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from ..sampling.sampler import Sampler
 from ..sampling.step import start as start_walkers
 from ..sampling.target import Target
 from .importance import sample_fitted, sample_prior
-from .missed_modes import ModeSearch
+from .missed_modes import MAX_MISSED, ModeSearch
 from .pilot import explore
 from .replicates import replicate
 from .result import Evidence
@@ -126,6 +127,10 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
     if run.calls_left <= 0:
         return replicate(pilot)
     search = ModeSearch(pilot)
+    if not search.complete:
+        advice = "Remove any symmetry of the model, as by ordering parameters that can be swapped"
+        doubt = f"the posterior has over {MAX_MISSED} modes"
+        return replace(replicate(pilot), doubt=doubt, advice=advice)
     for _ in range(_IMPORTANCE_TRIES if try_importance else 0):
         estimate, outliers = sample_fitted(run, search.mixture, pilot)
         if not search.climb(outliers):
@@ -133,7 +138,7 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
                 return estimate
             break
     # The pilot's stages are the safer way, unless they are known to miss a mode.
-    return _tempered_from(run, search.mixture) if search.found_any else replicate(pilot)
+    return _tempered_from(run, search.mixture) if search.missed else replicate(pilot)
 
 
 def _blocked(run: Run, approximation: Mixture) -> Mixture:
@@ -169,8 +174,7 @@ def _bounds(prior: Prior) -> Floats:
 
 def _warn_unconverged(estimate: Estimate, target_error: float, calls: int) -> None:
     cause = estimate.doubt or f"its error is {estimate.error:.2g}, not {target_error:g}"
-    advice = "Use method='auto'" if estimate.method == "prior" else "Raise max_calls"
     warn(
-        f"the evidence did not converge in {calls:,} likelihood calls: {cause}. {advice}",
+        f"the evidence did not converge in {calls:,} likelihood calls: {cause}. {estimate.advice}",
         ConvergenceWarning,
     )

@@ -15,8 +15,8 @@ from .._support.types import Floats
 from ..sampling.mixture import Gaussian, log_prior
 from ..sampling.modes import log_height
 from .pilot import Pilot
+from .run import BATCH
 
-_BATCH = 8192
 #: Batches for 1 to 8 parameters, for a dear likelihood and for a cheap one. A narrow basin holds
 #: ever less of the prior as parameters are added, and past 8 more draws gain little.
 _BATCHES = ((4, 8, 16, 16, 16, 32, 32, 32), (4, 8, 32, 64, 64, 128, 256, 256))
@@ -33,7 +33,7 @@ _MAX_FEET = 512
 def default_search_draws(dim: int, cheap: bool) -> int:
     """How many draws to screen, unless the user says."""
     batches = _BATCHES[cheap]
-    return _BATCH * max(int(batches[min(dim, 8) - 1] * min(8 / dim, 1) ** 2), 2)
+    return BATCH * max(int(batches[min(dim, 8) - 1] * min(8 / dim, 1) ** 2), 2)
 
 
 def find_feet(pilot: Pilot, draws: int) -> Floats:
@@ -54,7 +54,7 @@ def prior_shape(dim: int) -> Gaussian:
 def _batches(pilot: Pilot, shapes: Sequence[Gaussian], draws: int) -> Iterator[Floats]:
     """Half from the prior, an eighth across the known modes, and the rest around them."""
     rng, centres = pilot.path.run.rng, np.array([shape.mean for shape in shapes])
-    count = max(math.ceil(draws / _BATCH), 16)
+    count = max(math.ceil(draws / BATCH), 16)
     size = (math.ceil(draws / count), centres.shape[1])
     yield _mirror_images(centres, rng)
     for number in range(count):

@@ -1,6 +1,7 @@
 """Evidence by importance sampling, from the prior or from a mixture fitted to the posterior."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..sampling.mixture import Mixture, log_prior
 from .averages import log_average, pareto_k
 from .cover import fit_covering
 from .pilot import Pilot
-from .run import Estimate, Run, WeightedDraws, no_support_error
+from .run import BATCH, Estimate, Run, WeightedDraws, no_support_error
 from .tempering import Particles, Path, Stage
 
 #: Effective draws to collect whatever the target. With fewer, the variance of the weights is too
@@ -42,13 +43,14 @@ class _Sampler:
         self.draws, self.log_weights = WeightedDraws(run), np.empty(0)
         #: Share of the evidence that other checks suggest the draws have missed.
         self.unseen = 0.0
-        self.extend(max(count, 8192 if run.target.dim <= 100 else 2048))
+        self.extend(max(count, BATCH if run.target.dim <= 100 else 2048))
 
     def extend(self, count: int) -> None:
         run, parts = self.run, [self.log_weights]
         count = max(min(count, run.calls_left), 64)
-        for start in range(0, count, run.largest_batch):
-            white = self.proposal.sample(min(count - start, run.largest_batch), run.rng)
+        batch = min(run.largest_batch, BATCH)
+        for start in range(0, count, batch):
+            white = self.proposal.sample(min(count - start, batch), run.rng)
             parts.append(self.weigh(Particles(white, run.log_likelihood(white))))
             self.draws.add(white, parts[-1])
         self.log_weights = np.concatenate(parts)
@@ -114,7 +116,7 @@ def sample_prior(run: Run) -> Estimate:
         sampler.grow()
     if sampler.value == -math.inf:
         raise no_support_error(sampler.size)
-    return sampler.estimate("prior")
+    return replace(sampler.estimate("prior"), advice="Use method='auto'")
 
 
 def sample_fitted(

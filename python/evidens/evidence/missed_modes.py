@@ -1,5 +1,7 @@
 """A second search for modes, by hill climbing, to check what tempering found."""
 
+import math
+
 import numpy as np
 
 from .._support.types import Floats
@@ -16,6 +18,8 @@ from .tempering import Particles, Path, Stage
 _SEARCH_CALLS, _REFIT_CALLS = 32_768, 16_384
 #: The log of the least share of the evidence that makes a mode worth adding.
 _LEAST_LOG_MASS = -7
+#: Modes that may be added, give or take one round of climbs.
+MAX_MISSED = 200
 _WALKERS, _MAX_REFITS = 256, 12
 
 
@@ -27,15 +31,17 @@ class ModeSearch:
 
     def __init__(self, pilot: Pilot) -> None:
         self.pilot, self.mixture, run = pilot, pilot.stages[-1].reference, pilot.path.run
+        #: The shapes that were added, and Laplace's estimate of the share of the evidence in each.
+        self.missed: dict[Gaussian, float] = {}
+        #: False if there are too many modes to add them all.
+        self.complete = True
         self._modes: list[Mode] = []
         if self._may_search():
             self._add(climb_from_prior(run.target, run.rng, None)[0])
             if draws := _search_draws(run):
                 self.climb(find_feet(pilot, draws))
-
-    @property
-    def found_any(self) -> bool:
-        return self.mixture is not self.pilot.stages[-1].reference
+            while self.complete and self.missed and self.climb(self._uncovered()):
+                self.complete = len(self.missed) < MAX_MISSED
 
     def climb(self, feet: Floats) -> bool:
         """Add the modes above these points; True if there were any to add."""
@@ -49,20 +55,25 @@ class ModeSearch:
         is_possible = target.dim <= MAX_DIFFERENCED_DIM and calls_left >= _SEARCH_CALLS
         return is_possible and not target.log_concave
 
-    def _add(self, modes: list[Mode]) -> None:
-        new, self._modes = modes[len(self._modes) :], modes
-        if missed := [_refitted(self.pilot, mode.shape) for mode in new if self._is_missed(mode)]:
-            # The prior alone has no shape, and so would keep none of its weight.
-            known = (
-                self.mixture if self.mixture.shapes else Mixture([prior_shape(self.mixture.dim)])
-            )
-            share = len(missed) / (len(missed) + len(known.shapes))
-            self.mixture = known.blend(Mixture(missed), min(max(share, 0.3), 0.7))
+    def _uncovered(self) -> Floats:
+        """Particles that the mixture is too thin for, as where it spans many modes at once."""
+        particles = self.pilot.particles
+        heights = particles.log_likelihood + log_prior(particles.white) - self.pilot.log_evidence
+        return particles.white[heights > self.mixture.logpdf(particles.white) + SURPRISE]
 
-    def _is_missed(self, mode: Mode) -> bool:
-        peak, height = mode.shape.mean[None], mode.height - self.pilot.log_evidence
-        is_weighty = height - mode.shape.logpdf(peak)[0] > _LEAST_LOG_MASS
-        return bool(is_weighty and height > self.mixture.logpdf(peak)[0] + SURPRISE)
+    def _add(self, modes: list[Mode]) -> None:
+        new, self._modes, count = modes[len(self._modes) :], modes, len(self.missed)
+        for mode in new:
+            peak, height = mode.shape.mean[None], mode.height - self.pilot.log_evidence
+            log_mass = height - mode.shape.logpdf(peak)[0]
+            if log_mass > _LEAST_LOG_MASS and height > self.mixture.logpdf(peak)[0] + SURPRISE:
+                self.missed[_refitted(self.pilot, mode.shape)] = math.exp(min(log_mass, 0))
+        if len(self.missed) > count:
+            fitted, masses = self.pilot.stages[-1].reference, np.array([*self.missed.values()])
+            # The prior alone has no shape, and so would keep none of its weight.
+            known = fitted if fitted.shapes else Mixture([prior_shape(fitted.dim)])
+            added = Mixture([*self.missed], masses + masses.mean())
+            self.mixture = known.blend(added, min(max(masses.sum() / 2, 0.3), 0.7))
 
 
 def _search_draws(run: Run) -> int:

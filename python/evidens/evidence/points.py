@@ -30,11 +30,11 @@ class Box:
 
     def __init__(self, limits: Floats) -> None:
         self.low, self.high = limits.T
-        self.bounded = np.flatnonzero(np.isfinite(limits).any(axis=1))
+        self.bounded = np.flatnonzero(np.isfinite(limits).any(axis=1)).tolist()
 
     def unbound(self, points: Floats) -> Floats:
         """The free coordinates of each point."""
-        free = points.copy() if self.bounded.size else points
+        free = points.copy() if self.bounded else points
         for i in self.bounded:
             x, low, high = points[..., i], self.low[i], self.high[i]
             if (outside := (x < low) | (x > high)).any():
@@ -49,7 +49,7 @@ class Box:
 
     def bound(self, free: Floats) -> tuple[Floats, Floats]:
         """The points, and the log of the map's Jacobian determinant at each."""
-        points, log_jacobian = free.copy() if self.bounded.size else free, np.zeros(len(free))
+        points, log_jacobian = free.copy() if self.bounded else free, np.zeros(len(free))
         for i in self.bounded:
             u, low, high = np.clip(free[:, i], -700, 700), self.low[i], self.high[i]
             if high == np.inf:

@@ -126,7 +126,7 @@ def _sweep(
 
 
 def _extrapolated(values: Floats, rows: Floats, value: float) -> Floats:
-    """The polynomial through the rows at `value`, as one row; none if they are too few or too far."""
+    """The polynomial through the rows at `value`, as one row, unless too few or too far."""
     nodes = values.tolist()
     if len(nodes) < 2 or len(set(nodes)) < len(nodes):
         return rows[:0]

@@ -81,9 +81,9 @@ class SplineRatio:
         """One standard error of the average of `log_value` over the points, bias included."""
         nearest = np.clip(x, self.edges[0], self.edges[-1])
         gradient = shares @ self._check.basis(nearest)
-        bias = shares @ (self._check(nearest) - self._fit(nearest))
+        bias = float(shares @ (self._check(nearest) - self._fit(nearest)))
         # The regression treats the total count as random, which adds 1 / size; it is fixed.
-        variance = max(gradient @ self._covariance @ gradient - 1 / self.size, 0)
+        variance = max(float(gradient @ self._covariance @ gradient) - 1 / self.size, 0)
         return math.sqrt(variance + bias**2)
 
 

@@ -12,6 +12,8 @@ from ..sampling.target import Target
 
 #: Most numbers in one batch of points, and in the posterior sample that a fit keeps (160 MB).
 MAX_BATCH_VALUES = 20_000_000
+#: Independent draws that are made at once. Their temporary arrays then stay in the cache.
+BATCH = 8192
 #: The sample is thinned to about this many draws whenever it grows to twice as many.
 _KEPT_DRAWS = 200_000
 #: Most observations in a built-in regression that counts as cheap.
@@ -107,6 +109,8 @@ class Estimate:
     pareto_k: float | None = None
     #: Why `error` cannot be trusted, if so.
     doubt: str | None = None
+    #: What to do if it falls short.
+    advice: str = "Raise max_calls"
 
 
 def no_support_error(calls: int) -> ValueError:

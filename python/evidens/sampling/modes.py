@@ -111,18 +111,25 @@ def climb_from_feet(target: Posterior, feet: Floats, known: list[Mode]) -> list[
     The feet are taken in order, until `STARTS` climbs in a row have found nothing weighty.
     """
     modes, budget, failures = list(known), _budget(target), 0
-    for point, height in zip(feet, log_height(target, feet), strict=True):
+    heights = log_height(target, feet)
+    predicted = [mode.predict(feet) for mode in modes]
+    for row, (point, height) in enumerate(zip(feet, heights, strict=True)):
         if failures == STARTS or target.calls > budget or len(modes) == len(known) + MAX_MODES:
             break
-        if any(abs(mode.predict(point[None])[0] - height) < 1 for mode in modes):
+        expected = np.array([values[row] for values in predicted])
+        if (np.abs(expected - height) < 1).any():
             continue
+        near = [modes[k] for k in expected.argsort()[-4:]]
         # Differences or a first step on the known scale would leave a narrow hill.
-        root = _nearest(point, modes).shape.factor if modes else np.eye(target.dim)
-        if (hessian := _hessian(target, point, height, root := root / FOOTHOLD)) is not None:
+        root = (near[-1].shape.factor if near else np.eye(target.dim)) / FOOTHOLD
+        if (hessian := _hessian(target, point, height, root)) is not None:
             root = _rescale(root, hessian)[0]
-        if mode := settle(target, *_climb(target, point, height, root, modes), root, modes):
+        mode = settle(target, *_climb(target, point, height, root, near), root, near)
+        failures += 1
+        if mode and not _is_known(mode.shape.mean, mode.height, modes):
             modes.append(mode)
-        failures = 0 if mode and _masses(modes)[-1] > MINOR else failures + 1
+            predicted.append(mode.predict(feet))
+            failures = 0 if _masses(modes)[-1] > MINOR else failures
     return modes
 
 
