@@ -75,6 +75,22 @@ def test_the_fit_does_not_see_the_draws_that_it_is_judged_on(rng):
     assert abs(fit.log_evidence - 50 * math.log(2 * math.pi)) < 3 * fit.error
 
 
+@pytest.mark.parametrize(("scale", "origin"), [(1e-300, 0), (1e300, 0), (1, 1e9)])
+def test_units_and_origin_only_shift_the_evidence(scale, origin, rng):
+    z = rng.standard_normal((1000, 2))
+    plain = bridge(z, lambda x: -(x**2).sum(axis=1) / 2)
+    moved = bridge(z * scale + origin, lambda x: -(((x - origin) / scale) ** 2).sum(axis=1) / 2)
+    assert moved.log_evidence - 2 * math.log(scale) == pytest.approx(plain.log_evidence, abs=1e-5)
+
+
+def test_correlations_are_fitted_in_300_dimensions(rng):
+    def log_density(x):
+        return -(np.diff(x, prepend=0) ** 2).sum(axis=1) / 2
+
+    fit = bridge(rng.standard_normal((10_000, 300)).cumsum(axis=1), log_density)
+    assert abs(fit.log_evidence - 150 * math.log(2 * math.pi)) < 3 * fit.error < 0.15
+
+
 def test_draws_from_another_density_are_noticed(rng):
     with pytest.warns(ev.ConvergenceWarning, match="do not follow log_density"):
         fit = bridge(rng.standard_normal((4000, 3)), lambda x: -(x**2).sum(axis=1) / 3)

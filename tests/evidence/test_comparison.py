@@ -39,6 +39,7 @@ def test_an_unconverged_fit_is_pointed_out():
         (lambda: ev.bayes_factor(-math.inf, -math.inf), "both have zero evidence"),
         (lambda: ev.bayes_factor(0, ev.models.BetaBinomial(1, 1)), "call its log_evidence"),
         (lambda: ev.bayes_factor(0, 0).posterior_odds(-1), "prior_odds must be positive"),
+        (lambda: ev.model_probabilities(np.ma.masked_array([0, 1], [0, 1])), "of nan"),
         (lambda: ev.model_probabilities([]), "at least one model"),
         (lambda: ev.model_probabilities([0, 1], [1]), "2 nonnegative weights"),
     ],

@@ -6,9 +6,11 @@ import pytest
 from scipy import integrate, stats
 
 import evidens as ev
-from evidens.evidence import run
+from evidens.evidence import missed_modes, pilot, run
 from evidens.evidence.averages import pareto_k
 from evidens.models import BetaBinomial, Coalescent, LinearInverse, NormalMean, UniformPareto
+from evidens.sampling import modes
+from evidens.sampling.mixture import Mixture
 
 METHODS = ["auto", "smc", "prior"]
 STANDARD = ev.GaussianPrior([0, 0])
@@ -89,6 +91,21 @@ def test_a_narrow_mode_is_found_wherever_it_lies(centre, width, prior_std, optio
     narrow = log_normal(np.array(centre), 0, math.hypot(prior_std, width))
     prior = ev.GaussianPrior(np.zeros(len(centre)), std=prior_std)
     assert_agrees(estimate(like, prior, **options), np.logaddexp(broad, narrow))
+
+
+def test_every_one_of_many_modes_is_covered_or_the_fit_says_not(monkeypatch):
+    def like(x):
+        return log_normal(np.abs(x), 1, 0.01)
+
+    # Cut short, the pilot's mixture spans the modes without parting them, as it does with hundreds.
+    monkeypatch.setattr(pilot, "fit_covering", lambda *_: Mixture.prior(4))
+    monkeypatch.setattr(pilot, "_MAX_STEPS", 14)
+    monkeypatch.setattr(modes, "MAX_MODES", 4)
+    prior, truth = ev.GaussianPrior(np.zeros(4)), math.log(16) + log_normal(np.ones(4), 0, 1)
+    assert_agrees(estimate(like, prior, search_draws=0), truth, allowance=1e-4)
+    monkeypatch.setattr(missed_modes, "MAX_MISSED", 6)
+    with pytest.warns(ev.ConvergenceWarning, match="modes. Remove any symmetry"):
+        estimate(like, prior, search_draws=0, max_calls=1_200_000)
 
 
 def test_search_draws_sets_the_cost_of_the_search():

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import evidens as ev
 
@@ -58,6 +58,64 @@ def test_weighted_draws_in_any_units(unit, rng):
     assert abs(curve.log_likelihood(2 * unit) - exact) < 3 * curve.error(2 * unit) < 0.2
 
 
+def walkers_in_turn(z):
+    chains = signal.lfilter([0.19**0.5], [1, -0.9], z.reshape(-1, 8), axis=0)
+    return chains[40:].ravel()
+
+
+NORMAL = stats.norm()
+#: Draws made from standard normal ones, their distribution, and the scale of a Cauchy prior.
+HARD = {
+    "an outlier": (lambda z: np.r_[z, 1e12], NORMAL, 10),
+    "heavy tails": (lambda z: stats.cauchy.ppf(NORMAL.cdf(z)), stats.cauchy(), 10),
+    "tiny units": (lambda z: z * 1e-300, stats.norm(0, 1e-300), 1e-299),
+    "huge units": (lambda z: z * 1e300, stats.norm(0, 1e300), 1e301),
+    "repeated rows": (lambda z: z[:2000].repeat(20), NORMAL, 10),
+    "walkers in turn": (walkers_in_turn, NORMAL, 10),
+    "float32": (lambda z: z.astype(np.float32), NORMAL, 10),
+}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("case", HARD)
+def test_hard_draws(case, method, rng):
+    make, posterior, scale = HARD[case]
+    prior, unit = stats.cauchy(0, scale), scale / 10
+    curve = ev.likelihood_from_posterior(make(rng.standard_normal(16_000)), prior, method=method)
+    exact = posterior.logpdf(unit) - prior.logpdf(unit)
+    allowance = 0.1 * (method != "spline")  # for the bias that those leave out
+    assert abs(curve.log_likelihood(unit) - exact) < 3 * curve.error(unit) + allowance < 0.7
+    assert abs(curve.maximum()) < 0.7 * unit
+
+
+def test_walkers_stored_in_turn_are_not_taken_for_independent(rng):
+    z = rng.standard_normal(16_000)
+    errors = [ev.savage_dickey(x, stats.norm(0, 3), 0).error for x in (z, walkers_in_turn(z))]
+    assert errors[1] > 2.5 * errors[0]
+
+
+def test_rounded_draws_give_no_comb(rng, backend):
+    prior, points = stats.norm(0, 3), np.linspace(-1, 1, 9)
+    curve = ev.likelihood_from_posterior(np.round(2 * rng.standard_normal(4000)) / 2, prior)
+    misses = curve.log_likelihood(points) - NORMAL.logpdf(points) + prior.logpdf(points)
+    assert (np.abs(misses) < 3 * curve.error(points)).all()
+    assert curve.error(points).max() < 0.06
+
+
+def test_the_gap_between_modes_is_not_extrapolated(rng):
+    draws, prior = rng.standard_normal(4000) + 100 * (rng.random(4000) < 0.5), stats.norm(0, 100)
+    factor = ev.savage_dickey(draws, prior, 0)
+    assert abs(factor.log_value - math.log(50)) < 3 * factor.error < 0.15
+    with pytest.raises(ValueError, match="no posterior draws lie near"):
+        ev.savage_dickey(draws, prior, 50)
+
+
+def test_scipys_newer_distributions_serve(rng):
+    draws, prior = rng.standard_normal(500), stats.Normal(mu=0, sigma=3)
+    assert ev.savage_dickey(draws, prior, 0) == ev.savage_dickey(draws, stats.norm(0, 3), 0)
+    assert ev.savage_dickey(stats.Normal(), prior, 0).value == pytest.approx(3)
+
+
 def test_savage_dickey_is_exact_for_an_exact_posterior():
     model = ev.models.BetaBinomial(2, 2)
     factor = ev.savage_dickey(model.posterior(8, 10), stats.beta(2, 2), 0.5)
@@ -93,6 +151,9 @@ def test_bad_input_is_named(rng):
         (lambda: ev.savage_dickey(draws, ev.GaussianPrior([0, 0]), 0), "this one parameter"),
         (lambda: ev.savage_dickey(np.sort(draws), prior, 0), "shuffle"),
         (lambda: ev.likelihood_from_posterior(np.ones(99), prior), "too few distinct"),
+        (lambda: ev.savage_dickey(np.ma.masked_greater(draws, 2), prior, 0), "missing"),
+        (lambda: ev.likelihood_from_posterior(draws, prior, weights=-(draws**2)), "log_weights"),
+        (lambda: ev.likelihood_from_posterior(draws, prior, bins=10**12), "past the limit"),
         (lambda: ev.likelihood_from_posterior(np.c_[draws, draws], prior), "one parameter"),
         (lambda: ev.likelihood_from_posterior(draws, prior, method="kde", bins=9), "bins applies"),
     ]:

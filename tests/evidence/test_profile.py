@@ -47,6 +47,39 @@ def test_a_nuisance_parameter_stops_at_a_bound(wall):
     assert profile.log_likelihood == pytest.approx([-4, -1, 0], abs=1e-4)
 
 
+def test_kinks_slanted_walls_and_float32_do_not_stop_the_search(rng):
+    values, points = rng.standard_normal(21), np.linspace(-1, 1, 4)
+    for like, exact, tolerance in [
+        (
+            lambda x: -np.abs(values - x[1] - x[0]).sum() - abs(x[2] - x[1]),
+            -np.abs(values - np.median(values)).sum(),
+            1e-4,
+        ),
+        (lambda x: -np.inf if x[1] + x[2] > x[0] + 1 else -((x[1:] - 2) ** 2).sum(), None, 1e-5),
+        (lambda x: np.float32(-100 - (x[1] - x[0]) ** 2 - (x[2] - 5 * x[1]) ** 2), -100, 1e-3),
+    ]:
+        profile = ev.profile_likelihood(like, 0, points, initial=[0, -1, -1])
+        exact = -((3 - points) ** 2) / 2 if exact is None else exact
+        assert profile.log_likelihood == pytest.approx(exact, abs=tolerance)
+
+
+def test_each_point_builds_on_its_neighbours(rng):
+    matrix, calls = rng.standard_normal((30, 10)), []
+
+    def like(x):
+        calls.append(x)
+        return -np.logaddexp(matrix @ x, -matrix @ x).sum()
+
+    ev.profile_likelihood(like, 0, np.linspace(-1, 1, 41), initial=np.ones(10))
+    assert len(calls) < 41 * 6 * 18  # six gradients a point
+
+
+def test_too_large_a_profile_is_refused():
+    for points, dim in [(1, 5000), (100_000, 4000)]:
+        with pytest.raises(ValueError, match="past the limit"):
+            ev.profile_likelihood(sum, 0, np.zeros(points), initial=np.zeros(dim))
+
+
 def test_one_parameter_needs_no_search():
     profile = ev.profile_likelihood(lambda x: -(x[0] ** 2), 0, [1, 2], initial=0)
     assert profile.values == pytest.approx(np.exp([-1, -4]))

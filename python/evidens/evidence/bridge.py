@@ -1,22 +1,25 @@
 """Evidence from posterior draws that any sampler made."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .._support.arrays import finite_floats
 from .._support.blas import one_blas_thread
-from .._support.checks import check_count, check_positive
+from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
-from ..sampling.fitting import fit_mixture
+from ..sampling.fitting import MAX_DENSE_DIM, fit_mixture, fit_shapes
+from ..sampling.mixture import Mixture
 from ..sampling.regression import Regression
+from ..sampling.target import Target
 from .averages import correlation_time
 from .bridge_equation import Bridged, solve
 from .cover import fits_closely
-from .points import MAX_PARAMETERS, Box, bare_target, read_bounds
+from .points import Box, bare_target, read_bounds
 from .result import Evidence
 
 _LEAST_DRAWS = 100
@@ -26,7 +29,9 @@ _LEAST_EFFECTIVE = 25
 _MAX_PROPOSAL_RATIO = 64
 #: Draws that are enough to fit the mixture: at least, and for each entry of a covariance.
 _FITTED_ROWS, _ROWS_PER_ENTRY = 4096, 100
-_MAX_SHAPES = 8
+_MAX_FITTED_VALUES = 1 << 23
+#: With more parameters, only their variances are fitted.
+_MAX_COVARIANCE_DIM = 512
 #: Parameters whose autocorrelation gives the effective size.
 _WATCHED = 8
 #: Numbers in a batch of points, so that it stays in the cache.
@@ -61,22 +66,16 @@ def bridge_evidence(
     chains, target_error = _read_chains(draws), check_positive(target_error, "target_error")
     dim, generator = chains.shape[-1], as_generator(rng)
     limits = read_bounds(bounds, dim)
-    with one_blas_thread():
-        bridge = _Bridge(chains, log_density, vectorized, limits, generator)
-        result = bridge.estimate(target_error)
-    doubt = None
-    if not getattr(draws, "converged", True):
-        doubt = "the chains did not converge. Run them longer"
-    elif min(bridge.effective_size / 2, result.overlap) < _LEAST_EFFECTIVE:
-        doubt = "too few effective draws lie where the fitted mixture does. Draw more"
-    elif not result.consistent:
-        doubt = (
-            "the draws do not follow log_density. Check that it includes the prior and any "
-            "Jacobian, that bounds are given, and that the draws are unweighted and converged"
+    if isinstance(log_density, Regression):
+        raise ValueError(
+            "log_density is a likelihood alone, which implies an improper flat prior; pass a "
+            "function that adds the log prior density to it"
         )
-    elif result.error > target_error:
-        doubt = f"its error is {result.error:.2g}, not {target_error:g}. Draw more"
-    if doubt:
+    target = bare_target(log_density, dim, vectorized)
+    with one_blas_thread():
+        bridge = _Bridge(chains, target, limits, generator)
+        result = bridge.estimate(target_error)
+    if doubt := _doubt(draws, bridge, result, target_error):
         warn(f"bridge sampling fell short: {doubt}", ConvergenceWarning)
     samples = chains.reshape(-1, dim)
     return Evidence(
@@ -86,7 +85,7 @@ def bridge_evidence(
         log_weights=np.full(len(samples), -math.log(len(samples))),
         effective_size=bridge.effective_size,
         converged=doubt is None,
-        likelihood_calls=int(bridge.target.calls),
+        likelihood_calls=int(target.calls),
         method="bridge",
         pareto_k=None,
         prior=None,
@@ -94,42 +93,57 @@ def bridge_evidence(
     )
 
 
+def _doubt(draws: Any, bridge: "_Bridge", result: Bridged, target_error: float) -> str | None:
+    if not getattr(draws, "converged", True):
+        return "the chains did not converge. Run them longer"
+    if min(bridge.effective_size / 2, result.overlap) < _LEAST_EFFECTIVE:
+        return "too few effective draws lie where the fitted mixture does. Draw more"
+    if not result.consistent:
+        return (
+            "the draws do not follow log_density. Check that it includes the prior and any "
+            "Jacobian, that bounds are given, and that the draws are unweighted and converged"
+        )
+    if result.error > target_error:
+        return f"its error is {result.error:.2g}, not {target_error:g}. Draw more"
+    return None
+
+
 class _Bridge:
     """Log ratios of the density to a mixture, which is fitted with the bounds mapped away."""
 
-    def __init__(
-        self, chains: Floats, log_density: Any, vectorized: bool, limits: Floats, rng: Any
-    ) -> None:
+    def __init__(self, chains: Floats, target: Target, limits: Floats, rng: Any) -> None:
         dim, half = chains.shape[-1], chains.shape[1] // 2
-        self.target, self.rng = bare_target(log_density, dim, vectorized), rng
-        if isinstance(log_density, Regression):
-            raise ValueError(
-                "log_density is a likelihood alone, which implies an improper flat prior; pass a "
-                "function that adds the log prior density to it"
-            )
-        self.box = Box(limits)
+        self.target, self.rng, self.box = target, rng, Box(limits)
         free = self.box.unbound(chains)
         # Even a centre and scale that had seen the second half would bias the estimate.
-        first = _thinned(free[:, :half], max(_FITTED_ROWS, _ROWS_PER_ENTRY * dim**2))
+        rows = min(max(_FITTED_ROWS, _ROWS_PER_ENTRY * dim**2), _MAX_FITTED_VALUES // dim + 1)
+        first = _thinned(free[:, :half], rows)
         self.centre, self.scale = _centre_and_scale(first)
         columns = range(0, dim, 1 + (dim - 1) // _WATCHED)
         times = [correlation_time(free[..., i] / self.scale[i]) for i in columns]
         self.effective_size = max(chains[..., 0].size / float(np.mean(times)), 1.0)
         second = (free[:, half:] - self.centre).reshape(-1, dim) / self.scale
-        heights = np.concatenate([self._log_density(part) for part in _in_batches(second)])
+        self.mixture, ratios = self._fit((first - self.centre) / self.scale, second)
+        self.posterior = ratios.reshape(len(chains), -1)
+
+    def _fit(self, first: Floats, second: Floats) -> tuple[Mixture, Floats]:
+        """A mixture fitted to the first rows, and the log ratios at the second."""
+        batches = np.array_split(second, min(-(-second.size // _BATCH_VALUES), len(second)))
+        heights = np.concatenate([self._log_density(batch) for batch in batches])
         if (impossible := np.isinf(heights)).any():
-            draw = chains[:, half:].reshape(-1, dim)[impossible.argmax()]
+            draw = self.box.bound(self.centre + self.scale * second[impossible][:1])[0][0]
             raise ValueError(
                 f"log_density is -inf at the draw {draw}; "
                 "it must be the density that the draws came from"
             )
-        first, size = (first - self.centre) / self.scale, min(self.effective_size / 2, len(first))
-        for shapes in (1, _MAX_SHAPES):
-            self.mixture = fit_mixture(first, rng=rng, effective_size=size, max_shapes=shapes)
-            ratios = heights - np.concatenate([*map(self.mixture.logpdf, _in_batches(second))])
-            if fits_closely(ratios, None, dim, size):
+        size, fits = min(self.effective_size / 2, len(first)), []
+        for mixture in _mixtures(first, size, self.rng):
+            ratios = heights - np.concatenate([mixture.logpdf(batch) for batch in batches])
+            fits.append((mixture, ratios))
+            if fits_closely(ratios, None, min(first.shape[1], MAX_DENSE_DIM), size):
                 break
-        self.posterior = ratios.reshape(len(chains), -1)
+        # The least average log ratio is the least Kullback-Leibler divergence.
+        return min(fits, key=lambda fit: fit[1].mean())
 
     def estimate(self, target_error: float) -> Bridged:
         """Draw from the mixture until the target is met, or more draws would not help."""
@@ -156,8 +170,15 @@ class _Bridge:
         return self.target.log_likelihood(points) + (log_jacobian + np.log(self.scale).sum())
 
 
-def _in_batches(rows: Floats) -> list[Floats]:
-    return np.array_split(rows, min(-(-rows.size // _BATCH_VALUES), len(rows)))
+def _mixtures(white: Floats, size: float, rng: Any) -> Iterator[Mixture]:
+    """A quick fit to rows that are worth `size` independent ones, and then a thorough one."""
+    yield fit_mixture(white, rng=rng, effective_size=size, max_shapes=1)
+    if white.shape[1] <= MAX_DENSE_DIM:
+        yield fit_mixture(white, rng=rng, effective_size=size)
+    elif white.shape[1] <= _MAX_COVARIANCE_DIM and (
+        full := fit_shapes(white, np.ones((1, len(white))))
+    ):
+        yield full
 
 
 def _thinned(chains: Floats, count: int) -> Floats:
@@ -190,8 +211,7 @@ def _read_chains(draws: Any) -> Floats:
             f"draws has {count} draws of {chains.shape[2]} parameters; it needs at least "
             f"{_LEAST_DRAWS}, and two for each parameter. The last axis holds the parameters"
         )
-    check_count(chains.shape[2], "the number of parameters", maximum=MAX_PARAMETERS)
-    _check_full_rank(chains[:, : chains.shape[1] // 2])
+    _check_full_rank(chains[:, : chains.shape[1] // 2, :_MAX_COVARIANCE_DIM])
     return chains
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support.arrays import finite_floats
+from .._support.arrays import as_floats, finite_floats
 from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.log_weights import normalised_weights
@@ -88,7 +88,7 @@ def _read(fit: Any, name: str) -> tuple[float, float]:
     """A log evidence and its standard error."""
     value = getattr(fit, "log_evidence", fit)
     if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
+        value = as_floats(value, name).item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         hint = "; call its log_evidence on the data first" if callable(value) else ""
         raise TypeError(f"{name} must be a fit or a log evidence; got {fit!r:.80}{hint}")

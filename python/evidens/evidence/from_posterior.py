@@ -20,6 +20,8 @@ from .ratio import SplineRatio
 
 #: Points evaluated at once, which bounds the memory and the wait for Ctrl-C.
 _CHUNK = 1 << 16
+#: The error of a log density that rests on about ten draws.
+_SURE = 0.3
 
 
 class PosteriorLikelihood:
@@ -34,7 +36,7 @@ class PosteriorLikelihood:
 
     @property
     def range(self) -> tuple[float, float]:
-        """The stretch that the draws cover. Outside it, `error` is infinite."""
+        """The stretch that the draws cover. Outside it and in wide gaps, `error` is infinite."""
         return float(self._ratio.edges[0]), float(self._ratio.edges[-1])
 
     def log_likelihood(self, theta: ArrayLike) -> Any:
@@ -50,7 +52,9 @@ class PosteriorLikelihood:
         grid = self._ratio.search_points()
         values = self._ratio.log_value(grid)
         # Noise can be highest where the draws are few, so start from the surest high point.
-        best = int(np.argmax(np.where(np.isfinite(values), values, -1e300) - 2 * self.error(grid)))
+        errors = self.error(grid)
+        doubts = np.where(errors < max(_SURE, 1.5 * errors.min()), 2 * errors, np.inf)
+        best = int(np.argmax(np.where(np.isfinite(values), values, -1e300) - doubts))
         for step in (1, -1):
             while 0 <= best + step < grid.size and values[best + step] > values[best]:
                 best += step
@@ -145,13 +149,13 @@ def savage_dickey(marginal: Any, prior: Any, at: float) -> BayesFactor:
         return BayesFactor(float(above - below), 0.0)
     ratio = SplineRatio(_read_draws(marginal, "marginal"), prior, "marginal")
     point: Floats = np.array([at])
-    if not ratio.covers(point)[0]:
+    if (error := float(ratio.error(point)[0])) == math.inf:
         raise ValueError(
-            f"no posterior draws lie near at={at:g} (they cover {ratio.edges[0]:.4g} to "
+            f"no posterior draws lie near at={at:g} (they run from {ratio.edges[0]:.4g} to "
             f"{ratio.edges[-1]:.4g}), so the density there cannot be estimated. Estimate the "
             "evidence of both models and use bayes_factor"
         )
-    return BayesFactor(float(ratio.log_value(point)[0]), float(ratio.error(point)[0]))
+    return BayesFactor(float(ratio.log_value(point)[0]), error)
 
 
 def _read_draws(
@@ -164,12 +168,14 @@ def _read_draws(
     values = as_numbers(draws, name)
     if values.ndim == 3 and values.shape[2] == 1:  # chains of one parameter, joined end to end
         values = values.ravel()
-    if values.size == 0 or not np.isfinite(values).all() or values.shape[1:] not in ((), (1,)):
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} contains NaN, missing or infinite values; remove them")
+    if values.size == 0 or values.shape[1:] not in ((), (1,)):
         raise ValueError(
-            f"{name} must be a vector of finite draws of one parameter; got shape {values.shape}. "
+            f"{name} must be a vector of draws of one parameter; got shape {values.shape}. "
             "For a fit, pass its marginal(i); for (chain, draw), its ravel()"
         )
-    if size is not None and size != "autocorrelation":
+    if not (size is None or (isinstance(size, str) and size == "autocorrelation")):
         return read_sample(np.atleast_1d(values), weights, log_weights, size)
     return _in_chain_order(read_sample(np.atleast_1d(values), weights, log_weights))
 

@@ -11,7 +11,7 @@ from ..kde import KDE
 from ..kde.kernels import kernel
 from ..kde.sample import Sample
 from .marginal_prior import log_prior_masses
-from .ratio import check_draws
+from .ratio import check_draws, even_scores, sorted_draws, sorted_quantiles, subdivided
 
 MAX_BINS = 1_000_000
 
@@ -22,13 +22,10 @@ class HistogramRatio:
     def __init__(self, sample: Sample, prior: Any, bins: Any) -> None:
         check_draws(sample, prior, "samples")
         if bins is None:
-            bins = round(2 * sample.effective_size ** (1 / 3))
-        if np.ndim(bins) == 0:
+            edges = _reaching_bounds(_default_edges(sample), prior)
+        elif np.ndim(bins) == 0:
             count = check_count(bins, "bins", maximum=MAX_BINS)
-            edges = np.linspace(sample.low, sample.high, count + 1)
-            for end, bound in zip((0, -1), prior.support(), strict=True):
-                if abs(edges[end] - bound) < (sample.high - sample.low) / count:
-                    edges[end] = bound
+            edges = _reaching_bounds(np.linspace(sample.low, sample.high, count + 1), prior)
         else:
             edges = finite_floats(bins, "bins", ndim=1)
         if edges.size < 2 or (np.diff(edges) <= 0).any():
@@ -74,10 +71,11 @@ class KernelRatio:
         )
         reach = self._density.bandwidth
         self.edges = np.clip([sample.low - reach, sample.high + reach], *prior.support())
+        self._quantiles = _quantiles(sample, 128)
         self._window = sample.effective_size * reach / kernel("gaussian").roughness
 
     def search_points(self) -> Floats:
-        return np.linspace(self.edges[0], self.edges[-1], 4096)
+        return subdivided(np.unique(np.r_[self.edges, self._quantiles]), 16)
 
     def log_value(self, x: Floats) -> Floats:
         return self._density.logpdf(x) - self.prior.logpdf(x)
@@ -89,3 +87,27 @@ class KernelRatio:
         with np.errstate(divide="ignore", over="ignore"):
             variance = (1 + 5 * np.exp(-3 * distance)) / (self._window * self._density.pdf(x))
         return np.where((x >= self.edges[0]) & (x <= self.edges[-1]), np.sqrt(variance), np.inf)
+
+
+def _quantiles(sample: Sample, count: int) -> Floats:
+    levels = even_scores(sample.effective_size, count)
+    return np.unique(sorted_quantiles(*sorted_draws(sample), levels))
+
+
+def _default_edges(sample: Sample) -> Floats:
+    """Even steps, of which a heavy tail takes many at once."""
+    count = round(2 * sample.effective_size ** (1 / 3))
+    points = _quantiles(sample, 4 * count)
+    # The middle fifth of normal scores spans a fifth of a normal sample's range.
+    low, high = np.quantile(points, [0.4, 0.6])
+    width = min(points[-1] - points[0], 8 * (high - low)) / count
+    steps = np.unique(np.round((points - points[0]) / width)) if width else np.zeros(1)
+    return points[0] + width * steps
+
+
+def _reaching_bounds(edges: Floats, prior: Any) -> Floats:
+    """The edges, with each end moved to the prior's bound if that is within a bin of it."""
+    for end, inner, bound in zip((0, -1), (1, -2), prior.support(), strict=True):
+        if edges.size > 1 and abs(edges[end] - bound) < abs(edges[end] - edges[inner]):
+            edges[end] = bound
+    return edges

@@ -10,9 +10,6 @@ from ..kde.options import read_options
 from ..sampling.priors import GaussianPrior
 from ..sampling.target import Target
 
-#: Both the bridge and the profile factor matrices of this order.
-MAX_PARAMETERS = 4096
-
 
 def bare_target(function: Any, dim: int, vectorized: bool) -> Target:
     """A target whose white coordinates are the parameters, for its checked, batched calls."""

@@ -14,8 +14,10 @@ from .._support.types import Floats
 from ..sampling.target import Target
 from .curves import LikelihoodCurve
 from .maximise import TOLERANCE, Maximiser
-from .points import MAX_PARAMETERS, bare_target, read_bounds
+from .points import bare_target, read_bounds
 
+#: The search holds several square matrices of this order.
+MAX_PARAMETERS = 4096
 #: Most numbers in the parameter vectors of a profile (800 MB).
 MAX_PROFILE_VALUES = 100_000_000
 

@@ -15,6 +15,8 @@ from .marginal_prior import log_prior_masses
 MIN_EFFECTIVE_SIZE = 30
 #: The effective draws at each end that judge whether a bound is near, and set the slope beyond.
 _OUTER_DRAWS = 10
+#: Past this, the spline is crossing a gap between the draws, and even its error is a guess.
+_LARGEST_ERROR = 3.0
 
 
 class SplineRatio:
@@ -30,8 +32,7 @@ class SplineRatio:
 
     def __init__(self, sample: Sample, prior: Any, name: str) -> None:
         check_draws(sample, prior, name)
-        values, weights = primitives("support").sort(sample.values, sample.weights)
-        shares = None if weights is None else weights / sample.total_weight
+        values, shares = sorted_draws(sample)
         self.prior, self.size = prior, sample.effective_size
         self.edges, self._inner = _cell_edges(values, shares, self.size, prior)
         masses, squares = _cell_sums(values, shares, self.edges)
@@ -44,8 +45,8 @@ class SplineRatio:
             )
 
     def covers(self, x: Floats) -> Any:
-        """Whether each point lies among the draws."""
-        return (x >= self.edges[0]) & (x <= self.edges[-1])
+        """Whether each point lies among the draws: not past them, nor in a gap between modes."""
+        return np.isfinite(self.error(x))
 
     def search_points(self) -> Floats:
         """Points close enough together to locate a maximum."""
@@ -70,12 +71,12 @@ class SplineRatio:
         return math.log(3 / self.size) - gap
 
     def error(self, x: Floats) -> Floats:
-        """One standard error of `log_value`, bias included; infinite past the draws."""
+        """One standard error of `log_value`, bias included; infinite where no draws are near."""
         nearest = np.clip(x, self.edges[0], self.edges[-1])
         basis = self._check.basis(nearest)
         variance = np.einsum("ij,ij->i", basis @ self._covariance, basis)
-        bias = self._check(nearest) - self._fit(nearest)
-        return np.where(x == nearest, np.sqrt(variance + bias**2), np.inf)
+        errors = np.sqrt(variance + (basis @ self._check.coefficients - self._fit(nearest)) ** 2)
+        return np.where((x == nearest) & (errors < _LARGEST_ERROR), errors, np.inf)
 
     def error_of_average(self, x: Floats, shares: Floats) -> float:
         """One standard error of the average of `log_value` over the points, bias included."""
@@ -97,6 +98,8 @@ def check_draws(sample: Sample, prior: Any, name: str) -> None:
             f"{name} runs from {sample.low:g} to {sample.high:g}, outside the prior's support "
             f"({low:g}, {high:g}); pass the prior that the draws were made under"
         )
+    if sample.low == sample.high:
+        raise ValueError(f"{name} has too few distinct values; the parameter must be continuous")
     if sample.effective_size < MIN_EFFECTIVE_SIZE:
         hint = "; if the draws are independent but sorted, shuffle them" * sample.correlated
         raise ValueError(
@@ -112,18 +115,9 @@ def _cell_edges(
 
     The edges are quantiles of the sorted values and even steps, to resolve both peaks and gaps.
     """
-    from scipy.special import ndtr, ndtri
-
-    # Past the last effective draw there may be many of negligible weight, which tell nothing.
-    reach = ndtri(0.5 / size)
-    levels = np.r_[
-        ndtr(np.linspace(reach, -reach, 96)), _OUTER_DRAWS / size, 1 - _OUTER_DRAWS / size
-    ]
-    if shares is None:
-        rows = np.minimum(levels * values.size, values.size - 1).astype(np.intp)
-    else:
-        rows = np.searchsorted(np.cumsum(shares)[:-1], levels)
-    quantiles, (inner_low, inner_high) = values[rows[:-2]], values[rows[-2:]]
+    levels = np.r_[even_scores(size, 96), _OUTER_DRAWS / size, 1 - _OUTER_DRAWS / size]
+    points = sorted_quantiles(values, shares, levels)
+    quantiles, (inner_low, inner_high) = points[:-2], points[-2:]
     low, high = quantiles[0], quantiles[-1]
     least, most = prior.support()
     if math.isfinite(least) or math.isfinite(most):
@@ -133,9 +127,43 @@ def _cell_edges(
         low = least if math.isfinite(least) and not below > lowest else low
         high = most if math.isfinite(most) and not above > highest else high
     edges = subdivided(np.unique(np.r_[quantiles, np.linspace(low, high, 64)]), 3)
-    if edges.size < 16:
+    if step := _rounding_step(values):  # a cell must hold all of a rounded value's range, or none
+        steps = np.floor((np.r_[edges[0] - step, edges] - quantiles[48]) / step + 0.5) + 0.5
+        edges = np.unique(np.clip(quantiles[48] + step * steps, least, most))
+    if edges.size < 10:
         raise ValueError("the draws have too few distinct values; the parameter must be continuous")
     return edges, np.clip([inner_low, inner_high], edges[1], edges[-2])
+
+
+def even_scores(size: float, count: int) -> Floats:
+    """Levels that are evenly spaced as normal scores, from the first effective draw to the last.
+
+    Past those there may be many draws of negligible weight, which tell nothing.
+    """
+    from scipy.special import ndtr, ndtri
+
+    return ndtr(ndtri(0.5 / size) * np.linspace(1, -1, count))
+
+
+def sorted_draws(sample: Sample) -> tuple[Floats, Floats | None]:
+    """The values in order, and their shares of the weight unless those are equal."""
+    values, weights = primitives("support").sort(sample.values, sample.weights)
+    return values, None if weights is None else weights / sample.total_weight
+
+
+def sorted_quantiles(values: Floats, shares: Floats | None, levels: Floats) -> Floats:
+    """Quantiles of `sorted_draws`, each of them one of the values."""
+    if shares is None:
+        return values[np.minimum(levels * values.size, values.size - 1).astype(np.intp)]
+    return values[np.searchsorted(np.cumsum(shares)[:-1], levels)]
+
+
+def _rounding_step(values: Floats) -> float:
+    """The step to which the sorted values were rounded; 0 unless it is coarse enough to matter."""
+    gaps = np.diff(values[:: 1 + values.size // 4096])
+    steps = gaps[gaps > 0]
+    is_rounded = 0 < steps.size < gaps.size / 2 and steps.min() > np.median(steps) / 2
+    return float(steps.min()) if is_rounded else 0.0
 
 
 def _cell_sums(values: Floats, shares: Floats | None, edges: Floats) -> tuple[Floats, Floats]:
@@ -147,7 +175,8 @@ def _cell_sums(values: Floats, shares: Floats | None, edges: Floats) -> tuple[Fl
     if shares is None:
         return np.diff(cells) / values.size, np.diff(cells) / values.size**2
     # For an empty cell, `reduceat` gives the next entry.
-    sums, squares = (np.add.reduceat(row, cells)[:-1] for row in (shares, shares**2))
+    padded = np.append(shares, 0)
+    sums, squares = (np.add.reduceat(row, cells)[:-1] for row in (padded, padded**2))
     return sums * (np.diff(cells) > 0), squares * (np.diff(cells) > 0)
 
 
