@@ -40,15 +40,6 @@ void add_edges(const kde::Shape& shape, bool left_out, std::size_t powers,
   }
 }
 
-/// The minimum of the parabola through the least score and its evenly spaced neighbours.
-double interpolated_minimum(const Scan& scan) {
-  const std::vector<double>&h = scan.bandwidths, &scores = scan.scores;
-  const std::size_t i = index_of_least(scores);
-  if (i == 0 || i + 1 == h.size()) return h[i];
-  const double fall = scores[i - 1] - scores[i], rise = scores[i + 1] - scores[i];
-  return fall + rise > 0 ? h[i] + (h[i + 1] - h[i]) * (fall - rise) / (2 * (fall + rise)) : h[i];
-}
-
 class ExactScore {
  public:
   ExactScore(const Nodes& nodes, const Kernel& kernel)

@@ -93,17 +93,24 @@ class LikelihoodScore {
 Selection likelihood(const Problem& problem) {
   LikelihoodScore score(problem);
   const double width = 1 / problem.summary.peakedness;
+  const bool smooth = problem.kernel.shape.gaussian();
   std::vector<Scan> scans{scan_ladder(
-      [&](double h) { return score(h, 8, 256); }, 0.1 * width, problem.limits, 4,
+      [&](double h) { return score(h, 8, 256); }, 0.1 * width, problem.limits, smooth ? 2 : 4,
       [](double h, double best_h, double) { return h < best_h / 16; },
       [&](double h, double best_h, double) { return h > std::max(8 * best_h, 2 * width); })};
   Selection selection{0, Rule::likelihood, scans[0]};
-  const double caution = problem.kernel.shape.gaussian() ? 0.3 : 1;
-  for (const double step : {1.0 / 32, 1.0 / 256, 1.0 / 2048}) {
-    scans = scan_intervals([&](double h) { return score(h, 64, 4096); }, contenders(scans, caution),
-                           step);
+  const auto zoom = [&](std::size_t most, double step) {
+    std::vector<Interval> intervals = contenders(scans, smooth ? 0.3 : 1);
+    intervals.resize(std::min(intervals.size(), most));
+    scans = scan_intervals([&](double h) { return score(h, 64, 4096); }, intervals, step);
+  };
+  if (smooth) {
+    zoom(4, 1.0 / 10), zoom(2, 1.0 / 32);
+    selection.bandwidth = interpolated_minimum(best_scan(scans));
+  } else {
+    zoom(4, 1.0 / 32), zoom(3, 1.0 / 256), zoom(1, 1.0 / 1024);
+    selection.bandwidth = best_bandwidth(scans);
   }
-  selection.bandwidth = best_bandwidth(scans);
   return selection;
 }
 

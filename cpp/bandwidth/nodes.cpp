@@ -8,10 +8,10 @@ namespace evidens::bandwidth {
 namespace {
 
 /// Eight times the third widest of the inner deciles, which ignores outliers and two wide gaps.
-double typical_spread(std::span<const Row> rows) {
-  const std::size_t last = rows.size() - 1;
+double typical_spread(std::span<const double> values) {
+  const std::size_t last = values.size() - 1;
   const auto decile = [&](std::size_t k) {
-    return (rows[last * k / 10].value + rows[(last * k + 9) / 10].value) / 2;
+    return (values[last * k / 10] + values[(last * k + 9) / 10]) / 2;
   };
   std::array<double, 8> widths;
   for (std::size_t k = 0; k < 8; ++k) widths[k] = decile(k + 2) - decile(k + 1);
@@ -20,6 +20,11 @@ double typical_spread(std::span<const Row> rows) {
 }
 
 }  // namespace
+
+void Nodes::resize(std::size_t count) {
+  for (auto* column : {&x, &mass, &own}) column->resize(count);
+  for (auto& block : blocks) block.resize(count);
+}
 
 void Nodes::thin(std::size_t node, double share) {
   mass[node] *= share;
@@ -42,24 +47,28 @@ double sum_of_squares(std::span<const double> values) {
   return std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
 }
 
-Nodes distinct_values(std::span<const Row> rows, std::span<const unsigned char> block_of) {
-  Nodes nodes;
-  if (rows.empty()) return nodes;
-  for (auto* column : {&nodes.x, &nodes.mass, &nodes.own}) column->reserve(rows.size());
-  if (!block_of.empty()) nodes.blocks.resize(kBlocks);
-  const double spread = typical_spread(rows);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+Nodes distinct_values(Points rows, std::span<const unsigned char> block_of) {
+  const std::size_t size = rows.size();
+  if (size == 0) return {};
+  const double spread = typical_spread(rows.x);
+  // The nodes overwrite the rows, which they never overtake.
+  Nodes nodes{std::move(rows), std::vector<double>(size), {}};
+  if (!block_of.empty()) nodes.blocks.assign(kBlocks, nodes.own);
+  double *const x = nodes.x.data(), *const mass = nodes.mass.data(), *const own = nodes.own.data();
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < size; ++i) {
     if (i % (1 << 20) == 0) checkpoint();
-    const auto [value, weight] = rows[i];
+    const double value = x[i], weight = mass[i];
     const double noise = 0x1p-36 * std::clamp(std::abs(value), 0x1p-14 * spread, spread);
-    if (i == 0 || value - nodes.x.back() > noise) {
-      nodes.push(value, 0, 0);
-      for (auto& block : nodes.blocks) block.push_back(0);
+    if (i == 0 || value - x[count - 1] > noise) {
+      x[count] = value, mass[count] = weight, own[count] = weight * weight;
+      ++count;
+    } else {
+      mass[count - 1] += weight, own[count - 1] += weight * weight;
     }
-    nodes.mass.back() += weight;
-    nodes.own.back() += weight * weight;
-    if (!block_of.empty()) nodes.blocks[block_of[i]].back() += weight;
+    if (!block_of.empty()) nodes.blocks[block_of[i]][count - 1] += weight;
   }
+  nodes.resize(count);
   return nodes;
 }
 
@@ -95,8 +104,9 @@ std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many) {
   const auto beyond = [&](std::size_t i) { return nodes.count(i) * (1 + 1e-9); };
   double least = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (found.size() == how_many && !(nodes.mass[i] * nodes.mass[i] > least * nodes.own[i]))
+      continue;
     const double count = nodes.count(i);
-    if (found.size() == how_many && !(count > least)) continue;
     found.insert(std::ranges::find_if(found, [&](std::size_t j) { return count > beyond(j); }), i);
     if (found.size() > how_many) found.pop_back();
     least = beyond(found.back());

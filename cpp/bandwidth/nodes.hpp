@@ -10,13 +10,6 @@ namespace evidens::bandwidth {
 /// A chain is cut into this many runs of rows. Pairs from different runs count as independent.
 constexpr std::size_t kBlocks = 8;
 
-/// Masses at increasing positions.
-struct Points {
-  std::vector<double> x, mass;
-
-  std::size_t size() const { return x.size(); }
-};
-
 /// A sample's distinct values, or the centroids of narrow cells.
 struct Nodes : Points {
   /// The part of each node's squared mass that pairs an observation with itself or a copy of it.
@@ -27,6 +20,8 @@ struct Nodes : Points {
   void push(double position, double its_mass, double its_own) {
     x.push_back(position), mass.push_back(its_mass), own.push_back(its_own);
   }
+
+  void resize(std::size_t count);
 
   /// The number of independent observations at a node.
   double count(std::size_t node) const {
@@ -45,7 +40,7 @@ double sum_of_squares(std::span<const double> values);
 
 /// One node for each distinct value of rows in order, where values that differ only by
 /// floating-point noise are equal. `block_of` gives each row's block, or is empty.
-Nodes distinct_values(std::span<const Row> rows, std::span<const unsigned char> block_of = {});
+Nodes distinct_values(Points rows, std::span<const unsigned char> block_of = {});
 
 /// The centroids of the nodes in each cell of that width.
 Nodes coarsen(const Nodes& nodes, double width);

@@ -13,6 +13,46 @@ double normal_excess(double u) {
   return kde::kNormalPeak * std::exp(-u * u / 2) - u * std::erfc(u / sqrt2) / 2;
 }
 
+/// A smooth function of a depth in bandwidths, by cubic interpolation to about 1e-6 of its peak.
+class Table {
+ public:
+  template <class Function>
+  explicit Table(Function function) {
+    for (int i = 0; i < kSize; ++i) values_[i] = function(kLeast + (i - 1) / kPerUnit);
+  }
+
+  double operator()(double u) const {
+    const double position = std::min(kSize - 4.0, std::max(0.0, (u - kLeast) * kPerUnit));
+    const int i = static_cast<int>(position);
+    const double t = position - i, *const y = &values_[i];
+    return y[1] + t * (y[2] - y[1]) -
+           t * (1 - t) * ((2 - t) * (y[0] - 2 * y[1] + y[2]) + (1 + t) * (y[1] - 2 * y[2] + y[3])) *
+               (1.0 / 6);
+  }
+
+ private:
+  static constexpr double kLeast = -3, kPerUnit = 48;
+  static constexpr int kSize = 14 * 48;
+  double values_[kSize];
+};
+
+/// What smoothing twice, less twice what smoothing once does, adds to a kink, at each depth.
+const Table& smoothed_kink() {
+  static const Table table(
+      [](double u) { return sqrt2 * normal_excess(u / sqrt2) - 2 * normal_excess(u); });
+  return table;
+}
+
+/// `normal_derivative` of an even order up to 12.
+const Table& tabulated_derivative(int order) {
+  static const auto tables = [] {
+    std::vector<Table> all;
+    for (int each = 0; each <= 12; each += 2) all.emplace_back(normal_derivative(each));
+    return all;
+  }();
+  return tables[order / 2];
+}
+
 }  // namespace
 
 const Kernel& gaussian_kernel() {
@@ -38,7 +78,6 @@ double normal_roughness(int order, double deviation) {
 
 Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
     : summary_(summary),
-
       most_size_(summary.size()),
       size_(std::min(effective_size, most_size_)),
       independent_mass_(1 - 1 / most_size_),
@@ -48,7 +87,8 @@ Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
              summary.domain, summary.resolution, precision) {
   if (summary.nodes.blocks.empty()) {
     // Paired with its own image, a heavy row at a bound would pull the bandwidth to zero.
-    for (std::size_t i = 0; !summary.domain.periodic() && i < summary.nodes.size(); ++i) {
+    const bool mirrors = !summary.domain.open() && !summary.domain.periodic();
+    for (std::size_t i = 0; mirrors && i < summary.nodes.size(); ++i) {
       if (summary.nodes.own[i] * most_size_ < 0.117) continue;
       for (const double end : {summary.domain.low, summary.domain.high}) {
         if (std::isfinite(end))
@@ -117,9 +157,9 @@ double Pairs::risk(const Kernel& kernel, double h) {
   const double overlap = mean(kernel.self_convolution, h);
   const double g = h * gaussian_kernel().canonical_scale / kernel.canonical_scale;
   const double kinks = over_kinks(6 * g, [&](double end, double slope) {
-    const double cross = whole_.sum_from(end, g, 8 * g, [&](double depth) {
-      return sqrt2 * normal_excess(depth / (sqrt2 * g)) - 2 * normal_excess(depth / g);
-    });
+    const Table& kink = smoothed_kink();
+    const double cross = whole_.sum_from(
+        end, g, 8 * g, [&, per_g = 1 / g](double depth) { return kink(depth * per_g); });
     return slope * g * (4 * (sqrt2 - 1) / 3 * kde::kNormalPeak * slope * g * g - 4 * cross);
   });
   return variance(kernel.self_convolution, h, overlap) + overlap - 2 * mean(kernel.shape, h) +
@@ -140,9 +180,10 @@ double Pairs::roughness(int order, double pilot, double size) {
   const double g = std::fmin(std::fmax(pilot, kLeastCells * summary_.resolution),
                              std::min(summary_.domain.span(), 1e15));
   const double kinks = over_kinks(3.5 * g, [&](double end, double slope) {
-    const kde::Shape bend = normal_derivative(2 * order - 2);
-    const double cross = whole_.sum_from(end, g / 2, kGaussianReach * g,
-                                         [&](double depth) { return bend(depth / g); });
+    const Table& bend = tabulated_derivative(2 * order - 2);
+    const double cross =
+        whole_.sum_from(end, g / 2, kGaussianReach * g,
+                        [&, per_g = 1 / g](double depth) { return bend(depth * per_g); });
     return slope * g * (2 * slope * g * g * normal_derivative(2 * order - 4)(0) - 4 * cross);
   });
   const double pairs = (order % 2 ? -1 : 1) * (mean(normal_derivative(2 * order), g) + kinks);

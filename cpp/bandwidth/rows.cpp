@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "support/sort.hpp"
+
 namespace evidens::bandwidth {
 namespace {
 
@@ -56,7 +58,19 @@ std::vector<std::size_t> weighted_draws(const Column& weights, std::size_t count
 
 }  // namespace
 
-std::vector<Row> draw_pilot(const Sample& sample) {
+Points sorted_points(const std::vector<double>& values, const std::vector<double>& weights) {
+  const std::size_t size = values.size();
+  Points points{std::vector<double>(size), std::vector<double>(size, 1)};
+  if (weights.empty()) {
+    sort_values(Column::of(values.data(), size), points.x.data());
+  } else {
+    sort_pairs(Column::of(values.data(), size), Column::of(weights.data(), size), points.x.data(),
+               points.mass.data());
+  }
+  return points;
+}
+
+Points draw_pilot(const Sample& sample) {
   const std::size_t rows = sample.values.size;
   const auto count = std::max<std::size_t>(128, static_cast<std::size_t>(3 * std::sqrt(rows)));
   const auto share = [&](std::size_t k) { return (static_cast<double>(k) + jitter(k)) / count; };
@@ -70,8 +84,8 @@ std::vector<Row> draw_pilot(const Sample& sample) {
   } else {
     for (std::size_t k = 0; k < count; ++k) draws[k] = row_at(share(k), rows);
   }
-  std::vector<Row> pilot;
-  pilot.reserve(count);
+  std::vector<double> values, weights;
+  values.reserve(count), weights.reserve(count);
   const double scale = safe_scale(sample);
   for (std::size_t k = 0; k < draws.size(); ++k) {
     const bool carried = sample.weights && !uneven;
@@ -79,13 +93,12 @@ std::vector<Row> draw_pilot(const Sample& sample) {
         held_row(sample, sample.values[draws[k]], carried ? sample.weights[draws[k]] : 1, scale);
     row.weight = carried ? row.weight * per_weight : 1;
     if (k > 0 && draws[k] == draws[k - 1]) {
-      pilot.back().weight += row.weight;
+      weights.back() += row.weight;
     } else {
-      pilot.push_back(row);
+      values.push_back(row.value), weights.push_back(row.weight);
     }
   }
-  std::sort(pilot.begin(), pilot.end(), [](Row a, Row b) { return a.value < b.value; });
-  return pilot;
+  return sorted_points(values, weights);
 }
 
 bool probe_for_ties(const Sample& sample) {

@@ -15,6 +15,16 @@ struct Row {
   double value, weight;
 };
 
+/// Masses at increasing positions.
+struct Points {
+  std::vector<double> x, mass;
+
+  std::size_t size() const { return x.size(); }
+};
+
+/// Values in order, each with its weight. No weights means weights of 1.
+Points sorted_points(const std::vector<double>& values, const std::vector<double>& weights);
+
 /// A power of two that keeps the values' differences, and their reciprocals, finite.
 inline double safe_scale(const Sample& sample) {
   const double largest = std::max(std::abs(sample.low), std::abs(sample.high));
@@ -46,21 +56,10 @@ void for_each_row(const Sample& sample, Visit visit) {
   }
 }
 
-/// Orders by `value`, and lets Ctrl-C into a long sort.
-struct ByValue {
-  std::size_t* comparisons;
-
-  template <class Item>
-  bool operator()(const Item& a, const Item& b) const {
-    if (++*comparisons % (1 << 20) == 0) checkpoint();
-    return a.value < b.value;
-  }
-};
-
 /// About 3 sqrt(n) rows from even strata, in order of value, whose weights average about 1. That is
 /// enough to meet any feature that holds as much pair mass as the sampling noise. Which rows are
 /// drawn depends on the weights alone.
-std::vector<Row> draw_pilot(const Sample& sample);
+Points draw_pilot(const Sample& sample);
 
 /// Whether pairs of equal values number more than about a sixteenth of the rows. O(sqrt(n)).
 bool probe_for_ties(const Sample& sample);

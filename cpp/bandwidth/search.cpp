@@ -28,6 +28,15 @@ double best_bandwidth(const std::vector<Scan>& scans) {
   return scan.bandwidths[index_of_least(scan.scores)];
 }
 
+double interpolated_minimum(const Scan& scan) {
+  const std::vector<double>&h = scan.bandwidths, &scores = scan.scores;
+  const std::size_t i = index_of_least(scores);
+  if (i == 0 || i + 1 == h.size()) return h[i];
+  const double fall = scores[i - 1] - scores[i], rise = scores[i + 1] - scores[i];
+  return fall + rise > 0 ? h[i] + (h[i + 1] - h[i - 1]) * (fall - rise) / (4 * (fall + rise))
+                         : h[i];
+}
+
 Scan scan_ladder(const Criterion& criterion, double start, Interval limits, int per_octave,
                  const Stop& low_enough, const Stop& high_enough) {
   Scan scan;

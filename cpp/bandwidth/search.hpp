@@ -33,7 +33,7 @@ std::vector<Scan> scan_intervals(const Criterion& criterion, const std::vector<I
 
 /// Where the minimum may lie: around each scanned point that is within `caution` times its local
 /// second differences of the best. Those measure curvature and jaggedness alike. The scores may
-/// also be off by `hidden` / h.
+/// also be off by `hidden` / h. The most promising come first.
 std::vector<Interval> contenders(const std::vector<Scan>& scans, double caution, double hidden = 0);
 
 std::size_t index_of_least(const std::vector<double>& scores);
@@ -41,5 +41,8 @@ std::size_t index_of_least(const std::vector<double>& scores);
 /// The scan that holds the least score, and the bandwidth there.
 const Scan& best_scan(const std::vector<Scan>& scans);
 double best_bandwidth(const std::vector<Scan>& scans);
+
+/// The minimum of the parabola through the least score and its neighbours.
+double interpolated_minimum(const Scan& scan);
 
 }  // namespace evidens::bandwidth

@@ -109,7 +109,7 @@ std::optional<Selection> select_from(Summary summary, const Sample& sample,
                         sample.effective_size,
                         {low, std::max(low, summary.domain.span() / 2 * scale)}};
   Selection selection = run_from(ties.clear * scale, sample, method, problem);
-  if (low == finest && selection.bandwidth < (coarse ? 1.001 : 2) * finest) return std::nullopt;
+  if (low == finest && selection.bandwidth < (coarse ? 1.001 : 4) * finest) return std::nullopt;
   const bool at_floor = selection.bandwidth <= 1.001 * low;
   const double size = std::min(sample.effective_size, summary.size());
   const double conversion = direct ? 1 : at_floor ? widening : from_gaussian(settings.kernel, size);
@@ -129,12 +129,14 @@ std::optional<Selection> select_from_cells(const Sample& sample, const Settings&
   // which, since it rests on lone values in the tails.
   const bool needs_copies = method == Rule::likelihood ||
                             (method != Rule::sj && sample.values.size <= kMostSortedTiedRows);
-  if (needs_copies && probe_for_ties(sample)) return {};
+  const bool tied = probe_for_ties(sample);
+  if (needs_copies && tied) return {};
   const bool coarse = ignores_fine_detail(method);
-  for (double refinement = coarse ? 1 : 4;; refinement *= coarse ? 4 : 8) {
+  for (double refinement = method == Rule::likelihood ? 4 : 1;; refinement *= coarse ? 4 : 8) {
     auto summary =
         bin_sample(sample, settings.domain, refinement, coarse ? Tails::leave_out : Tails::keep);
     if (!summary) return {};
+    summary->tied |= tied;
     if (auto selection = select_from(std::move(*summary), sample, settings)) return selection;
   }
 }

@@ -1,5 +1,7 @@
 #include "bandwidth/spectrum.hpp"
 
+#include <utility>
+
 namespace evidens::bandwidth {
 namespace {
 
@@ -7,10 +9,11 @@ constexpr int kLevelLimit = 400;
 
 CellView view(const Points& points) { return {points.x.data(), points.mass.data(), points.size()}; }
 
-Points bin(const Points& points, double scale) {
+/// Fills `cells`, whose memory may serve again.
+const Points& bin(const Points& points, double scale, Points& cells) {
   const double span = (points.x.back() - points.x.front()) * scale + 4;
   const auto capacity = static_cast<std::size_t>(std::fmin(span, 2.0 * points.size()));
-  Points cells{std::vector<double>(capacity), std::vector<double>(capacity)};
+  cells.x.resize(capacity), cells.mass.resize(capacity);
   const std::size_t used = EVIDENS_DISPATCH(bin_linearly)(view(points), scale, cells.x.data(),
                                                           cells.mass.data(), capacity);
   cells.x.resize(used), cells.mass.resize(used);
@@ -76,6 +79,7 @@ double compact_lag_sum(const std::vector<double>& lags, double step, const kde::
 
 void for_each_image(const Points& points, const Domain& domain, double reach,
                     const std::function<void(const Points&)>& visit) {
+  Points image;
   for (const double side : {-1.0, 1.0}) {
     const double end = side < 0 ? domain.low : domain.high;
     if (std::isinf(end)) continue;
@@ -83,7 +87,7 @@ void for_each_image(const Points& points, const Domain& domain, double reach,
     for (int copy = 1; gap < reach && copy <= 64; ++copy, gap += domain.span()) {
       // A copy starts with the points at this end if it is mirrored, else with those at the other.
       const bool mirrored = !domain.periodic() && copy % 2 == 1, from_low = (side < 0) == mirrored;
-      Points image;
+      image.x.clear(), image.mass.clear();
       for (std::size_t k = 0; k < points.size(); ++k) {
         const std::size_t i = from_low ? k : points.size() - 1 - k;
         const double depth =
@@ -117,9 +121,16 @@ const Points& Spectrum::cells_at(int level) {
   auto found = cells_.lower_bound(level);
   if (found != cells_.end() && found->first == level) return found->second;
   checkpoint();
-  if (found == cells_.begin()) return cells_[level] = bin(points_, std::ldexp(1.0, -level));
-  --found;
-  return cells_[level] = bin(found->second, std::ldexp(1.0, found->first - level));
+  const bool first = found == cells_.begin();
+  if (!first) --found;
+  const Points& source = first ? points_ : found->second;
+  bin(source, std::ldexp(1.0, first ? -level : found->first - level), passing_);
+  // Far tails stay one point to a cell for many octaves. Keeping them all would multiply the
+  // memory.
+  if (domain_.open() && passing_.size() > std::max<std::size_t>(source.size() * 0.7, 4096)) {
+    return passing_;
+  }
+  return cells_[level] = std::exchange(passing_, {});
 }
 
 const std::vector<double>& Spectrum::lags_at(int level) {
@@ -132,14 +143,17 @@ const std::vector<double>& Spectrum::lags_at(int level) {
   const bool from_cells =
       !domain_.open() && !cells_.empty() && cells_.begin()->first <= source_level;
   const Points& cells = cells_at(level);
-  std::vector<double> raw(count), scratch(kStretch + count);
-  EVIDENS_DISPATCH(autocorrelate)(view(cells), raw.data(), count, scratch.data());
+  std::vector<double> raw(count);
+  scratch_.resize(kStretch + count);
+  EVIDENS_DISPATCH(autocorrelate)(view(cells), raw.data(), count, scratch_.data());
   const double width = from_cells ? std::ldexp(1.0, source_level) : 1;
   const double scale = width * std::ldexp(1.0, -level);
+  Points image_cells;
   for_each_image(from_cells ? cells_at(source_level) : points_,
                  {domain_.low / width, domain_.high / width, domain_.boundary},
-                 static_cast<double>(count + 2) / scale,
-                 [&](const Points& image) { cross_correlate(cells, bin(image, scale), raw); });
+                 static_cast<double>(count + 2) / scale, [&](const Points& image) {
+                   cross_correlate(cells, bin(image, scale, image_cells), raw);
+                 });
   // A point t of the way across a cell moves t (1 - t) of its self-pair each way: 1/6 on average.
   double moved = own_ / 6;
   for (std::size_t i = 0; i < heavy_.size(); ++i) {

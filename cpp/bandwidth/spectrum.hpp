@@ -42,6 +42,7 @@ class Spectrum {
 
  private:
   int level_of(double h) const;
+  /// Valid until the next call if the domain is open.
   const Points& cells_at(int level);
   const std::vector<double>& lags_at(int level);
 
@@ -53,7 +54,10 @@ class Spectrum {
   int finest_level_;
   Precision precision_;
   std::map<int, Points> cells_;
+  /// The latest cells, if they were not worth keeping.
+  Points passing_;
   std::map<int, std::vector<double>> lags_;
+  std::vector<double> scratch_;
 };
 
 /// Calls `visit` on each mirrored or shifted copy of the points, cut to those that come within
@@ -68,7 +72,7 @@ struct CellView {
 };
 
 /// Shares each mass between the whole numbers either side of x * scale. The outputs hold
-/// `capacity` entries, with the masses zeroed. Returns the number used.
+/// `capacity` entries. Returns the number used.
 template <Isa>
 std::size_t bin_linearly(const CellView& points, double scale, double* index, double* mass,
                          std::size_t capacity);

@@ -27,13 +27,18 @@ template <>
 std::size_t bin_linearly<kIsa>(const CellView& points, double scale, double* index, double* mass,
                                std::size_t capacity) {
   std::size_t at = 0;
-  double last = __builtin_floor(points.index[0] * scale);
+  // The two open cells stay in registers: adding to them in memory would wait on each store.
+  double last = __builtin_floor(points.index[0] * scale), lower = 0, upper = 0;
+  constexpr double kStays[3] = {1, 0, 0}, kMovesDown[3] = {0, 1, 0};
   for (std::size_t i = 0; i < points.size; ++i) {
     const double position = points.index[i] * scale, cell = __builtin_floor(position);
-    at = std::min(at + (cell > last) + (cell > last + 1), capacity - 2);
-    const double upper = points.mass[i] * (position - cell);
+    const std::size_t moves = (cell > last) + (cell > last + 1);
+    const double share = points.mass[i] * (position - cell);
+    at = std::min(at + moves, capacity - 2);
+    mass[at] = lower =
+        lower * kStays[moves] + (upper * kMovesDown[moves] + (points.mass[i] - share));
+    mass[at + 1] = upper = upper * kStays[moves] + share;
     index[at] = last = cell, index[at + 1] = cell + 1;
-    mass[at] += points.mass[i] - upper, mass[at + 1] += upper;
   }
   return at + 2;
 }

@@ -48,15 +48,15 @@ struct Slice {
 };
 
 /// Four standard errors either side of the pilot's quantile.
-Bracket bracket_from(const std::vector<Row>& pilot, double probability) {
-  double total = 0, running = 0;
-  for (const Row& row : pilot) total += row.weight;
+Bracket bracket_from(const Points& pilot, double probability) {
+  const double total = std::reduce(pilot.mass.begin(), pilot.mass.end());
   const double margin = 4 * std::sqrt(probability * (1 - probability) * total);
   Bracket bracket;
-  for (const Row& row : pilot) {
-    if (running >= probability * total + margin) bracket.high = std::min(bracket.high, row.value);
-    running += row.weight;
-    if (running <= probability * total - margin) bracket.low = row.value;
+  double running = 0;
+  for (std::size_t i = 0; i < pilot.size(); ++i) {
+    if (running >= probability * total + margin) bracket.high = std::min(bracket.high, pilot.x[i]);
+    running += pilot.mass[i];
+    if (running <= probability * total - margin) bracket.low = pilot.x[i];
   }
   return bracket;
 }
@@ -116,10 +116,10 @@ struct Spread {
   double deviation, interquartile_range;
 };
 
-Spread measure(const Sample& sample, const std::vector<Row>& pilot, bool bracketed) {
+Spread measure(const Sample& sample, const Points& pilot, bool bracketed) {
   // About a central value and in units of the range, the squares neither cancel nor overflow.
   const double scale = safe_scale(sample), range = sample.high * scale - sample.low * scale;
-  Tally empty{{pilot[pilot.size() / 2].value, 1 / range}};
+  Tally empty{{pilot.x[pilot.size() / 2], 1 / range}};
   for (std::size_t k = 0; bracketed && k < 2; ++k)
     empty.brackets[k] = bracket_from(pilot, kQuartiles[k]);
   const int threads = threads_for(2.0 * sample.values.size);
@@ -155,9 +155,8 @@ double quantile(std::span<Row> rows, double probability, double total, double si
 double robust_deviation(const Sample& sample, double divisor) {
   // Among a few rows of equal weight, any one is central enough and brackets save nothing.
   const bool few = !sample.weights && sample.values.size <= 1024;
-  const std::vector<Row> pilot =
-      few ? std::vector{held_row(sample, sample.values[0], 1, safe_scale(sample))}
-          : draw_pilot(sample);
+  const double first = held_row(sample, sample.values[0], 1, safe_scale(sample)).value;
+  const Points pilot = few ? Points{{first}, {1}} : draw_pilot(sample);
   Spread spread = measure(sample, pilot, !few);
   if (std::isnan(spread.interquartile_range)) spread = measure(sample, pilot, false);
   const auto [deviation, range] = spread;

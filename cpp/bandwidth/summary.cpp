@@ -1,11 +1,11 @@
 #include "bandwidth/summary.hpp"
 
+#include "support/sort.hpp"
 #include "support/threads.hpp"
 
 namespace evidens::bandwidth {
 namespace {
 
-constexpr std::size_t kMaxWindows = 6;
 constexpr double kMaxCells = 1 << 21;
 
 /// From values times `safe_scale` to a summary's units.
@@ -15,11 +15,6 @@ struct Frame {
   double operator()(double value) const {
     return std::clamp((value - origin) * (1 / unit), -1e100, 1e100);
   }
-};
-
-/// Cells [first, end), counted from the origin.
-struct Window {
-  double first, end;
 };
 
 /// The power of two nearest to `value`, by a rule that round numbers do not sit on the edge of.
@@ -33,7 +28,8 @@ Frame set_scales(const Sample& sample, Nodes distinct, Summary& summary) {
   thin_atoms(distinct);
   const double peakedness = std::fmin(std::fmax(rough_peakedness(distinct), 1 / range), 1e280);
   const double halvings = std::floor(std::log2(range) + std::log2(peakedness) + 0.4817);
-  const double unit = std::ldexp(range, -static_cast<int>(halvings));
+  // The factor keeps the extremes off the cells' edges, where mirroring would change their cell.
+  const double unit = std::ldexp(range, -static_cast<int>(halvings)) * (1 - 1.234e-7);
   summary.rows = std::max<double>(sample.values.size, std::min(sample.effective_size, 1e12));
   summary.unit = unit / scale;
   summary.peakedness = peakedness * unit;
@@ -65,36 +61,27 @@ std::size_t block_start(const Sample& sample, std::size_t block, std::size_t blo
 
 /// The distinct values of the rows that `wanted` accepts.
 template <class Wanted>
-Nodes sort_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
-  const auto sort = [](auto& items) {
-    std::size_t comparisons = 0;
-    if (items.size() < 1 << 18) {
-      std::sort(items.begin(), items.end(), [](auto& a, auto& b) { return a.value < b.value; });
-    } else {
-      std::sort(items.begin(), items.end(), ByValue{&comparisons});
-    }
-  };
-  std::vector<Row> rows;
-  rows.reserve(expected);
-  if (!has_blocks(sample)) {
-    for_each_row(sample, [&](std::size_t, Row row) {
-      if (wanted(row.value)) rows.push_back(row);
-    });
-    sort(rows);
-    return distinct_values(rows);
-  }
-  struct BlockRow : Row {
-    unsigned char block;
-  };
-  std::vector<BlockRow> labelled;
+Nodes distinct_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
+  std::vector<double> values, weights;
+  std::vector<unsigned char> blocks;
+  const bool chain = has_blocks(sample), weighted = chain || sample.weights;
+  values.reserve(expected), weights.reserve(weighted ? expected : 0);
   for_each_row(sample, [&](std::size_t index, Row row) {
     if (!wanted(row.value)) return;
-    labelled.push_back({row, static_cast<unsigned char>(index * kBlocks / sample.values.size)});
+    values.push_back(row.value);
+    if (weighted) weights.push_back(row.weight);
+    if (chain) blocks.push_back(static_cast<unsigned char>(index * kBlocks / sample.values.size));
   });
-  sort(labelled);
-  std::vector<unsigned char> block_of;
-  for (const BlockRow& row : labelled) rows.push_back(row), block_of.push_back(row.block);
-  return distinct_values(rows, block_of);
+  if (!chain) return distinct_values(sorted_points(values, weights));
+  Points rows{values, weights};
+  std::vector<std::int64_t> order(values.size());
+  sort_rows(Column::of(values.data(), values.size()), rows.x.data(), order.data());
+  std::vector<unsigned char> block_of(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (i % (1 << 20) == 0) checkpoint();
+    rows.mass[i] = weights[order[i]], block_of[i] = blocks[order[i]];
+  }
+  return distinct_values(std::move(rows), block_of);
 }
 
 /// Windows over the pilot's values where the density passes `faintest` times the peakedness.
@@ -117,7 +104,7 @@ std::vector<Window> place_windows(Nodes pilot, const Summary& summary, double fa
     }
     windows.back().end = end;
   }
-  // Each window costs a pass, so close the narrowest gaps.
+  // Each window costs a test of every row, so close the narrowest gaps.
   while (windows.size() > kMaxWindows) {
     std::size_t at = 1;
     const auto gap = [&](std::size_t i) { return windows[i].first - windows[i - 1].end; };
@@ -128,33 +115,40 @@ std::vector<Window> place_windows(Nodes pilot, const Summary& summary, double fa
   return windows;
 }
 
-/// Appends a node for each occupied cell of a window.
-void pool_window(const Sample& sample, const Frame& frame, double width, Window window,
-                 Nodes& nodes) {
-  const auto cells = static_cast<std::size_t>(window.end - window.first);
+/// A node for each occupied cell of the windows, which hold that many cells.
+Nodes pool(const Sample& sample, const Frame& frame, double width,
+           const std::vector<Window>& windows, std::size_t cells) {
   const std::size_t rows = sample.values.size, stride = sample.weights ? 4 : 2;
   const int threads = threads_for(std::max(0.0, rows - 4.0 * cells));
-  const std::size_t parts = nodes.blocks.empty() ? threads : kBlocks;
+  const bool chain = has_blocks(sample);
+  const std::size_t parts = chain ? kBlocks : threads;
   std::vector<std::vector<double>> slots(parts);
   parallel_for(parts, threads, [&](std::size_t part, int) {
     slots[part].resize((cells + 1) * stride);
     EVIDENS_DISPATCH(pool_rows)({sample, block_start(sample, part, parts),
                                  block_start(sample, part + 1, parts), frame.scale, frame.origin,
-                                 1 / (frame.unit * width), window.first, cells,
+                                 1 / (frame.unit * width), windows.data(), windows.size(),
                                  slots[part].data()});
   });
-  for (auto* column : {&nodes.x, &nodes.mass, &nodes.own}) column->reserve(nodes.size() + cells);
-  for (std::size_t cell = 0; cell < cells; ++cell) {
-    const std::size_t at = (cell + 1) * stride;
-    double mass = 0, moment = 0, own = 0;
-    for (const auto& part : slots) {
-      mass += part[at], moment += part[at + 1], own += part[sample.weights ? at + 2 : at];
+  Nodes nodes;
+  nodes.blocks.resize(chain ? kBlocks : 0);
+  nodes.resize(cells);
+  std::size_t count = 0, at = stride;
+  for (const auto [first, end] : windows) {
+    for (double cell = first; cell < end; ++cell, at += stride) {
+      double mass = 0, moment = 0, own = 0;
+      for (const auto& part : slots) {
+        mass += part[at], moment += part[at + 1], own += part[sample.weights ? at + 2 : at];
+      }
+      // Without a branch: the next cell overwrites an empty one.
+      nodes.x[count] = (cell + std::min(1.0, std::max(0.0, moment / (mass + 1e-300)))) * width;
+      nodes.mass[count] = mass, nodes.own[count] = own;
+      for (std::size_t b = 0; b < nodes.blocks.size(); ++b) nodes.blocks[b][count] = slots[b][at];
+      count += mass > 0;
     }
-    if (!(mass > 0)) continue;
-    const double offset = std::min(1.0, std::max(0.0, moment / mass));
-    nodes.push((window.first + static_cast<double>(cell) + offset) * width, mass, own);
-    for (std::size_t b = 0; b < nodes.blocks.size(); ++b) nodes.blocks[b].push_back(slots[b][at]);
   }
+  nodes.resize(count);
+  return nodes;
 }
 
 Nodes merge(const Nodes& a, const Nodes& b) {
@@ -175,7 +169,8 @@ Nodes merge(const Nodes& a, const Nodes& b) {
 
 Summary sort_sample(const Sample& sample, const Domain& domain) {
   Summary summary;
-  Nodes& nodes = summary.nodes = sort_rows(sample, sample.values.size, [](double) { return true; });
+  Nodes& nodes = summary.nodes =
+      distinct_rows(sample, sample.values.size, [](double) { return true; });
   const Frame frame = set_scales(sample, nodes, summary);
   for (double& x : nodes.x) x = frame(x);
   finish(sample, domain, frame, summary);
@@ -205,15 +200,13 @@ std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, do
       !(std::max(-windows.front().first, windows.back().end) < 0x1p50)) {
     return std::nullopt;
   }
-  Nodes& nodes = summary.nodes;
-  if (has_blocks(sample)) nodes.blocks.resize(kBlocks);
-  for (const Window& window : windows)
-    pool_window(sample, frame, summary.resolution, window, nodes);
+  Nodes& nodes = summary.nodes =
+      pool(sample, frame, summary.resolution, windows, static_cast<std::size_t>(cells));
   const double missing = 1 - sum_of(nodes.mass) / sample.total_weight;
   // A pilot with few distinct values says little about the rest.
   if (missing > 1e-12 && (tails == Tails::keep || pilot.size() < 64)) {
     const double per_cell = 1 / (frame.unit * summary.resolution);
-    Nodes rest = sort_rows(sample, 0, [&](double value) {
+    Nodes rest = distinct_rows(sample, 0, [&](double value) {
       const double position = (value - frame.origin) * per_cell;
       return std::ranges::none_of(windows, [&](Window window) {
         return position >= window.first && position < window.end;
@@ -227,7 +220,6 @@ std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, do
   if (nodes.size() < 2 || !(share > 0.5 && share < 1.001 && sum_of(nodes.own) < kInfinity))
     return std::nullopt;
   finish(sample, domain, frame, summary);
-  summary.tied = summary.tied || probe_for_ties(sample);
   return summary;
 }
 

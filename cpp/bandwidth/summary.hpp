@@ -39,21 +39,30 @@ Summary sort_sample(const Sample& sample, const Domain& domain);
 
 enum class Tails { leave_out, keep };
 
-/// Pools the rows in cells `refinement` times narrower than `fine_width`, in one pass for each
-/// distant cluster. A pilot sample places the cells. Rows beyond them lie where the density is too
+/// Pools the rows in cells `refinement` times narrower than `fine_width`, in one pass.
+/// A pilot sample places the cells. Rows beyond them lie where the density is too
 /// low to bear on its squared error, and are left out or sorted. Empty if the data would need too
 /// many cells.
 std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, double refinement,
                                   Tails tails);
 
+/// Cells [first, end), counted from the origin.
+struct Window {
+  double first, end;
+};
+
+constexpr std::size_t kMaxWindows = 6;
+
 /// Adds rows [begin, end) to slots of (count, sum of offsets), or with weights (sum of weights,
 /// weighted sum of offsets, sum of squared weights, unused). A row's position in cells is
-/// (value * scale - origin) * per_cell - first. Slot 0 takes the rows outside `count` cells.
+/// (value * scale - origin) * per_cell. Slot 0 takes the rows outside the windows, and the windows'
+/// cells follow in order.
 struct PoolingTask {
   const Sample& sample;
   std::size_t begin, end;
-  double scale, origin, per_cell, first;
-  std::size_t count;
+  double scale, origin, per_cell;
+  const Window* windows;
+  std::size_t window_count;
   double* slots;
 };
 

@@ -30,7 +30,6 @@ void add_block(const std::int32_t* slot, const double* offsets, const double* we
 template <>
 void pool_rows<kIsa>(const PoolingTask& task) {
   const double scale = task.scale, origin = task.origin, per_cell = task.per_cell;
-  const double before = task.first - 1, past = static_cast<double>(task.count + 1);
   double buffer[kBlock] = {}, weight_buffer[kBlock], offsets[kBlock];
   std::int32_t slot[kBlock];
   for (std::size_t at = task.begin; at < task.end; at += kBlock) {
@@ -38,10 +37,15 @@ void pool_rows<kIsa>(const PoolingTask& task) {
     const std::size_t count = std::min(kBlock, task.end - at);
     const double* values = task.sample.values.read(at, count, buffer);
     if (count < kBlock && values != buffer) values = std::copy_n(values, count, buffer) - count;
-    for (std::size_t i = 0; i < kBlock; i += kLanes) {
-      const Batch position = (load(values + i) * scale - origin) * per_cell - before;
-      store(offsets + i,
-            xsimd::select((position >= 1.0) & (position < past), position, Batch(0.0)));
+    double from = 1;
+    for (std::size_t w = 0; w < task.window_count; ++w) {
+      const double shift = task.windows[w].first - from, to = task.windows[w].end - shift;
+      for (std::size_t i = 0; i < kBlock; i += kLanes) {
+        const Batch place = (load(values + i) * scale - origin) * per_cell - shift;
+        const Batch elsewhere = w == 0 ? Batch(0.0) : load(offsets + i);
+        store(offsets + i, xsimd::select((place >= from) & (place < to), place, elsewhere));
+      }
+      from = to;
     }
     for (std::size_t i = 0; i < kBlock; ++i) {
       slot[i] = static_cast<std::int32_t>(offsets[i]);

@@ -30,10 +30,12 @@ struct NoiseMeter {
   Spectrum spectrum;
   double peakedness;
 
-  Noise operator()(double g) {
+  double level(double g) {
     const kde::Shape band = normal_derivative(8);
-    return {spectrum.sum(band, g) * g / band(0), std::sqrt(2.5 * peakedness * g)};
+    return spectrum.sum(band, g) * g / band(0);
   }
+
+  double error(double g) const { return std::sqrt(2.5 * peakedness * g); }
 };
 
 /// The greatest common divisor of the nodes' counts: how often the whole sample was repeated.
@@ -89,17 +91,13 @@ struct UnevenSteps {
   }
 };
 
-/// The gaps between neighbours among the four commonest values, and among the eight commonest, in
-/// order. Each comes with the mass of its pair.
-std::vector<std::pair<double, double>> gaps_between_peaks(const Nodes& nodes) {
-  std::vector<std::pair<double, double>> gaps;
-  std::vector<std::size_t> peaks = commonest(nodes, 8);
+/// The gaps between neighbours among the first four of some nodes, and among the first eight.
+std::vector<double> gaps_between(const Nodes& nodes, std::vector<std::size_t> peaks) {
+  std::vector<double> gaps;
   for (const std::size_t count : {4, 8}) {
     std::sort(peaks.begin(), peaks.begin() + count);
-    for (std::size_t k = 1; k < count; ++k) {
-      const std::size_t left = peaks[k - 1], right = peaks[k];
-      gaps.emplace_back(nodes.x[right] - nodes.x[left], nodes.mass[left] * nodes.mass[right]);
-    }
+    for (std::size_t k = 1; k < count; ++k)
+      gaps.push_back(nodes.x[peaks[k]] - nodes.x[peaks[k - 1]]);
   }
   std::ranges::sort(gaps);
   return gaps;
@@ -109,20 +107,25 @@ std::vector<std::pair<double, double>> gaps_between_peaks(const Nodes& nodes) {
 /// to match; 0 if there is none.
 ///
 /// Heaps come back at even distances and copies do not. So a second difference of the masses at the
-/// heaps' spacing cancels them, and leaves the noise. Among `sparse` values, the pair that
-/// suggested a spacing is no evidence for it.
-double heap_spacing(const Nodes& nodes, double step, bool sparse, Noise& noise) {
+/// heaps' spacing cancels them, and leaves the noise. The commonest values suggest the spacings.
+double heap_spacing(const Nodes& nodes, double step, Noise& noise) {
   const double alone = sum_of(nodes.own);
   if (nodes.size() < 2 * kFewestValues || noise.level < 2 * alone) return 0;
-  const double at_zero = pairs_near(nodes, 0, step);
+  std::vector<std::size_t> peaks = commonest(nodes, 32);
+  const std::vector<double> gaps = gaps_between(nodes, peaks);
+  std::ranges::sort(peaks);
+  Points tall;
+  for (const std::size_t i : peaks)
+    tall.x.push_back(nodes.x[i]), tall.mass.push_back(nodes.mass[i]);
   double tried = step;
-  for (const auto& [gap, its_pair] : gaps_between_peaks(nodes)) {
+  for (const double gap : gaps) {
     if (gap < tried + step / 2) continue;
     tried = gap;
+    if (pairs_near(tall, gap, step) < 0.3 * sum_of_squares(tall.mass)) continue;
+    const double at_zero = pairs_near(nodes, 0, step);
     const double level =
         at_zero - (4 * pairs_near(nodes, gap, step) - pairs_near(nodes, 2 * gap, step)) / 3;
-    const double doubt = sparse ? 4 * its_pair / 3 : 0;
-    if (level < 1.3 * alone + noise.level / 8 && level + doubt < 0.65 * noise.level) {
+    if (level < std::min(1.3 * alone + noise.level / 8, 0.65 * noise.level)) {
       noise = {std::max(level - noise.level / 16, alone), std::sqrt(3 * at_zero)};
       return gap;
     }
@@ -137,30 +140,33 @@ Noise measure_noise(const Summary& summary, double step, double g, Ties& ties) {
   const double alone = sum_of(nodes.own), at_zero = sum_of_squares(nodes.mass);
   NoiseMeter meter{{nodes, {}, summary.domain, summary.resolution, {kCells, kGaussianReach}},
                    summary.peakedness};
-  Noise noise = meter(g);
-  // Power that rises with the wavelength comes from the density's own shape, such as a jump.
-  if (meter(4 * g).level > noise.level * std::max(2.5, std::exp(9 * noise.error))) {
-    noise.level = alone;
-  }
+  Noise noise{at_zero, meter.error(g)};
   // Rounding puts as many pairs one step apart as at distance zero.
-  const bool sparse = summary.resolution == 0 && noise.error < 0.3 &&
-                      pairs_near(nodes, 0, 2 * step) - at_zero < (at_zero - alone) / 3;
-  if (sparse) {
-    noise.level = at_zero;
-  } else if (const UnevenSteps uneven(nodes); uneven.level < 0.65 * noise.level) {
-    noise = {uneven.level, std::max(noise.error, std::sqrt(3 * at_zero))};
-    ties.blend(uneven.step, kStepsPerBandwidth);
+  if (summary.resolution == 0 && noise.error < 0.3 &&
+      pairs_near(nodes, 0, 2 * step) - at_zero < (at_zero - alone) / 3) {
+    g = std::max(g, 2 * summary.fine_width);
+  } else {
+    noise.level = meter.level(g);
+    // Power that rises with the wavelength comes from the density's own shape, such as a jump.
+    if (meter.level(4 * g) > noise.level * std::max(2.5, std::exp(9 * noise.error))) {
+      noise.level = alone;
+    }
+    if (const UnevenSteps uneven(nodes); uneven.level < 0.65 * noise.level) {
+      noise = {uneven.level, std::max(noise.error, std::sqrt(3 * at_zero))};
+      ties.blend(uneven.step, kStepsPerBandwidth);
+    }
   }
-  if (const double spacing = heap_spacing(nodes, step, sparse, noise); spacing > 0) {
+  if (const double spacing = heap_spacing(nodes, step, noise); spacing > 0) {
     ties.blend(spacing, kHeapsPerBandwidth);
     g = std::max(g, spacing);
   }
   // Uneven heaps, such as those of prices, add power only up to their typical spacing.
   while (noise.level > 1.5 * alone && (g *= std::numbers::sqrt2) < summary.domain.span() / 2) {
-    const auto [level, error] = meter(g);
+    const double error = meter.error(g);
     if (!(error < 0.8)) break;
-    if (std::max(level, alone) < 0.7 * noise.level * std::exp(-3 * error)) {
-      noise = {std::max(level, alone), error};
+    const double level = std::max(meter.level(g), alone);
+    if (level < 0.7 * noise.level * std::exp(-3 * error)) {
+      noise = {level, error};
       ties.blend(1.15 * g, kHeapsPerBandwidth);
     }
   }

@@ -70,3 +70,11 @@ def test_metropolis_output_is_neither_a_comb_nor_blurred(method, effective_size,
     x = metropolis(lambda at: np.exp(-at * at / 2), 4000, 4, rng)
     h = ev.select_bandwidth(x, method, effective_size=effective_size)
     assert h == pytest.approx(1.06 * len(np.unique(x)) ** -0.2, rel=0.4)
+
+
+@pytest.mark.parametrize("coefficient", [0, 0.5, 0.99])
+def test_a_long_chain_has_the_size_that_its_correlation_implies(coefficient, rng):
+    x = autoregression(300_001, coefficient, rng)
+    size = ev.KDE(x, bandwidth=1, effective_size="autocorrelation").effective_size
+    # Three standard errors, at the highest correlation.
+    assert size == pytest.approx(len(x) * (1 - coefficient) / (1 + coefficient), rel=0.25)

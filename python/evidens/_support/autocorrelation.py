@@ -4,27 +4,40 @@ import numpy as np
 
 from .types import Floats
 
+#: Longer chains are summed in this many batches, which leaves an error of about 4% in the time.
+_MOST_BATCHES = 8192
+
 
 def autocorrelation_time(series: Floats) -> Floats:
     """Integrated autocorrelation time of each quantity in a (..., chain, draw) array.
 
-    Geyer's initial monotone sequence on FFT autocovariances. They are taken about the mean of all
-    chains, so chains that disagree count as correlated. A constant series gives 1.
+    Autocovariances are taken about the mean of all chains, so chains that disagree count as
+    correlated. A constant series gives 1. O(n).
     """
     draws = series.shape[-1]
     if draws < 4:
         return np.ones(series.shape[:-2])
     centred = series - series.mean(axis=(-2, -1), keepdims=True)
+    squares = np.einsum("...ij,...ij->...", centred, centred)
+    if draws > _MOST_BATCHES:
+        # Summing neighbours keeps the variance of the total.
+        starts = np.arange(0, draws, -(-draws // _MOST_BATCHES))
+        centred = np.add.reduceat(centred, starts, axis=-1)
+    time = np.divide(_total_variance(centred), squares, out=np.ones_like(squares), where=squares > 0)
+    # Antithetic chains have times below 1; the floor is the one Stan uses.
+    return np.maximum(time, 1 / max(np.log10(draws * series.shape[-2]), 1))
+
+
+def _total_variance(centred: Floats) -> Floats:
+    """The variance of the sum over chains and draws, by Geyer's initial monotone sequence."""
+    draws = centred.shape[-1]
     length = _fast_length(2 * draws)
     spectrum = np.fft.rfft(centred, length)
-    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=-2)
+    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=-2)
     covariance = np.fft.irfft(power, length)[..., : draws - draws % 2]
     pairs = covariance[..., ::2] + covariance[..., 1::2]
     total = np.maximum(np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
-    variance = covariance[..., 0]
-    time = np.divide(2 * total - variance, variance, out=np.ones_like(total), where=variance > 0)
-    # Antithetic chains have times below 1; the floor is the one Stan uses.
-    return np.maximum(time, 1 / max(np.log10(draws * series.shape[-2]), 1))
+    return 2 * total - covariance[..., 0]
 
 
 def _fast_length(minimum: int) -> int:

@@ -46,15 +46,14 @@ def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, fl
     if power(4 * g)[0] > level * max(2.5, math.exp(min(9 * error, 700))):
         level = alone
     one_apart = _pairs_near(nodes, 0, 2 * step) - at_zero
-    sparse = not nodes.resolution and error < 0.3 and one_apart < (at_zero - alone) / 3
     uneven_level, uneven_step = _uneven_steps(nodes)
     widest_step, spacing = step, 0.0
-    if sparse:
-        level = at_zero
+    if not nodes.resolution and error < 0.3 and one_apart < (at_zero - alone) / 3:
+        level, g = at_zero, max(g, 2 * nodes.fine_width)
     elif uneven_level < 0.65 * level:
         level, error = uneven_level, max(error, math.sqrt(3 * at_zero))
         widest_step = max(step, uneven_step)
-    if heaps := _heaps(nodes, step, sparse, level):
+    if heaps := _heaps(nodes, step, level):
         level, error, spacing = heaps
         g = max(g, spacing)
     while level > 1.5 * alone and (g := g * math.sqrt(2)) < nodes.span / 2:
@@ -96,20 +95,23 @@ def _uneven_steps(nodes: Nodes) -> tuple[float, float]:
     return float(inner.sum() + nodes.own[0] + nodes.own[-1]), float(step)
 
 
-def _heaps(nodes: Nodes, step: float, sparse: bool, level: float) -> tuple[float, ...] | None:
+def _heaps(nodes: Nodes, step: float, level: float) -> tuple[float, ...] | None:
     """The level and error that a second difference at the heaps' spacing leaves; that spacing."""
     x, mass, alone = nodes.x, nodes.mass, nodes.own.sum()
     if len(x) < 16 or level < 2 * alone:
         return None
     commonest = np.argsort(-counts(mass, nodes.own).round(6), kind="stable")
     pairs = [*pairwise(sorted(commonest[:4])), *pairwise(sorted(commonest[:8]))]
+    tall = replace(nodes, x=x[commonest[:32]], mass=mass[commonest[:32]])
     tried, at_zero = step, _pairs_near(nodes, 0, step)
-    for gap, its_pair in sorted((x[j] - x[i], mass[i] * mass[j]) for i, j in pairs):
+    for gap in sorted(x[j] - x[i] for i, j in pairs):
         if gap < tried + step / 2:
             continue
         tried = gap
+        if _pairs_near(tall, gap, step) < 0.3 * tall.mass @ tall.mass:
+            continue
         left = at_zero - (4 * _pairs_near(nodes, gap, step) - _pairs_near(nodes, 2 * gap, step)) / 3
-        if left < 1.3 * alone + level / 8 and left + sparse * 4 * its_pair / 3 < 0.65 * level:
+        if left < min(1.3 * alone + level / 8, 0.65 * level):
             return max(left - level / 16, alone), math.sqrt(3 * at_zero), gap
     return None
 
