@@ -25,10 +25,11 @@ Doubles shape_values(const PackedShape& packed, const Doubles& u) {
 
 bool is_increasing(const Doubles& points) {
   const auto values = view(points);
-  const auto out_of_order = [](double a, double b) { return !(a <= b); };
-  return values.empty() ||
-         (std::isfinite(values.front()) && std::isfinite(values.back()) &&
-          std::adjacent_find(values.begin(), values.end(), out_of_order) == values.end());
+  if (values.empty()) return true;
+  double disorder = 0;  // with no early exit, the loop vectorises
+  for (std::size_t i = 1; i < values.size(); ++i)
+    disorder = values[i - 1] <= values[i] ? disorder : 1;
+  return disorder == 0 && std::isfinite(values.front()) && std::isfinite(values.back());
 }
 
 Doubles cell_powers(const py::array& values, const MaybeArray& weights, double origin, double width,
@@ -54,6 +55,26 @@ Doubles binned_sums(const py::array& values, const MaybeArray& weights, double l
   double* out = sums.mutable_data();
   without_gil([&] { kde::binned_sums(observations, shapes, bandwidth, view(points), out); });
   return sums;
+}
+
+/// Null unless the points are finite and in order.
+std::optional<Doubles> binned_density(const py::array& values, const MaybeArray& weights,
+                                      double low, double high, double total_weight,
+                                      const PackedShape& packed, bool is_signed, double bandwidth,
+                                      const Doubles& points) {
+  require_bandwidth(bandwidth);
+  if (!is_increasing(points)) return {};
+  const Column data = column(values);
+  const kde::Observations observations{data, weights_for(data, weights), low, high};
+  const kde::Shape shape = shape_view(packed);
+  Doubles density(points.size());
+  const std::span<double> out = mutable_view(density);
+  without_gil([&] {
+    kde::binned_sums(observations, {&shape, 1}, bandwidth, view(points), out.data());
+    const double per_weight = 1 / total_weight, per_unit = 1 / bandwidth;
+    for (double& sum : out) sum = (is_signed ? sum : std::abs(sum)) * per_weight * per_unit;
+  });
+  return density;
 }
 
 py::tuple sorted_sums(const Doubles& values, const std::optional<Doubles>& weights,
@@ -142,6 +163,7 @@ const Submodule submodule("kde", [](py::module_& module) {
   module.def("is_increasing", is_increasing);
   module.def("cell_powers", cell_powers);
   module.def("binned_sums", binned_sums);
+  module.def("binned_density", binned_density);
   module.def("sorted_sums", sorted_sums);
   module.def("panel_tails", panel_tails);
   module.def("panel_quantiles", panel_quantiles);

@@ -1,20 +1,16 @@
 #include "kde/binned_sums.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <vector>
 
 #include "kde/gaussian_cells.hpp"
 #include "kde/layout.hpp"
 #include "kde/nearby.hpp"
 #include "kde/sweep.hpp"
+#include "support/sort.hpp"
 
 namespace evidens::kde {
 namespace {
-
-void check_cell_count(double cells) {
-  if (!(cells < kMaxCells)) throw std::length_error("too many points for one pass over the data");
-}
 
 class Summation {
  public:
@@ -37,7 +33,8 @@ class Summation {
 
  private:
   void polynomial() const {
-    check_cell_count(4.0 * static_cast<double>(longest_.breaks.size() * points_.size()));
+    if (data_.values.size < points_.size()) return by_sorting();
+    if (4 * longest_.breaks.size() * points_.size() >= kMaxCells) return by_sorting();
     std::optional<UnevenCells> cells = grid_cells(data_, longest_, bandwidth_, points_);
     if (!cells) {
       const std::vector<double> edges = crossings(data_, longest_, bandwidth_, points_);
@@ -56,6 +53,8 @@ class Summation {
     const auto runs = lattice_runs(data_, points_, longest_.gaussian_reach() * unit_, width);
     if (!runs) return by_sorting();
     if (runs->empty()) return;
+    const std::size_t cells = runs->back().first_cell + runs->back().cells.count;
+    if (cells > std::min(data_.values.size + 2048, kMaxCells)) return by_sorting();
     const PowerSums powers = bin_runs(*runs, width);
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       gaussian_cell_sums({powers, *runs, shapes_[i], unit_, points_, sums_ + i * points_.size()});
@@ -67,11 +66,8 @@ class Summation {
     const auto bin = [&](const auto& cells) {
       return bin_powers(data_.values, data_.weights, cells, width, kGaussianCellTerms);
     };
-    const std::size_t count = runs.back().first_cell + runs.back().cells.count;
-    check_cell_count(static_cast<double>(count));
     if (runs.size() == 1) return bin(runs.front().cells);
     std::vector<double> edges;
-    edges.reserve(count + 1);
     for (const Run& run : runs) {
       for (std::size_t i = 0; i <= run.cells.count; ++i) {
         edges.push_back(run.cells.origin + static_cast<double>(i) * width);
@@ -80,20 +76,15 @@ class Summation {
     return bin(UnevenCells(edges, data_.values));
   }
 
-  /// For bandwidths so near the spacing of float64 that no lattice of cells exists there.
+  /// For cells that would outnumber the observations, or that float64 is too coarse to hold.
   void by_sorting() const {
-    std::vector<std::pair<double, double>> rows;
-    for (std::size_t i = 0; i < data_.values.size; ++i) {
-      const double value = data_.values[i];
-      if (std::isfinite(value)) rows.emplace_back(value, data_.weights ? data_.weights[i] : 1.0);
+    std::vector<double> values(data_.values.size), weights(data_.weights.size);
+    if (data_.weights) {
+      sort_pairs(data_.values, data_.weights, values.data(), weights.data());
+    } else {
+      sort_values(data_.values, values.data());
     }
-    std::sort(rows.begin(), rows.end(), [](auto& a, auto& b) { return a.first < b.first; });
-    std::vector<double> values, weights;
-    for (const auto& [value, weight] : rows) {
-      values.push_back(value);
-      weights.push_back(weight);
-    }
-    sweep({values, weights.data()});
+    sweep({values, data_.weights ? weights.data() : nullptr});
   }
 
   void sweep(const Sources& sources) const {

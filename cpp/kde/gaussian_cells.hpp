@@ -30,7 +30,7 @@ struct GaussianCellTask {
 /// rule gives that integral to 1e-17. So the cells are spread onto the lattice's nodes by one half,
 /// and the nodes gathered into a polynomial for each point's cell by the other: 16 products for
 /// each pair of neighbours, where translating one expansion into another takes 64. Both halves are
-/// interpolated at Chebyshev points. O(cells + points), threaded; error below 3e-11 of the peak.
+/// interpolated at Chebyshev points. O(cells + points), threaded; error below 4e-11 of the peak.
 void gaussian_cell_sums(const GaussianCellTask& task);
 
 /// The sums at points [begin, end).

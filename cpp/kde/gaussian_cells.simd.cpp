@@ -20,7 +20,7 @@ constexpr Index kAbreast = 4;
 /// Cells within reach on one side, for the shape with the most terms.
 constexpr Index kMaxReach = 96;
 constexpr Index kRing = 256;
-static_assert(kRing >= 2 * (kMaxReach + kAbreast));
+static_assert(kRing >= 2 * (kMaxReach + 2 * kAbreast));
 
 /// The Chebyshev points of [-1/2, 1/2].
 constexpr double kChebyshev[kTerms] = {
@@ -119,17 +119,23 @@ class Transform {
     const EvenCells& cells = run.cells;
     const double per_width = 1 / cells.width, limit = static_cast<double>(cells.count + kRing);
     Index next_node = std::numeric_limits<Index>::min();
-    while (begin < end) {
-      if (++cells_done_ % 4096 == 0) checkpoint();
+    for (std::size_t blocks = 1; begin < end; ++blocks) {
+      if (blocks % 4096 == 0) checkpoint();
       const double position = std::floor((task_.points[begin] - cells.origin) * per_width);
-      const auto cell = static_cast<Index>(std::abs(position) < limit ? position : limit);
-      for (next_node = std::max(next_node, cell - reach_); next_node <= cell + reach_;
+      const auto first = static_cast<Index>(std::abs(position) < limit ? position : limit);
+      for (next_node = std::max(next_node, first - reach_); next_node < first + kAbreast + reach_;
            next_node += kAbreast) {
         spread(run, next_node);
       }
-      double terms[kTerms];
-      store_terms(terms, gather(cell));
-      begin = evaluate(terms, cells.origin + (position + 0.5) * cells.width, per_width, begin, end);
+      double terms[kAbreast][kTerms];
+      gather(first, terms);
+      const std::size_t start = begin;
+      for (Index i = 0; i < kAbreast; ++i) {
+        const double anchor =
+            cells.origin + (position + 0.5 + static_cast<double>(i)) * cells.width;
+        begin = evaluate(terms[i], anchor, per_width, begin, end);
+      }
+      begin = std::max(begin, start + 1);  // even if another thread has edited the points
     }
   }
 
@@ -155,19 +161,16 @@ class Transform {
     }
   }
 
-  /// The sum, as a polynomial in the offset within `cell`.
-  Polynomial gather(Index cell) {
-    const double* nodes = &nodes_[(cell - reach_) & (kRing - 1)];
+  /// The sum as a polynomial in each of kAbreast cells from `first` on.
+  void gather(Index first, double (*terms)[kTerms]) {
+    const double* nodes = &nodes_[(first - reach_) & (kRing - 1)];
     auto sums = zero_sums();
-    for (Index node = 0; node <= 2 * reach_; node += kAbreast) {
+    for (Index node = 0; node <= 2 * reach_; ++node) {
       for (Index i = 0; i < kAbreast; ++i) {
-        add_multiple(sums[i], nodes[node + i], gather_[reach_ - node - i]);
+        add_multiple(sums[i], nodes[node + i], gather_[reach_ - node]);
       }
     }
-    for (Index i = 1; i < kAbreast; ++i) {
-      for (std::size_t part = 0; part < kParts; ++part) sums[0][part] += sums[i][part];
-    }
-    return sums[0];
+    for (Index i = 0; i < kAbreast; ++i) store_terms(terms[i], sums[i]);
   }
 
   /// Writes the sums of one cell's points, and returns the first point past it. It may write a few
@@ -185,8 +188,9 @@ class Transform {
         sum = sum * square + (t * terms[k - 1] + terms[k - 2]);
       }
       is_whole ? store(task_.sums + at, sum) : store_first(task_.sums + at, end - at, sum);
-      const std::size_t inside = std::countr_one((t <= 0.5).mask());
-      if (inside < kLanes || !is_whole) return std::clamp(at + inside, begin + 1, end);
+      // The margin takes in a first point that rounding has put in the cell before its own.
+      const std::size_t inside = std::countr_one((t <= 0.5001).mask());
+      if (inside < kLanes || !is_whole) return std::min(at + inside, end);
     }
   }
 
@@ -194,8 +198,7 @@ class Transform {
   Index reach_;
   Stencil spread_, gather_;
   /// The latest nodes, each held twice so that any window of them is contiguous.
-  double nodes_[2 * kRing] = {};
-  std::size_t cells_done_ = 0;
+  double nodes_[2 * kRing];
 };
 
 }  // namespace
@@ -204,6 +207,7 @@ template <>
 void spread_and_gather<kIsa>(const GaussianCellTask& task, std::size_t begin, std::size_t end) {
   Transform transform(task);
   for (const Run& run : task.runs) {
+    checkpoint();
     transform.run(run, std::max(begin, run.begin), std::min(end, run.end));
   }
 }

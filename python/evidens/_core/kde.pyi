@@ -18,6 +18,18 @@ def binned_sums(
     points: Floats,
     /,
 ) -> Floats: ...
+def binned_density(
+    values: Numbers,
+    weights: Numbers | None,
+    low: float,
+    high: float,
+    total_weight: float,
+    shape: Packed,
+    is_signed: bool,
+    bandwidth: float,
+    points: Floats,
+    /,
+) -> Floats | None: ...
 def sorted_sums(
     values: Floats,
     weights: Floats | None,

@@ -12,6 +12,7 @@ from .kernels import Kernel, as_kernel
 from .sample import Sample, read_sample
 
 _BOUNDARIES = ("linear", "reflect", "periodic")
+_COMMON = frozenset(("bandwidth", "kernel", "weights", "log_weights", "nan_policy"))
 
 
 class DensityOptions(TypedDict, total=False):
@@ -30,9 +31,9 @@ class DensityOptions(TypedDict, total=False):
     adaptive: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Options:
-    """How to smooth a sample."""
+    """How to smooth a sample. Never changed, though not frozen: that would slow every call."""
 
     kernel: Kernel
     #: A selector's name or a positive number. For d > 1 it may be a vector, checked with the matrix
@@ -59,33 +60,38 @@ def prepare(
         known_layout,
     )
     options = read_options(keywords, sample.dimensions)
-    check_inside(sample, options)
+    if options.bounds:
+        check_inside(sample, options)
     return sample, options
 
 
 def read_options(keywords: DensityOptions, dimensions: int) -> Options:
     """The options that do not describe the rows."""
+    bandwidth = keywords.get("bandwidth", "auto")
+    if dimensions == 1 and not isinstance(bandwidth, str):
+        bandwidth = _one_positive(bandwidth, "bandwidth")
+    options = Options(as_kernel(keywords.get("kernel", "gaussian")), bandwidth)
+    if not _COMMON.issuperset(keywords):
+        _read_rarer(options, keywords, dimensions)
+    return options
+
+
+def _read_rarer(options: Options, keywords: DensityOptions, dimensions: int) -> None:
     if unknown := keywords.keys() - DensityOptions.__optional_keys__:
         known = ", ".join(DensityOptions.__annotations__)
         raise TypeError(f"unknown option {min(unknown)!r}; the options are {known}")
-    bandwidth, matrix = keywords.get("bandwidth", "auto"), keywords.get("bandwidth_matrix")
-    if matrix is not None and not (isinstance(bandwidth, str) and bandwidth == "auto"):
-        raise ValueError("give bandwidth or bandwidth_matrix, not both")
-    if dimensions == 1 and matrix is not None:
-        bandwidth, matrix = math.sqrt(_one_positive(matrix, "bandwidth_matrix")), None
-    elif dimensions == 1 and not isinstance(bandwidth, str):
-        bandwidth = _one_positive(bandwidth, "bandwidth")
-    options = Options(
-        as_kernel(keywords.get("kernel", "gaussian")),
-        bandwidth,
-        matrix,
-        _read_bounds(keywords.get("bounds"), dimensions),
-        check_choice(keywords.get("boundary", "linear"), "boundary", _BOUNDARIES),
-        check_flag(keywords.get("bias_correction", False), "bias_correction"),
-        check_flag(keywords.get("adaptive", False), "adaptive"),
-    )
+    if (matrix := keywords.get("bandwidth_matrix")) is not None:
+        if not (isinstance(options.bandwidth, str) and options.bandwidth == "auto"):
+            raise ValueError("give bandwidth or bandwidth_matrix, not both")
+        if dimensions == 1:
+            options.bandwidth = math.sqrt(_one_positive(matrix, "bandwidth_matrix"))
+        else:
+            options.bandwidth_matrix = matrix
+    options.bounds = _read_bounds(keywords.get("bounds"), dimensions)
+    options.boundary = check_choice(keywords.get("boundary", "linear"), "boundary", _BOUNDARIES)
+    options.bias_correction = check_flag(keywords.get("bias_correction", False), "bias_correction")
+    options.adaptive = check_flag(keywords.get("adaptive", False), "adaptive")
     _check_combination(options)
-    return options
 
 
 def check_inside(sample: Sample, options: Options) -> None:
@@ -103,7 +109,7 @@ def check_inside(sample: Sample, options: Options) -> None:
 
 
 def _one_positive(value: Any, name: str) -> float:
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, (list, tuple, np.ndarray)):
         if np.size(value) != 1:
             raise ValueError(f"{name} must be one number for one-dimensional data; got {value!r}")
         value = np.asarray(value).item()

@@ -16,9 +16,12 @@ from .._support.types import Floats, Numbers
 MAX_DIMENSIONS = 4096
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Sample:
-    """Finite observations with positive weights. The arrays may still be the caller's own."""
+    """Finite observations with positive weights. The arrays may still be the caller's own.
+
+    It is never changed, though not frozen: that would slow every call.
+    """
 
     #: (n,), or (n, d) with d > 1.
     values: Numbers
@@ -87,29 +90,17 @@ def read_sample(
     if is_column := values.shape[1:] == (1,):
         values = values[:, 0]
     weights = _raw_weights(weights, log_weights, len(values))
-    extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
+    low, high, total = _extent(values)
+    weight_sums = _weight_sums(weights, len(values))
     kept = weightless = None
-    if weight_sums is None or not all(math.isfinite(extent[2]) for extent in extents):
+    if weight_sums is None or not math.isfinite(total):
         values, weights, kept, weightless = _usable_rows(values, weights, omit)
-        extents, weight_sums = _extents(values), _weight_sums(weights, len(values))
+        low, high, _ = _extent(values)
+        weight_sums = _weight_sums(weights, len(values))
         assert weight_sums is not None
-    low, high = extents[0][:2] if values.ndim == 1 else np.array(extents).T[:2]
-    total, squares = weight_sums
-    kish = total * (total / squares)
-    sample = Sample(
-        values,
-        weights,
-        total,
-        kish,
-        kish,
-        low,
-        high,
-        False,
-        names,
-        kept,
-        weightless,
-        is_column=is_column,
-    )
+    sample = Sample(values, weights, *weight_sums, weight_sums[1], low, high)
+    sample.names, sample.is_column = names, is_column
+    sample.kept, sample.weightless = kept, weightless
     return sample if effective_size is None else _with_effective_size(sample, effective_size)
 
 
@@ -154,21 +145,26 @@ def _raw_weights(weights: Any, log_weights: Any, rows: int) -> Numbers | None:
     return relative_weights(logs)
 
 
-def _extents(values: Numbers) -> list[tuple[float, float, float, float]]:
+def _extent(values: Numbers) -> tuple[Any, Any, float]:
+    """Each column's least and greatest value, and a sum that is NaN if any value is."""
     support = primitives("support")
     if values.ndim == 1:
-        return support.scan(values, 1)
+        return support.scan(values, 1)[0][:3]
     if values.flags.c_contiguous and values.shape[1] <= support.MAX_SCAN_COLUMNS:
-        return support.scan(values.reshape(-1), values.shape[1])
-    return [support.scan(column, 1)[0] for column in values.T]
+        extents = support.scan(values.reshape(-1), values.shape[1])
+    else:
+        extents = [support.scan(column, 1)[0] for column in values.T]
+    low, high = np.array(extents).T[:2]
+    return low, high, sum(extent[2] for extent in extents)
 
 
 def _weight_sums(weights: Numbers | None, rows: int) -> tuple[float, float] | None:
-    """The sum and the sum of squares; None if the weights need a closer look."""
+    """The total weight and Kish's size; None if the weights need a closer look."""
     if weights is None:
         return float(rows), float(rows)
-    ((low, high, total, squares),) = _extents(weights)
-    return (total, squares) if low > 0 and 1e-30 < high < 1e30 and total > 0 else None
+    ((low, high, total, squares),) = primitives("support").scan(weights, 1)
+    usable = low > 0 and 1e-30 < high < 1e30 and total > 0
+    return (total, total * (total / squares)) if usable else None
 
 
 def _usable_rows(

@@ -68,6 +68,22 @@ def binned_sums(
     return sums
 
 
+def binned_density(
+    values: Numbers,
+    weights: Numbers | None,
+    low: float,
+    high: float,
+    total_weight: float,
+    shape: Any,
+    is_signed: bool,
+    bandwidth: float,
+    points: Floats,
+) -> Floats:
+    """The kernel's sums as a density."""
+    (sums,) = binned_sums(values, weights, low, high, [shape], bandwidth, points)
+    return (sums if is_signed else abs(sums)) / total_weight / bandwidth
+
+
 def sorted_sums(
     values: Floats,
     weights: Floats | None,

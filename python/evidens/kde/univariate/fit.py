@@ -14,9 +14,10 @@ from ..options import Options
 from ..sample import Sample
 from .criteria import MOST_REFITS, leave_one_out_logs, refitted_logs, refuse_signed
 from .cumulative import KernelMixture, Tabulated
-from .grid import curve_values, read_points
+from .grid import curve_values, read_points, requested_values
 from .model import Model
 from .peaks import Peaks
+from .plain import PlainCurve
 from .pointwise import Pointwise
 from .refined import widening
 from .sums import Sums
@@ -35,9 +36,21 @@ def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> bandwid
     return selection
 
 
+def _chosen(sample: Sample, options: Options) -> tuple[bandwidth.Selection | None, float]:
+    selection = select(sample, options) if isinstance(options.bandwidth, str) else None
+    h = selection.bandwidth if selection else options.bandwidth
+    if not 1e-306 <= h <= 1e306:
+        raise ValueError(f"bandwidth is {h}, outside 1e-306 to 1e306. Rescale the data")
+    return selection, h
+
+
 def density(sample: Sample, options: Options, points: Any) -> Curve:
     """One curve, from the caller's own arrays."""
-    return Fit(sample, options, reused=False).grid(points)
+    if points is None or options.bounds or options.adaptive or options.bias_correction:
+        return Fit(sample, options, reused=False).grid(points)
+    selection, h = _chosen(sample, options)
+    at, values = requested_values(PlainCurve(sample, options, h), points)
+    return Curve(at, values, h, None, selection, sample.names)
 
 
 class Fit:
@@ -45,12 +58,7 @@ class Fit:
 
     def __init__(self, sample: Sample, options: Options, *, reused: bool = True) -> None:
         self._sample = sample
-        self.selection = select(sample, options) if isinstance(options.bandwidth, str) else None
-        self.bandwidth: float = self.selection.bandwidth if self.selection else options.bandwidth
-        if not 1e-306 <= self.bandwidth <= 1e306:
-            raise ValueError(
-                f"bandwidth is {self.bandwidth}, outside 1e-306 to 1e306. Rescale the data"
-            )
+        self.selection, self.bandwidth = _chosen(sample, options)
         sums = Sums(sample.values, sample.weights, sample.low, sample.high, reused=reused)
         self.model = Model(
             sums, sample.total_weight, sample.effective_size, options, self.bandwidth

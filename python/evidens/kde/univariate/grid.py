@@ -51,7 +51,7 @@ def curve_values(model: Model, points: Any) -> tuple[Floats, Floats]:
 
 def requested_values(model: Curves, points: Any) -> tuple[Floats, Floats]:
     """The same for a count or a vector of points."""
-    if isinstance(points, int | np.integer):
+    if isinstance(points, (int, np.integer)):
         count = check_count(points, "points", minimum=2, maximum=MAX_POINTS)
         grid = _even_points(*span(model), count)
     else:

@@ -65,12 +65,12 @@ class Sums:
         return Sums(values, weights, float(values.min()), float(values.max())), float(total)
 
     def at(self, shapes: Sequence[Shape], h: float, points: Floats) -> Floats:
-        """A row for each shape, within 2e-11 of its largest sum. Shapes share their support."""
+        """A row for each shape, within 4e-11 of its largest sum. Shapes share their support."""
         core, size = primitives("kde"), len(self.values)
         if self.reused and len(points) <= FEW_POINTS and size > 2048 and _fit_the_tree(shapes):
             return np.array([self.tail(shape, h, points) for shape in shapes])
         points, order = in_order(points)
-        if self.is_sorted or size < self._cells_needed(shapes[0], h, len(points)):
+        if self.is_sorted or (self.reused and size < len(points) and len(shapes[0].packed.breaks)):
             rows = [core.sorted_sums(*self.sorted, s.packed, h, points, False)[0] for s in shapes]
             sums = np.array(rows) if len(rows) > 1 else rows[0][None]
         else:
@@ -132,12 +132,6 @@ class Sums:
                 )
         sums = restored(sums, order)
         return sums[:-1], sums[-1]
-
-    def _cells_needed(self, shape: Shape, h: float, points: int) -> float:
-        """About how many cells binning would take; fewer observations are quicker to sort."""
-        if len(shape.packed.breaks):
-            return points
-        return 4 * min((self.high - self.low) / h, 4 * points)
 
     def _sweep(
         self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Any, sums: Floats
