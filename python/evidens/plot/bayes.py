@@ -6,6 +6,7 @@ import numpy as np
 
 import evidens as ev
 
+from .._support.distributions import as_frozen
 from .canvas import bulk, given_or_new, label_axes
 from .draws import read_draws
 
@@ -34,7 +35,7 @@ def posterior(
         if not hasattr(getattr(fit, "prior", None), "marginal"):
             raise ValueError("fit does not carry its prior; pass a frozen SciPy one as prior=")
         prior = fit.prior.marginal(position)
-    kde = draws.marginal(position)
+    kde, prior = draws.marginal(position), as_frozen(prior)
     curve, ratio = kde.grid(), ev.likelihood_from_posterior(kde, prior)
     low, high, _ = bulk(curve)
     # Show the prior's bulk too, unless the posterior would shrink to a spike.

@@ -34,12 +34,24 @@ def grid_of(axes: Any, shape: tuple[int, ...], **figure: Any) -> Any:
 
 
 def new_figure(*shape: int, **options: Any) -> Any:
+    """Margins are fixed by default, as an automatic layout takes longer than all the rest."""
     try:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("plots need Matplotlib: pip install 'evidens[plot]'") from error
 
-    return pyplot.subplots(*shape, layout="constrained", **options)
+    if "layout" not in options:
+        width, height = options.get("figsize", pyplot.rcParams["figure.figsize"])
+        em = pyplot.rcParams["font.size"] / 72
+        options["gridspec_kw"] = {
+            "left": min(7.5 * em / width, 0.45),
+            "right": 1 - min(2 * em / width, 0.1),
+            "bottom": min(6.5 * em / height, 0.45),
+            "top": 1 - min(2 * em / height, 0.1),
+            "wspace": 0.12,
+            "hspace": 0.16,
+        }
+    return pyplot.subplots(*shape, **options)
 
 
 def literal(text: object) -> str:

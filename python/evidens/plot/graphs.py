@@ -27,7 +27,7 @@ def network(graph: Any, ax: Any = None, *, threshold: float | None = None) -> An
     layers = _layers(nodes, list(edges))
     widest, longest = max(map(len, layers)), max(len(str(node)) for node in nodes)
     size = (widest * (0.7 + 0.09 * longest), 0.9 * len(layers))
-    ax = given_or_new(ax, figsize=np.clip(size, (4, 2.5), 30))
+    ax = given_or_new(ax, figsize=np.clip(size, (4, 2.5), 30), layout="constrained")
     places = {
         node: ((index + 0.5) / len(layer), -depth)
         for depth, layer in enumerate(layers)

@@ -36,7 +36,7 @@ def traces(
         raise TypeError("chains must be draws in chain order; for weighted ones use plot.corner")
     chosen = _within_limit(draws.choose(parameters))
     texts, columns = draws.labels(chosen, labels), list(draws.names)
-    axes = grid_of(axes, (len(chosen),), sharex=True, figsize=(7, 0.8 + 1.3 * len(chosen)))
+    axes = grid_of(axes, (len(chosen),), sharex=True, figsize=(7, 1.1 + 1.3 * len(chosen)))
     for ax, position, text in zip(axes, chosen, texts, strict=True):
         ax.plot(draws.chains[..., columns.index(position)].T, linewidth=0.5, alpha=0.6)
         ax.margins(x=0)
@@ -82,7 +82,7 @@ def corner(
     if truths is not None and len(marks) != count:
         raise ValueError(f"truths must hold {count} values, one for each parameter drawn")
     curves = [_marginal_curve(source, position) for position in chosen]
-    axes = grid_of(axes, (count, count), figsize=(1 + 1.7 * count,) * 2)
+    axes = grid_of(axes, (count, count), figsize=(1.2 + 1.7 * count,) * 2)
     limits = []
     for ax, curve in zip(axes.diagonal(), curves, strict=True):
         ends = [*bulk(curve)[:2], *view(ax)]
@@ -129,6 +129,8 @@ def _dress(axes: Any, limits: list[tuple[float, float]], texts: list[str]) -> No
             ax.locator_params(axis="y", nbins=4)
         ax.tick_params(labelbottom=is_bottom, labelleft=is_left, labelsize="small")
         ax.tick_params(axis="x", labelrotation=45)
+        ax.xaxis.offsetText.set_visible(is_bottom)
+        ax.yaxis.offsetText.set_visible(is_left)
     axes[0, 0].figure.align_labels(axes.ravel())
 
 
