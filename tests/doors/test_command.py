@@ -74,9 +74,9 @@ def test_labels_stay_text_in_the_table_and_the_picture(run, table, tmp_path):
 
 
 def test_labels_that_look_alike_are_pointed_out(run, table):
-    path = table("g,v\nOld,1\nold,2\n\u00e9,1\n e\u0301 ,2\n")
+    path = table("g,v\nOld,1\nold,2\n\u00e9,1\n e\u0301 ,2\na b,1\na\u00a0b\0,2\n")
     result = run(path, "-c", "v", "--by", "g", "--bandwidth", 1)
-    assert set(result.labels) == {"Old", "old", "\u00e9"}
+    assert set(result.labels) == {"Old", "old", "\u00e9", "a b"}
     assert "'Old' and 'old'" in result.err
 
 

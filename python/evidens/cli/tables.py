@@ -17,7 +17,7 @@ import duckdb
 from .cells import TextNumbers, trimmed_sql
 from .columns import CHUNK_ROWS, Chunk, Labels, Request, first_row, folded, from_arrow, locate
 from .header import HEAD_LINES, SPARE_COLUMNS, Header, check_quotes, find_header
-from .totals import SEARCHED_ROWS, SUSPECT_WORDS, TotalCheck
+from .totals import CAPTION_COLUMNS, SEARCHED_ROWS, SUSPECT_WORDS, TotalCheck
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -140,12 +140,13 @@ def _csv_sql(selected: list[str], source: str, header: Header) -> str:
     """Every row that is not blank, titles included. Each CASE spares most rows a slow test."""
     cells, width = _cells(header), len(header.names)
     joined, spare = f"concat({', '.join(cells)})", f"concat({', '.join(cells[width:])})"
+    leading = f"concat_ws(' ', {', '.join(cells[:CAPTION_COLUMNS])})"
     flags = {
         "is_short": f"{cells[width - 1]} IS NULL",
         "is_long": f"CASE WHEN {cells[width]} IS NULL THEN 0 ELSE {trimmed_sql(spare)} <> '' END",
         "spans_lines": "contains(joined, chr(10)) OR contains(joined, chr(13))",
         "is_suspect": f"""CASE WHEN row_number() OVER () > {header.rows + SEARCHED_ROWS} THEN 0
-            ELSE regexp_matches(concat_ws(' ', {", ".join(cells)}), '{SUSPECT_WORDS}') END""",
+            ELSE regexp_matches({leading}, '{SUSPECT_WORDS}') END""",
     }
     flagged = [f"({test})::TINYINT AS {name}" for name, test in flags.items()]
     return f"""SELECT {", ".join(selected + flagged)}, coalesce(c0, '') AS caption
@@ -177,9 +178,14 @@ def _chunk(batch: Any, numbers: Iterable[TextNumbers], rows_before: int) -> Chun
         weights = from_arrow(batch["weights_number"])
     if "by_label" in batch.schema.names:
         encoded = batch["by_label"].dictionary_encode()
-        texts = [normalize("NFC", text.strip()) for text in encoded.dictionary.to_pylist()]
+        texts = list(map(_plain, encoded.dictionary.to_pylist()))
         labels = Labels(from_arrow(encoded.indices), texts)
     return Chunk(from_arrow(batch["column_number"]), weights, labels)
+
+
+def _plain(label: str) -> str:
+    """A label without the differences that nobody sees."""
+    return normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ").replace("\0", "").strip()
 
 
 def _check_widths(batch: Any, header: Header, rows_before: int) -> None:

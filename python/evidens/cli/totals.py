@@ -10,7 +10,8 @@ from .columns import Chunk, first_row
 
 #: Subtotals recur, so only this many rows are searched for them.
 SEARCHED_ROWS = 100_000
-#: A row is suspect if one of its cells has such a word. DuckDB applies this pattern.
+#: A row is suspect if one of its first cells has such a word. DuckDB applies this pattern.
+CAPTION_COLUMNS = 12
 SUSPECT_WORDS = r"(?i)\b((sub)?totals?|sum|mean|average)\b"
 
 _TOTAL = re.compile(r"\s*(grand total|total|sub[- ]?total\b.*|.*\bsubtotal)s?[\s:]*", re.IGNORECASE)
