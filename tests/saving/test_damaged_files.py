@@ -2,6 +2,8 @@ import io
 import json
 import os
 import stat
+import subprocess
+import sys
 import threading
 import tracemalloc
 import zipfile
@@ -142,6 +144,35 @@ def test_a_size_that_the_file_does_not_have_is_not_allocated(path, size, message
         archive.writestr("more.npy", b"")
         archive.getinfo("more.npy").file_size = size
     assert_refused_at_once(path, message)
+
+
+@pytest.mark.measures_memory
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_file_past_the_limit_is_refused_under_a_memory_cap(path):
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("more.npy", b"")
+        archive.getinfo("more.npy").file_size = size = saving.MAX_SAVED_BYTES * 2
+    code = f"""
+import resource, numpy as np, evidens as ev
+class Huge(ev.KDE):
+    def _state(self): return {{"values": np.broadcast_to(1.0, {size} // 8)}}
+calls = ev.load, Huge([1, 2], bandwidth=1).save
+with open("/proc/self/statm") as status:
+    cap = int(status.read().split()[0]) * resource.getpagesize() + (64 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for call in calls:
+    try: call({str(path)!r})
+    except ValueError as error: print(error)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.count(f"{saving.MAX_SAVED_BYTES:,}") == 2
+
+
+def test_arrays_keep_their_layout_and_values(path, rng):
+    for values in (np.asfortranarray(rng.normal(size=(40_001, 2))), np.eye(3, 2, dtype=">f4")):
+        ev.KDE(np.eye(2), bandwidth=1).save(path)
+        rewrite(path, values=npy(values))
+        np.testing.assert_allclose(ev.load(path).mean(), values.mean(axis=0, dtype=float))
 
 
 def test_the_limits_apply_both_ways(path, monkeypatch):

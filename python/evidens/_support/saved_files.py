@@ -13,6 +13,8 @@ import numpy as np
 from .saving import FORMAT_VERSION, HEADER_NAME, MAX_HEADER_BYTES, MAX_SAVED_BYTES
 
 _HEADER_FILE = f"{HEADER_NAME}.npy"
+#: Bytes read at a time, which stay in the cache for their checksum.
+_PIECE = 1 << 18
 _AGAIN = "restore it or save it again"
 #: What the zip, NPY and JSON readers raise on bad bytes. RuntimeError covers deep nesting.
 _BAD_BYTES = (
@@ -108,7 +110,7 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray
     with archive.open(member) as stream:
         if np.lib.format.read_magic(stream) != (1, 0):
             raise ValueError(f"{member.filename} is not in version 1.0 of the NPY format")
-        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(stream)
         if dtype.kind not in "biufcU" or dtype.itemsize == 0:
             raise _RefusedError(
                 f"{member.filename} holds {dtype} entries, which save never writes and load never "
@@ -117,6 +119,8 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray
         sides_fit = all(0 <= side <= MAX_SAVED_BYTES for side in shape)
         if not sides_fit or math.prod(shape) * dtype.itemsize != member.file_size - stream.tell():
             raise ValueError(f"{member.filename} does not hold an array of shape {shape}")
-        stream.seek(0)
-        array = np.lib.format.read_array(stream, allow_pickle=False)
+        raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+        for start in range(0, len(raw), _PIECE):
+            raw[start : start + _PIECE] = np.frombuffer(stream.read(_PIECE), np.uint8)
+    array = raw.view(dtype).reshape(shape, order="F" if is_fortran else "C")
     return array.astype(dtype.newbyteorder("="), copy=False)
