@@ -1,6 +1,9 @@
 """Tables drawn from random Bayesian networks."""
 
 import numpy as np
+from scipy.linalg import block_diag
+
+import evidens as ev
 
 
 def random_parents(nodes, rng, degree=1.5):
@@ -34,3 +37,14 @@ def discrete_network(nodes, rows, seed, degree=1.5):
         cuts = rng.dirichlet(np.ones(3), 3 ** len(parents)).cumsum(axis=1)[cell, :2]
         table[child] = (rng.random((rows, 1)) > cuts).sum(axis=1)
     return dict(sorted(table.items())), graph
+
+
+def separate_blocks(network, nodes, rows, seeds, degree=1.5):
+    """A wide table whose edge probabilities are known, since edges between its blocks are barred.
+
+    Returns the table, those edges and the exact matrix.
+    """
+    blocks = [network(nodes, rows, seed, degree)[0] for seed in seeds]
+    table = {(b, name): block[name] for b, block in enumerate(blocks) for name in block}
+    apart = [(a, b) for a in table for b in table if a[0] != b[0]]
+    return table, apart, block_diag(*(ev.networks.edge_probabilities(b).matrix for b in blocks))

@@ -4,7 +4,7 @@
 #include "bindings/common.hpp"
 #include "networks/exact.hpp"
 #include "networks/local_search.hpp"
-#include "networks/mcmc.hpp"
+#include "networks/sampler.hpp"
 
 namespace evidens::bindings::networks_module {
 namespace {
@@ -91,14 +91,19 @@ Graph search_locally(const Model& model, std::size_t restarts, std::uint64_t see
   return without_gil([&] { return local_search(model, restarts, seed); });
 }
 
-py::tuple sample(const Model& model, const std::vector<double>& powers, const Graph& nearby,
-                 std::vector<Graph> graphs, std::size_t steps, std::uint64_t seed) {
-  require(!powers.empty(), "expected at least one power");
-  require_graph(nearby, model.nodes());
-  for (const Graph& graph : graphs) require_graph(graph, model.nodes());
-  const auto edges =
-      without_gil([&] { return sample_edges(model, {powers, nearby}, graphs, steps, seed); });
-  return py::make_tuple(to_array(edges), graphs);
+std::unique_ptr<Sampler> sampler(const Model& model, const std::vector<Graph>& starts) {
+  require(!starts.empty(), "expected at least one chain");
+  for (const Graph& graph : starts) require_graph(graph, model.nodes());
+  return std::make_unique<Sampler>(model, starts);
+}
+
+Doubles run(Sampler& sampler, std::size_t steps, const Graph& nearby, const Doubles& affinity,
+            std::uint64_t seed) {
+  const Guide guide{nearby, copy(affinity)};
+  require_graph(nearby, sampler.nodes());
+  for (const Parents& nodes : nearby) require(nodes.size() <= kMaxNearby, "too many nearby");
+  require(guide.affinity.size() == nearby.size() * nearby.size(), "expected a square matrix");
+  return to_array(without_gil([&] { return sampler.run(steps, guide, seed); }));
 }
 
 const Submodule submodule("networks", [](py::module_& module) {
@@ -110,7 +115,7 @@ const Submodule submodule("networks", [](py::module_& module) {
   module.def("exact_search", run_exact<exact_search>);
   module.def("exact_edge_probabilities", run_exact<exact_edge_probabilities>);
   module.def("local_search", search_locally);
-  module.def("sample_edges", sample);
+  py::class_<Sampler>(module, "Sampler").def(py::init(&sampler)).def("run", run);
 });
 
 }  // namespace

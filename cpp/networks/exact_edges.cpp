@@ -5,34 +5,11 @@
 // that U is the set of v's non-descendants. Given U, v's parents are a free choice within it.
 // No term exceeds its sum, so cancellation costs at most `nodes` bits.
 
-#include <cmath>
-#include <numbers>
-
 #include "networks/exact.hpp"
+#include "networks/weight.hpp"
 
 namespace evidens::networks {
 namespace {
-
-/// A weight as mantissa * 2^exponent: weights span far more than a double's range.
-struct Weight {
-  double mantissa;
-  std::int64_t exponent;
-};
-
-constexpr std::int64_t kZeroExponent = -(std::int64_t{1} << 52);
-
-Weight from_log(double log_weight) {
-  const double log2 = log_weight * std::numbers::log2e;
-  if (!(std::abs(log2) < 1e14)) return {0, kZeroExponent};
-  const double whole = std::floor(log2);
-  return {std::exp2(log2 - whole), static_cast<std::int64_t>(whole)};
-}
-
-/// Stops at 2^-600, far below any term that counts, so that products stay normal numbers.
-double power_of_two(std::int64_t exponent) {
-  const auto biased = std::clamp<std::int64_t>(exponent, -600, 600) + 1023;
-  return std::bit_cast<double>(static_cast<std::uint64_t>(biased) << 52);
-}
 
 double log_add(double a, double b) {
   const double high = std::max(a, b), gap = std::min(a, b) - high;
@@ -48,8 +25,7 @@ class Terms {
     Subset set;
 
     Term with(std::size_t node, Weight factor) const {
-      return {{-weight.mantissa * factor.mantissa, weight.exponent + factor.exponent},
-              set | only(node)};
+      return {-weight * factor, set | only(node)};
     }
   };
 
@@ -58,8 +34,8 @@ class Terms {
     others.clear();
     for_each_member(free, [&](std::size_t v) { others.push_back(v); });
     lower_count = std::min(others.size(), others.size() / 2 + 2);
-    lower.assign(1, {{1, 0}, 0});
-    upper.assign(1, {{-graphs.mantissa, graphs.exponent}, set});
+    lower.assign(1, {kUnitWeight, 0});
+    upper.assign(1, {-graphs, set});
     for_each_member(fixed,
                     [&](std::size_t v) { upper[0] = upper[0].with(v, from_log(sums.at(v, set))); });
     for (std::size_t i = 0; i < others.size(); ++i) {
@@ -78,10 +54,8 @@ class Terms {
     const Weight high = upper[j].weight;
     targets += upper[j].set;
     for (std::size_t i = j == 0 && skips_first; i < lower.size(); ++i) {
-      const Weight low = lower[i].weight;
       Weight& target = targets[lower[i].set];
-      const double scale = power_of_two(high.exponent + low.exponent - target.exponent);
-      visit(i, target, high.mantissa * low.mantissa * scale);
+      visit(i, target, on_scale(high * lower[i].weight, target.exponent));
     }
   }
 
@@ -98,15 +72,15 @@ constexpr std::size_t kTaskBits = 4, kTasks = only(kTaskBits);
 std::vector<std::vector<Subset>> possible_sets_by_size(const std::vector<Weight>& graphs) {
   std::vector<std::vector<Subset>> sets(std::bit_width(graphs.size()));
   for (Subset set = 0; set < graphs.size(); ++set) {
-    if (graphs[set].exponent > kZeroExponent / 2) sets[std::popcount(set)].push_back(set);
+    if (graphs[set].exponent > kZeroWeight.exponent / 2) sets[std::popcount(set)].push_back(set);
   }
   return sets;
 }
 
 /// H for every set, before any term is added. The exponent is that of the heaviest ordering.
 std::vector<Weight> empty_sums(SubsetTable& sums) {
-  std::vector<Weight> graphs(only(sums.nodes()), {0, kZeroExponent});
-  graphs[0] = {1, 0};
+  std::vector<Weight> graphs(only(sums.nodes()), kZeroWeight);
+  graphs[0] = kUnitWeight;
   for (Subset set = 1; set < graphs.size(); ++set) {
     if (set % 4096 == 0) checkpoint();
     for_each_member(set, [&](std::size_t sink) {

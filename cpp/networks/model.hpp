@@ -33,6 +33,8 @@ class Scorer {
  public:
   Scorer(const Model& model, std::size_t log2_slots);
 
+  std::size_t nodes() const { return model_.nodes(); }
+
   double family(std::size_t node, const Parents& parents);
 
   /// scores[u] = family(node, parents + u); kImpossible for the node and its parents.

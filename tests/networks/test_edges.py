@@ -3,10 +3,10 @@ from math import comb
 
 import numpy as np
 import pytest
-from bench.network_data import discrete_network
-from scipy.linalg import block_diag
+from bench.network_data import discrete_network, separate_blocks
 
 import evidens as ev
+from evidens._support.backend import primitives
 
 edge_probabilities = ev.networks.edge_probabilities
 
@@ -98,12 +98,27 @@ def test_edges_are_read_by_name(rng):
     assert edge_probabilities({"a": a}, method="mcmc").matrix.tolist() == [[0.0]]
 
 
-def test_a_mode_that_chains_cannot_leave_is_not_reported_as_certain():
-    # Five unconnected blocks, so exact sums apply. The first seeds give one of them two modes.
-    blocks = [discrete_network(12, 1000, seed)[0] for seed in range(5)]
-    table = {(b, name): block[name] for b, block in enumerate(blocks) for name in block}
-    exact = block_diag(*(edge_probabilities(block).matrix for block in blocks))
-    apart = [(a, b) for a in table for b in table if a[0] != b[0]]
-    with pytest.warns(ev.ConvergenceWarning):
-        found = edge_probabilities(table, forbidden=apart, max_steps=8_000_000, rng=0)
-    assert (found.error[np.abs(found.matrix - exact) > 0.1] > 0.02).all()
+@pytest.mark.parametrize(
+    ("seeds", "rows", "degree"),
+    [
+        pytest.param(range(5), 1000, 1.5, id="rival modes"),
+        pytest.param([60, 61], 1000, 2, id="parents that help only together"),
+        pytest.param([21, 22], 300, 2.5, id="more combinations than rows"),
+    ],
+)
+def test_sampling_finds_and_weighs_every_mode(seeds, rows, degree):
+    table, apart, exact = separate_blocks(discrete_network, 12, rows, seeds, degree)
+    found = edge_probabilities(table, forbidden=apart, rng=0)
+    assert found.converged
+    assert np.abs(found.matrix - exact).max() < 4 * 0.02
+
+
+def test_blocks_count_each_graph_once_however_many_orderings_it_has():
+    # With no parents allowed alone, only blocks move. A collider has two orderings, no edges six.
+    core = primitives("networks")
+    columns = core.discrete(np.zeros((3, 1), np.uint16), [1, 1, 1], 1.0)
+    model = core.Model(columns, np.zeros((3, 3)), np.array([0, -np.inf, 0]), [[], [], []])
+    sampler = core.Sampler(model, [[[], [], []]] * 16)
+    found = sampler.run(50_000, [[1, 2], [0, 2], [0, 1]], np.ones((3, 3)), 0).reshape(16, 9)
+    edges = found.sum(axis=1)
+    assert abs(edges.mean() - 1.5) < 4 * edges.std() / 4 < 0.1

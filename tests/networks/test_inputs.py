@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from bench.network_data import discrete_network
 
 import evidens as ev
 
@@ -157,6 +158,14 @@ def test_constant_columns_change_neither_the_score_chosen_nor_the_edges(backend,
     assert networks.search(table).edges == networks.search(table, method="greedy").edges == []
     assert not networks.edge_probabilities(table).matrix.any()
     assert networks.search(table, required=[("k", "a")]).edges == [("k", "a")]
+
+
+def test_auto_does_not_reward_parents_that_give_each_row_its_own_cell():
+    table, _ = discrete_network(14, 300, 22, 2.5)
+    assert max(map(len, networks.search(table, score="bdeu").parents.values())) > 7
+    assert max(map(len, networks.search(table).parents.values())) < 4
+    required = [(f"x{parent}", "x0") for parent in range(1, 8)]
+    assert len(networks.search(table, required=required).parents["x0"]) == 7
 
 
 def test_series_must_share_an_index():

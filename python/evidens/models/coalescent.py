@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._support.arrays import finite_floats
 from .._support.backend import primitives
 from .._support.checks import check_count
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from .coalescent_posterior import CoalescentPosterior
 from .inputs import as_counts
@@ -93,7 +94,7 @@ class Coalescent:
         """
         sites, prior = _site_count(sites), positive_prior(prior, "prior")
         draws = check_count(draws, "draws", maximum=MAX_TIMES // (self.sample_size - 1))
-        generator = np.random.default_rng(rng)
+        generator = as_generator(rng)
         thetas, half_lengths, proposals = self._accept(sites, prior, draws, generator)
         accepted = thetas.size
         times = primitives("models").epoch_times(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.backend import primitives
 from .._support.checks import check_count, check_positive
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from .inputs import as_rows, as_vector, totals_before
 from .least_squares import WhiteFit, lower_factor, narrowed
@@ -67,7 +68,7 @@ class NormalInverseGamma:
 
     def rvs(self, size: int = 1, rng: Seed = None) -> Floats:
         """Draws as a (size, coefficients + 1) array, with s2 last."""
-        size, generator = check_count(size, "size"), np.random.default_rng(rng)
+        size, generator = check_count(size, "size"), as_generator(rng)
         variance = self.rate / generator.standard_gamma(self.shape, (size, 1))
         noise = generator.standard_normal((size, self.mean.size)) @ self._factor.T
         return np.c_[self.mean + np.sqrt(variance) * noise, variance]

@@ -10,11 +10,12 @@ import numpy as np
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_count
 from .._support.display import html_columns
+from .._support.randomness import as_generator
 from .._support.types import Seed
 from . import effort
 from .graphs import Edge, EquivalenceClass, abridged, digraph, equivalence_class
 from .likelihood import likelihood
-from .prior import read_prior
+from .prior import constrained, read_prior
 from .scores import PriorChoice
 from .table import Name, Table
 
@@ -90,7 +91,9 @@ def search(
         method: ``"exact"`` is dynamic programming, for up to 25 columns. ``"greedy"`` is one tabu
             search, with moves that reorder the nodes. ``"auto"`` is exact where that is quick, as
             far as 20 columns, and otherwise the greedy search with restarts.
-        max_parents: The most parents of any column; no limit by default.
+        max_parents: The most parents of any column. By default there is no limit, but where
+            ``score="auto"`` chooses BDeu it allows about as many combinations of parents'
+            categories as rows, and at least four parents.
         rng: A seed or a generator. One seed gives one graph, at any number of threads.
         graph_prior: As in `score`.
         required: (parent, child) edges that the graph must have.
@@ -104,12 +107,12 @@ def search(
         restarts = check_count(restarts, "restarts", minimum=0, maximum=10**9)
         if method == "exact":
             raise ValueError("restarts does not apply to method='exact'; leave one of them out")
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
     data = Table(table)
     if method == "exact":
         effort.refuse_past(effort.MAX_EXACT_SEARCH, data, method, "use method='auto'")
-    prior = read_prior(data, graph_prior, max_parents, required, forbidden)
-    columns = likelihood(data, score, hyperparameters)
+    prior, columns = read_prior(data, graph_prior), likelihood(data, score, hyperparameters)
+    prior = constrained(prior, data, columns, max_parents, required, forbidden)
 
     if method == "auto" and restarts is None:
         if effort.exact_is_quick(data, columns, prior, edges=False):

@@ -10,11 +10,12 @@ from .._support.arrays import read_only
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_count, check_number, check_positive
 from .._support.errors import ConvergenceWarning, warn
+from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from . import effort
 from .graphs import Edge, abridged, digraph
 from .likelihood import likelihood
-from .prior import read_prior
+from .prior import constrained, read_prior
 from .sampler import sample_edges
 from .scores import PriorChoice
 from .table import Name, Table
@@ -107,7 +108,7 @@ def edge_probabilities(
         required: As in `search`.
         forbidden: As in `search`.
         target_error: Sampling stops once no edge has a larger standard error.
-        max_steps: The most proposals over all chains. The default, 1.5e8, is about a minute of
+        max_steps: The most proposals over all chains. The default, 1e8, is a minute or two of
             one core.
         **hyperparameters: As in `score`.
 
@@ -120,13 +121,13 @@ def edge_probabilities(
         max_steps = check_count(max_steps, "max_steps", minimum=1_000, maximum=10**15)
         if method == "exact":
             raise ValueError("max_steps does not apply to method='exact'; leave one of them out")
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
     data = Table(table)
     if method == "exact":
         effort.refuse_past(effort.MAX_EXACT_EDGES, data, method, "use method='mcmc'")
     effort.refuse_past(effort.MAX_SAMPLED_EDGES, data, "mcmc", "select fewer, or use search")
-    prior = read_prior(data, graph_prior, max_parents, required, forbidden)
-    columns = likelihood(data, score, hyperparameters)
+    prior, columns = read_prior(data, graph_prior), likelihood(data, score, hyperparameters)
+    prior = constrained(prior, data, columns, max_parents, required, forbidden)
 
     count = len(data.names)
     is_exact = method == "exact" or (

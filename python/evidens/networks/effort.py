@@ -41,8 +41,8 @@ def default_restarts(columns: int) -> int:
 
 
 def default_steps() -> int:
-    """About a minute of one core."""
-    return 400_000 if is_reference() else 150_000_000
+    """A minute or two of one core."""
+    return 400_000 if is_reference() else 100_000_000
 
 
 def refuse_past(limit: int, table: Table, method: str, way_out: str) -> None:

@@ -1,5 +1,6 @@
 """The choice of score, and the backend's object for it."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from . import gaussian
 from .graphs import Graph
 from .table import (
     FEW_LEVELS,
+    MAX_COLUMNS,
     MAX_LEVELS,
     Categories,
     Name,
@@ -42,6 +44,8 @@ class Likelihood:
     offsets: Floats
     #: Columns that take only required edges.
     isolated: Sequence[int] = ()
+    #: The default for ``max_parents``.
+    most_parents: int = MAX_COLUMNS
 
     def by_node(self, graph: Graph) -> Floats:
         return np.array(primitives("networks").family_scores(self.columns, graph)) + self.offsets
@@ -66,7 +70,7 @@ def likelihood(table: Table, score: Any, options: dict[str, Any]) -> Likelihood:
         options[key] = _check_hyperparameter(options[key], key)
     if name == "bdeu":
         coded = coded or [*map(_categories, table.columns, table.names)]
-        return _bdeu(table, coded, **options)
+        return _bdeu(table, coded, score == "auto", **options)
     data = gaussian.moments(table)
     if score == "auto" and not gaussian.suits_unit_prior(data):
         options.setdefault("scale", "std")
@@ -131,7 +135,7 @@ def _categories(column: Any, name: Name) -> Categories:
 
 
 def _bdeu(
-    table: Table, coded: list[Categories], iss: float = 1.0, levels: Any = None
+    table: Table, coded: list[Categories], automatic: bool, iss: float = 1.0, levels: Any = None
 ) -> Likelihood:
     if table.rows > MAX_DISCRETE_ROWS:
         raise ValueError(f"table is past the limit of {MAX_DISCRETE_ROWS:,} rows for score='bdeu'")
@@ -151,7 +155,18 @@ def _bdeu(
     for row, column in zip(codes, coded, strict=True):
         row[:] = column.codes
     columns = primitives("networks").discrete(codes, counts, iss)
-    return Likelihood("bdeu", columns, np.zeros(len(coded)))
+    most = _supported_parents(table.rows, counts) if automatic else MAX_COLUMNS
+    return Likelihood("bdeu", columns, np.zeros(len(coded)), most_parents=most)
+
+
+def _supported_parents(rows: int, levels: list[int]) -> int:
+    """How many typical columns have no more combinations than there are rows; at least four.
+
+    Once most rows have a combination to themselves, BDeu stops charging for parents, and some
+    lucky set of a dozen unrelated columns outscores the true parents.
+    """
+    logs = [math.log(count) for count in levels if count > 1]
+    return max(4, int(math.log(rows) * len(logs) / sum(logs))) if logs else MAX_COLUMNS
 
 
 def _declare(column: Categories, declared: Any, name: Name) -> tuple[Categories, int]:

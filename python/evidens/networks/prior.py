@@ -37,47 +37,50 @@ class GraphPrior:
 
     def model(self, likelihood: Likelihood) -> Any:
         """The backend's object for the posterior."""
-        edges = self.edges
-        if isolated := list(likelihood.isolated):
-            edges = edges.copy()
-            edges[isolated] = edges[:, isolated] = -np.inf
-            for child, parents in enumerate(self.required):
-                edges[child, parents] = self.edges[child, parents]
-        return primitives("networks").Model(likelihood.columns, edges, self.sizes, self.required)
+        return primitives("networks").Model(
+            likelihood.columns, self.edges, self.sizes, self.required
+        )
 
 
-def read_prior(
+def read_prior(table: Table, graph_prior: Any) -> GraphPrior:
+    """A user's `graph_prior`, with no constraints."""
+    return GraphPrior(*_log_weights(graph_prior, table), [[] for _ in table.names])
+
+
+def constrained(
+    prior: GraphPrior,
     table: Table,
-    graph_prior: Any,
-    max_parents: Any = None,
-    required: Any = None,
-    forbidden: Any = None,
+    likelihood: Likelihood,
+    max_parents: Any,
+    required: Any,
+    forbidden: Any,
 ) -> GraphPrior:
-    count = len(table.names)
-    edges, sizes = _log_weights(graph_prior, table)
-    if max_parents is not None:
-        sizes = sizes[: check_count(max_parents, "max_parents", minimum=0) + 1]
-    if forbidden is not None:
-        for parent, child in read_edges(forbidden, table, "forbidden"):
-            edges[child, parent] = -np.inf
-    prior = GraphPrior(edges, sizes, [[] for _ in range(count)])
+    """The prior under a user's constraints, and those that the score needs to make sense."""
+    edges, needed = prior.edges.copy(), [[*parents] for parents in prior.required]
+    banned = set() if forbidden is None else set(read_edges(forbidden, table, "forbidden"))
+    for parent, child in banned:
+        edges[child, parent] = -np.inf
+    if isolated := list(likelihood.isolated):
+        edges[isolated] = edges[:, isolated] = -np.inf
     if required is not None:
-        _require(prior, required, table)
-    return prior
-
-
-def _require(prior: GraphPrior, required: Any, table: Table) -> None:
-    for parent, child in sorted(set(read_edges(required, table, "required"))):
-        edge = table.names[parent], table.names[child]
-        if prior.edges[child, parent] == -np.inf:
-            raise ValueError(f"the edge {edge} is both required and forbidden; drop it from one")
-        prior.required[child].append(parent)
-        if len(prior.required[child]) > prior.max_parents and parent != child:
-            raise ValueError(
-                f"required gives {edge[1]!r} more parents than max_parents={prior.max_parents}; "
-                "raise it, or require fewer edges"
-            )
-    refuse_cycle(prior.required, table, "required")
+        for parent, child in sorted(set(read_edges(required, table, "required"))):
+            if (parent, child) in banned:
+                raise ValueError(
+                    f"the edge {table.names[parent], table.names[child]} is both required and "
+                    "forbidden; drop it from one"
+                )
+            needed[child].append(parent)
+            edges[child, parent] = prior.edges[child, parent]
+        refuse_cycle(needed, table, "required")
+    fullest = max(needed, key=len)
+    if max_parents is None:
+        max_parents = max(likelihood.most_parents, len(fullest))
+    elif len(fullest) > check_count(max_parents, "max_parents", minimum=0):
+        raise ValueError(
+            f"required gives {table.names[needed.index(fullest)]!r} more parents than "
+            f"max_parents={max_parents}; raise it, or require fewer edges"
+        )
+    return GraphPrior(edges, prior.sizes[: max_parents + 1], needed)
 
 
 def _log_weights(graph_prior: Any, table: Table) -> tuple[Floats, Floats]:

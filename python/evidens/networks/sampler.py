@@ -1,4 +1,4 @@
-"""Runs tempered chains over graphs until they agree on every edge."""
+"""Runs chains over graphs, steering their proposals, until they agree on every edge."""
 
 from dataclasses import replace
 
@@ -10,10 +10,9 @@ from .graphs import Graph
 from .likelihood import Likelihood
 from .prior import GraphPrior
 
-#: Past this many columns, hot graphs are too dense to trade places with cold ones.
-_MAX_TEMPERED = 50
-#: Chains and their rungs, with tempering and without.
-_TEMPERED, _UNTEMPERED = (8, 6), (32, 1)
+_CHAINS = 16
+#: The likely parents of a node, whose subsets are scored ahead of each round.
+_CANDIDATES = 12
 
 
 def sample_edges(
@@ -23,60 +22,68 @@ def sample_edges(
     max_steps: int,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
-    """Edge frequencies and their standard errors, from the spread between independent chains.
+    """Edge frequencies and their standard errors, from the spread between the chains.
 
-    The first round is warm-up, and each later one is half as long as all before it.
+    Two short rounds are warm-up, and each later one is half as long as all before it.
     """
-    backend, model, columns = primitives("networks"), prior.model(likelihood), len(prior.edges)
-    chains, rungs = _TEMPERED if columns <= _MAX_TEMPERED else _UNTEMPERED
-    # The spread of the score grows as the root of the columns, and the rungs must overlap.
-    powers = np.exp(-1.35 / np.sqrt(columns) * np.arange(rungs)).tolist()
-    starts = [_rival_mode(likelihood, prior, rng) for _ in range(chains)]
-    graphs = [start for start in starts for _ in range(rungs)]
-
-    def run(steps: int, edges: Floats) -> Floats:
-        found, graphs[:] = backend.sample_edges(
-            model, powers, _nearby(edges), graphs, steps, _seed(rng)
-        )
-        return found.reshape(chains, columns, columns)
-
-    edges = np.zeros((columns, columns))
-    for graph in starts:
+    starts = [_rival_mode(likelihood, prior, rng) for _ in range(_CHAINS)]
+    sampler = primitives("networks").Sampler(prior.model(likelihood), starts)
+    frequencies = np.zeros((_CHAINS, *prior.edges.shape))
+    for chain, graph in zip(frequencies, starts, strict=True):
         for child, parents in enumerate(graph):
-            edges[parents, child] += 1 / chains
-    left = max_steps // len(graphs)
-    steps = max(min(2_000 * columns, left // 16), 1)
-    edges = run(steps, edges).mean(axis=0)
-    total, kept, left, steps = np.zeros((chains, columns, columns)), 0, left - steps, 4 * steps
+            chain[parents, child] = 1
+
+    def run(steps: int, share: float) -> None:
+        guide = _nearby(frequencies, prior), _affinity(frequencies)
+        found = sampler.run(steps, *guide, _seed(rng)).reshape(frequencies.shape)
+        frequencies[:] = (1 - share) * frequencies + share * found
+
+    left = max_steps // _CHAINS
+    warmup = max(min(300 * len(prior.edges), left // 16), 1)
+    for _ in range(2):
+        run(warmup, 0.75)  # the rest keeps the starts' edges among the candidates
+    kept, left, steps = 0, left - 2 * warmup, 4 * warmup
     while True:
-        total += steps * run(steps, edges)
+        run(steps, steps / (kept + steps))
         kept, left = kept + steps, left - steps
-        edges = total.mean(axis=0) / kept
-        error = total.std(axis=0, ddof=1) / (kept * np.sqrt(chains))
+        error = frequencies.std(axis=0, ddof=1) / np.sqrt(_CHAINS)
         if error.max() <= target_error or left <= 0:
-            return edges, error
+            return frequencies.mean(axis=0), error
         steps = min(max(kept // 2, 1), left)
 
 
 def _rival_mode(likelihood: Likelihood, prior: GraphPrior, rng: np.random.Generator) -> Graph:
-    """The best graph once each pair's log weight has had noise added.
+    """A good graph once each pair's log weight has had noise added.
 
-    Modes within a few nats of the best take turns to win, so chains that cannot cross between
-    them disagree, and the error shows it. The noise is symmetric, to keep equivalent graphs tied.
+    Modes within a few nats of the best take turns to win, so the proposals learn of them all.
+    The noise is symmetric, to keep equivalent graphs tied.
     """
-    restarts = 2 if len(prior.edges) <= 150 else 0
     noise = np.triu(rng.normal(size=prior.edges.shape))
     model = replace(prior, edges=prior.edges + noise + noise.T).model(likelihood)
-    return primitives("networks").local_search(model, restarts, _seed(rng))
+    return primitives("networks").local_search(model, 0, _seed(rng))
 
 
-def _nearby(edges: Floats) -> Graph:
-    """For each node, those often joined to it or to a likely neighbour of it."""
+def _nearby(frequencies: Floats, prior: GraphPrior) -> Graph:
+    """For each node: its parents in any chain, then its other neighbours, then theirs."""
+    edges = frequencies.mean(axis=0)
     joined = edges + edges.T
-    likely = (joined > 0.5).astype(np.float64)
-    near = (joined > 0.03) | (likely @ likely > 0)
-    np.fill_diagonal(near, False)
-    return [np.flatnonzero(row).tolist() for row in near]
+    # Eighths add up exactly, so the product is the same however BLAS shares it among threads.
+    strong = np.round(8 * joined**2) / 8
+    closeness = 2 * frequencies.max(axis=0).T ** 2 + joined / 2 + strong @ strong / 10
+    np.fill_diagonal(closeness, 0)
+    closeness[prior.edges == -np.inf] = 0
+    nearest = np.argsort(-closeness, kind="stable")[:, :_CANDIDATES]
+    return [
+        sorted(nodes[row[nodes] > 0.01].tolist())
+        for nodes, row in zip(nearest, closeness, strict=True)
+    ]
+
+
+def _affinity(frequencies: Floats) -> Floats:
+    """Highest for the pairs that the chains disagree on, and above zero for any likely edge."""
+    edges, spread = frequencies.mean(axis=0), frequencies.var(axis=0)
+    affinity = spread / max(spread.max(), 1e-9) + edges**2 / 50
+    return affinity + affinity.T
 
 
 def _seed(rng: np.random.Generator) -> int:

@@ -184,25 +184,19 @@ def _metropolis(model: Model, graph: Graph, power: float, rng: np.random.Generat
     return other if -power * gain < rng.exponential() and _is_acyclic(other) else graph
 
 
-def sample_edges(
-    model: Model, powers: list[float], nearby: Graph, graphs: list[Graph], steps: int, seed: int
-) -> tuple[Floats, list[Graph]]:
-    """Parallel tempering with single edge changes. `graphs` holds each chain's ladder in turn.
+class Sampler:
+    """Metropolis chains that change one edge at a time."""
 
-    `nearby` only speeds up the compiled sampler.
-    """
-    rng, graphs = np.random.default_rng(seed), list(graphs)
-    rungs, count = len(powers), len(model.nodes)
-    frequencies = np.zeros((len(graphs) // rungs, count, count))
-    for _ in range(steps):
-        for index, graph in enumerate(graphs):
-            chain, rung = divmod(index, rungs)
-            graphs[index] = graph = _metropolis(model, graph, powers[rung], rng)
-            if rung == 0:
-                for child, parents in enumerate(graph):
-                    frequencies[chain, parents, child] += 1
-                continue
-            gap = model.score(graphs[index - 1]) - model.score(graph)
-            if (powers[rung - 1] - powers[rung]) * gap < rng.exponential():
-                graphs[index - 1], graphs[index] = graph, graphs[index - 1]
-    return frequencies.ravel() / steps, graphs
+    def __init__(self, model: Model, starts: list[Graph]):
+        self.model, self.graphs = model, list(starts)
+
+    def run(self, steps: int, nearby: Graph, affinity: Floats, seed: int) -> Floats:
+        """How often each chain held each edge. Only the compiled sampler takes guidance."""
+        rng, count = np.random.default_rng(seed), len(self.model.nodes)
+        frequencies = np.zeros((len(self.graphs), count, count))
+        for chain, counts in enumerate(frequencies):
+            for _ in range(steps):
+                self.graphs[chain] = _metropolis(self.model, self.graphs[chain], 1.0, rng)
+                for child, parents in enumerate(self.graphs[chain]):
+                    counts[parents, child] += 1
+        return frequencies.ravel() / steps
