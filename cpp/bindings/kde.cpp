@@ -32,16 +32,6 @@ bool is_increasing(const Doubles& points) {
   return disorder == 0 && std::isfinite(values.front()) && std::isfinite(values.back());
 }
 
-Doubles cell_powers(const py::array& values, const MaybeArray& weights, double origin, double width,
-                    std::size_t count) {
-  require(count <= kde::kMaxCells, "too many cells");
-  const Column data = column(values), their_weights = weights_for(data, weights);
-  const kde::PowerSums sums = without_gil([&] {
-    return kde::bin_powers(data, their_weights, kde::EvenCells{origin, width, count}, width, 4);
-  });
-  return Doubles({count, sums.terms()}, sums.cell(0));
-}
-
 Doubles binned_sums(const py::array& values, const MaybeArray& weights, double low, double high,
                     const std::vector<PackedShape>& packed, double bandwidth,
                     const Doubles& points) {
@@ -161,7 +151,6 @@ Doubles panel_quantiles(const PackedPanels& packed, const Doubles& masses) {
 const Submodule submodule("kde", [](py::module_& module) {
   module.def("shape_values", shape_values);
   module.def("is_increasing", is_increasing);
-  module.def("cell_powers", cell_powers);
   module.def("binned_sums", binned_sums);
   module.def("binned_density", binned_density);
   module.def("sorted_sums", sorted_sums);

@@ -39,14 +39,14 @@ Terms polynomial_of(const double* powers, double plain, double linear) {
 }  // namespace
 
 template <>
-void add_box_sums<kIsa>(const kde::PowerSums& boxes, const kde::Shape& shape,
+void add_box_sums<kIsa>(const kde::PowerSums& boxes, double width, const kde::Shape& shape,
                         std::span<const double> positions, double* sums) {
   const double plain = kde::kNormalPeak * shape.table[0];
   const double linear = shape.terms > 1 ? kde::kNormalPeak * shape.table[1] : 0;
   const double reach = shape.gaussian_reach();
   for (std::size_t box = 0, begin = 0, end = 0; box < boxes.cells(); ++box) {
     if (boxes.cell(box)[0] == 0) continue;
-    const double centre = static_cast<double>(box) + 0.5;
+    const double centre = (static_cast<double>(box) + 0.5) * width;
     while (begin < positions.size() && positions[begin] < centre - reach) ++begin;
     while (end < positions.size() && positions[end] <= centre + reach) ++end;
     if (begin >= end) continue;

@@ -49,18 +49,20 @@ void sum_group(const bandwidth::Sample& sample, const kde::Shape& shape, double 
                std::span<const double> points, double* sums) {
   const double unit = h * shape.scale, boxes = (sample.high - sample.low) / unit + 2;
   const auto rows = static_cast<double>(sample.values.size);
-  const bool by_boxes = shape.gaussian() && shape.terms <= 2 && rows < kMostBoxedRows &&
+  const double width = kde::EvenCells::usable_width(unit);
+  const bool by_boxes = kde::EvenCells::can_cover(sample.low, sample.high, width) &&
+                        shape.gaussian() && shape.terms <= 2 && rows < kMostBoxedRows &&
                         boxes < std::min(2 * rows + 64, kMostBoxes) &&
                         static_cast<double>(points.size()) < kPointsPerBox * (boxes + 16);
   if (!by_boxes) {
     return kde::binned_sums({sample.values, sample.weights, sample.low, sample.high}, {&shape, 1},
                             h, points, sums);
   }
-  const kde::EvenCells cells{sample.low, unit, static_cast<std::size_t>(boxes)};
+  const auto cells = kde::EvenCells::over(sample.low, sample.high, width);
   const kde::PowerSums powers = bin_powers(sample.values, sample.weights, cells, unit, kBoxTerms);
   std::vector<double> positions(points.begin(), points.end());
-  for (double& position : positions) position = (position - sample.low) * (1 / unit);
-  EVIDENS_DISPATCH(add_box_sums)(powers, shape, positions, sums);
+  for (double& position : positions) position = (position - cells.origin) * (1 / unit);
+  EVIDENS_DISPATCH(add_box_sums)(powers, width / unit, shape, positions, sums);
 }
 
 }  // namespace

@@ -63,6 +63,23 @@ void PowerSums::absorb(PowerSums& other) {
   }
 }
 
+double EvenCells::usable_width(double width) {
+  int exponent;
+  const double mantissa = std::frexp(width, &exponent);
+  return std::ldexp(std::floor(16 * mantissa), exponent - 4);
+}
+
+bool EvenCells::can_cover(double low, double high, double width) {
+  const double magnitude = std::max(-low, high) + 2 * width;
+  return low <= high && magnitude / width < 0x1p47 &&
+         magnitude < std::numeric_limits<double>::max() / 2;
+}
+
+EvenCells EvenCells::over(double low, double high, double width) {
+  const double first = std::floor(low / width) - 1;
+  return {first * width, width, static_cast<std::size_t>(std::floor(high / width) + 2 - first)};
+}
+
 UnevenCells::UnevenCells(std::span<const double> sorted_edges, const Column& values,
                          std::optional<EdgePattern> their_pattern)
     : count(sorted_edges.size() - 1), anchors(count + 2), pattern(their_pattern) {

@@ -48,8 +48,18 @@ class PowerSums {
 /// Most cells in one binning.
 constexpr std::size_t kMaxCells = std::size_t{1} << 30;
 
-/// Cells of one width from `origin` on, anchored at their middles.
+/// Cells of one width from `origin` on, anchored at their middles. Edges and anchors are exact
+/// however far they lie from zero, because they are multiples of a number with few bits.
 struct EvenCells {
+  /// The widest usable width that is at most `width`: within 12% of it, with four significant bits.
+  static double usable_width(double width);
+
+  /// Whether float64 holds the anchors of such cells over [low, high].
+  static bool can_cover(double low, double high, double width);
+
+  /// Those cells, with one to spare at each end for what rounding puts just outside.
+  static EvenCells over(double low, double high, double width);
+
   double origin, width;
   std::size_t count;
 };

@@ -220,14 +220,17 @@ bool place_by_pattern(const UnevenCells& cells, double per_unit, const double* v
 
 template <>
 void bin_even<kIsa>(const BinningTask& task, const EvenCells& cells) {
-  const double origin = cells.origin, width = cells.width, first_anchor = origin + width / 2;
+  const double width = cells.width, first_anchor = cells.origin + width / 2;
   const double per_width = 1 / width, per_unit = 1 / task.unit;
   const auto last = static_cast<double>(cells.count + 1);
   bin_blocks(task, [=](const double* values, std::size_t count, Placement& placement) {
+    const Batch first_slot(kSlotBias + 1);
     for (std::size_t i = 0; i < count; i += kLanes) {
-      const Batch value = load(values + i), cell = xsimd::floor((value - origin) * per_width);
-      const Batch anchor = xsimd::fma(cell, Batch(width), Batch(first_anchor));
-      store(placement.slots + i, clamped(cell + (kSlotBias + 1), last));
+      // The bias also rounds to the nearest anchor.
+      const Batch value = load(values + i);
+      const Batch slot = xsimd::fma(value - first_anchor, Batch(per_width), first_slot);
+      const Batch anchor = xsimd::fma(slot - first_slot, Batch(width), Batch(first_anchor));
+      store(placement.slots + i, clamped(slot, last));
       store(placement.offsets + i, (value - anchor) * per_unit);
     }
   });

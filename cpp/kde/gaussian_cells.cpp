@@ -9,9 +9,7 @@ double gaussian_cell_width(const Shape& shape, double unit) {
   // the shape's peak.
   double growth = 1;
   for (std::size_t r = 1; r < shape.terms; ++r) growth *= 1 + 8 / static_cast<double>(r);
-  int exponent;
-  const double mantissa = std::frexp(0.33 * unit * std::pow(growth, -1.0 / 16), &exponent);
-  return std::ldexp(std::floor(16 * mantissa), exponent - 4);
+  return EvenCells::usable_width(0.33 * unit * std::pow(growth, -1.0 / 16));
 }
 
 void gaussian_cell_sums(const GaussianCellTask& task) {

@@ -9,8 +9,7 @@ namespace evidens::kde {
 constexpr std::size_t kGaussianCellTerms = 8;
 
 /// The widest cells for which polynomials of 8 terms follow a Gaussian shape to 1e-11 of its peak:
-/// about a third of `unit`, the scaled bandwidth. The width has four significant bits, so that its
-/// multiples are exact far from zero.
+/// about a third of `unit`, the scaled bandwidth.
 double gaussian_cell_width(const Shape& shape, double unit);
 
 struct GaussianCellTask {

@@ -122,8 +122,6 @@ std::optional<std::vector<Run>> lattice_runs(const Observations& data,
   if (begin >= end) return runs;
   const auto lowest = [&](std::size_t j) { return std::max(points[j] - reach, data.low); };
   const auto highest = [&](std::size_t j) { return std::min(points[j] + reach, data.high); };
-  const double magnitude = std::max(-lowest(begin), highest(end - 1)) + 2 * width;
-  if (!(magnitude / width < 0x1p47 && magnitude < kLargest / 2)) return {};
 
   // One run bins faster than several, so gaps are bridged if their cells are cheap beside the rest.
   const double cheap =
@@ -132,11 +130,9 @@ std::optional<std::vector<Run>> lattice_runs(const Observations& data,
   for (std::size_t first = begin, last, cells = 0; first < end; first = last + 1) {
     last = is_one_run ? end - 1 : first;
     while (last + 1 < end && points[last + 1] - points[last] < 3 * reach) ++last;
-    // A spare cell at each end takes what rounding puts just outside.
-    const double low = std::floor(lowest(first) / width) - 1;
-    const double count = std::floor(highest(last) / width) + 2 - low;
-    if (!(count > 0 && count < 0x1p49)) continue;
-    runs.push_back({{low * width, width, static_cast<std::size_t>(count)}, first, last + 1, cells});
+    const double low = lowest(first), high = highest(last);
+    if (!EvenCells::can_cover(low, high, width)) return {};
+    runs.push_back({EvenCells::over(low, high, width), first, last + 1, cells});
     cells += runs.back().cells.count + 1;
   }
   return runs;

@@ -25,8 +25,8 @@ struct Run {
   std::size_t first_cell;
 };
 
-/// The runs of cells that are within `reach` of a point and may hold data. Their edges are
-/// multiples of `width`. Null if float64 cannot hold those exactly.
+/// The runs of cells that are within `reach` of a point and may hold data. Null if float64 is too
+/// coarse for them.
 std::optional<std::vector<Run>> lattice_runs(const Observations& data,
                                              std::span<const double> points, double reach,
                                              double width);

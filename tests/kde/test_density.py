@@ -68,6 +68,27 @@ def test_a_sample_long_enough_to_sort_on_threads(z, textbook):
         np.testing.assert_allclose(kde.logpdf(z[:50]), np.log(textbook(z, z[:50], 0.3)), atol=1e-9)
 
 
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("h", np.geomspace(1, 2, 9)[1:])
+def test_one_value_anywhere_in_a_cell_is_within_the_stated_error(isa, offset, h, textbook):
+    for value in offset + np.linspace(0, h / 3, 7):
+        points = value + h * np.linspace(-12, 12, 1001)
+        expected = textbook(np.array([value]), points, h)
+        values = ev.density([value], points, bandwidth=h).values
+        assert abs(values - expected).max() < 4e-11 * expected.max()
+        groups = ev.density_by_group([value], [0], points[::25], bandwidth=h)
+        assert_within_contract(groups.values[0], expected[::25])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_clusters_of_points_far_apart_in_a_long_sample(isa, threads, rng, textbook):
+    data = rng.uniform(-3000, 3000, 60_000)
+    points = np.sort(rng.uniform(-3010, 3010, (40, 1)) + rng.normal(size=(40, 4)), axis=None)
+    with ev.config(threads=threads):
+        values = ev.density(data, points, bandwidth=0.3).values
+    assert_within_contract(values, textbook(data, points, 0.3))
+
+
 @pytest.mark.parametrize("order", [4, 6])
 def test_signed_kernels_equal_the_reference(isa, kernel, order, z):
     options = {"bandwidth": 0.4, "kernel": ev.kernel(kernel, order)}

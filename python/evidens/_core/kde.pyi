@@ -5,9 +5,6 @@ from ..kde.shapes import Packed
 
 def shape_values(shape: Packed, u: Floats, /) -> Floats: ...
 def is_increasing(points: Floats, /) -> bool: ...
-def cell_powers(
-    values: Numbers, weights: Numbers | None, origin: float, width: float, count: int, /
-) -> Floats: ...
 def binned_sums(
     values: Numbers,
     weights: Numbers | None,

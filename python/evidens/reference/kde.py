@@ -39,19 +39,6 @@ def is_increasing(points: Floats) -> bool:
     return bool(np.isfinite(points).all() and (points.flat[:-1] <= points.flat[1:]).all())
 
 
-def cell_powers(
-    values: Numbers, weights: Numbers | None, origin: float, width: float, count: int
-) -> Floats:
-    """Sums of w t^k, k < 4, in each even cell; t is the offset from its middle, in widths."""
-    with np.errstate(over="ignore"):
-        position = (values.astype(np.float64) - origin) * (1 / width)
-    inside = (position >= 0) & (position < count)
-    cell = position[inside].astype(np.intp)
-    offset = position[inside] - cell - 0.5
-    weight = _or_ones(weights, values)[inside]
-    return np.stack([np.bincount(cell, weight * offset**k, count) for k in range(4)], axis=1)
-
-
 def binned_sums(
     values: Numbers,
     weights: Numbers | None,

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._support.types import Floats, Numbers
 from .bandwidth import select
-from .kde import binned_sums, cell_powers
+from .kde import binned_sums
 
 _LOWEST_LEVEL = -1074
 
@@ -17,11 +17,14 @@ def fill_window(
 ) -> tuple[Floats, Floats | None]:
     """Add the observations to the power sums of their cells; return those outside the cells."""
     cells, values = len(powers) - 1, values.astype(np.float64)
-    powers[:cells] += cell_powers(values, weights, origin, width, cells)
     with np.errstate(over="ignore"):
         position = (values - origin) * (1 / width)
-    outside = (position < 0) | (position >= cells)
-    return values[outside], None if weights is None else weights[outside].astype(np.float64)
+    inside = (position >= 0) & (position < cells)
+    cell = position[inside].astype(np.intp)
+    offset, weight = position[inside] - cell - 0.5, 1 if weights is None else weights[inside]
+    for k in range(4):
+        powers[:cells, k] += np.bincount(cell, weight * offset**k, cells)
+    return values[~inside], None if weights is None else weights[~inside].astype(np.float64)
 
 
 def window_points(powers: Floats, origin: float, width: float) -> tuple[Floats, Floats, float]:

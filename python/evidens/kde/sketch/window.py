@@ -8,17 +8,11 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
+from ..univariate.condense import empty_table
 from .accuracy import LIMIT
 
 #: Cells in the window over the bulk, and in the annex over the densest part of the rest.
 CELLS, ANNEX_CELLS = 1 << 16, 1 << 15
-
-
-def _aligned_table(cells: int) -> Floats:
-    """Aligned, since a cell that straddles two cache lines takes twice as long to add to."""
-    room = np.empty(4 * (cells + 2))
-    first = -room.ctypes.data % 32 // 8
-    return room[first : first + 4 * (cells + 1)].reshape(-1, 4)
 
 
 @dataclass(eq=False)
@@ -46,7 +40,7 @@ class Window:
     @cached_property
     def powers(self) -> Floats:
         """A row for each cell and one of scratch space. A window only tried out needs none."""
-        (table := _aligned_table(self.cells)).fill(0)
+        (table := empty_table(self.cells)).fill(0)
         return table
 
     @property
@@ -56,7 +50,7 @@ class Window:
     def scaled(self, factor: float) -> "Window":
         """A copy with every weight multiplied."""
         copy = Window(self.origin, self.exponent, self.cells)
-        copy.powers = np.multiply(self.powers, factor, out=_aligned_table(self.cells))
+        copy.powers = np.multiply(self.powers, factor, out=empty_table(self.cells))
         return copy
 
     def fill(self, values: Numbers, weights: Numbers | None) -> tuple[Floats, Floats | None]:

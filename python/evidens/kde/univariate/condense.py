@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._support.backend import primitives
-from ..._support.types import Floats, Numbers
+from ..._support.types import Floats
 from .sums import Sums
 
 #: Samples up to this size are only sorted.
@@ -11,23 +11,14 @@ SMALL_SAMPLE = 8192
 MAX_CELLS = 1 << 15
 
 
-def gauss_nodes(powers: Floats) -> tuple[Floats, Floats]:
-    """Two offsets and weights for each cell that have its sums of t^0 to t^3: (cells, 2) each.
+def empty_table(cells: int) -> Floats:
+    """Room for four power sums in each cell and in a spare one.
 
-    This is Gauss quadrature, so the weights are nonnegative and the nodes lie inside the cell.
+    It is aligned, since a cell that straddles two cache lines takes twice as long to add to.
     """
-    weight = powers[:, 0]
-    mean, second, third = (powers[:, k] / weight for k in (1, 2, 3))
-    variance = second - mean * mean
-    variance[variance < 1e-10] = 0  # rounding, in a cell that holds one value
-    skew = (third - mean * (3 * variance + mean * mean)) / (2 * variance + (variance == 0))
-    skew[variance == 0] = 0
-    gap = np.sqrt(skew * skew + variance)
-    upper_share = np.clip(0.5 - skew / (2 * gap + (gap == 0)), 0, 1) * (gap > 0)
-    offsets = np.stack([mean + skew - gap, mean + skew + gap], axis=1)
-    return np.clip(offsets, -0.5, 0.5), weight[:, None] * np.stack(
-        [1 - upper_share, upper_share], 1
-    )
+    room = np.empty(4 * (cells + 2))
+    first = -room.ctypes.data % 32 // 8
+    return room[first : first + 4 * (cells + 1)].reshape(-1, 4)
 
 
 def condense(sums: Sums, width: float) -> tuple[Floats, Floats]:
@@ -41,13 +32,13 @@ def condense(sums: Sums, width: float) -> tuple[Floats, Floats]:
         values, weights = sums.sorted
         return values, np.ones(len(values)) if weights is None else weights
     origin, count = window
-    powers = primitives("kde").cell_powers(sums.values, sums.weights, origin, width, count)
-    (occupied,) = np.nonzero(powers[:, 0])
-    offsets, weights = gauss_nodes(powers[occupied])
-    values = np.clip(origin + width * (occupied[:, None] + 0.5 + offsets), sums.low, sums.high)
-    values, weights = values[weights > 0], weights[weights > 0]
-    if origin > sums.low or (sums.high - origin) * (1 / width) >= count:
-        rest = _outside(sums, origin, width, count)
+    core, powers = primitives("scale"), empty_table(count)
+    powers.fill(0)
+    far_values, far_weights = core.fill_window(powers, origin, width, sums.values, sums.weights)
+    values, weights, _ = core.window_points(powers, origin, width)
+    values = np.clip(values, sums.low, sums.high)
+    if len(far_values):
+        rest = Sums(far_values, far_weights, float(far_values.min()), float(far_values.max()))
         more_values, more_weights = condense(rest, width)
         split = np.searchsorted(more_values, origin)
         values = np.concatenate([more_values[:split], values, more_values[split:]])
@@ -71,18 +62,3 @@ def _dense_window(sums: Sums, width: float) -> tuple[float, int] | None:
         middle = probes[first] / 2 + probes[first + held[first] - 1] / 2
         origin, span = max(middle - cells * width / 2, sums.low), cells
     return (origin, int(span) + 2) if width > 16 * np.spacing(abs(origin)) else None
-
-
-def _outside(sums: Sums, origin: float, width: float, count: int) -> Sums:
-    """The observations that `cell_powers` left out, found by its own arithmetic."""
-    block = 1 << 16
-    found: list[Numbers] = []
-    for start in range(0, len(sums.values), block):
-        with np.errstate(over="ignore"):
-            position = np.subtract(sums.values[start : start + block], origin, dtype=np.float64)
-            position *= 1 / width
-        found.append(start + np.flatnonzero((position < 0) | (position >= count)))
-    rows = np.concatenate(found)
-    values = sums.values[rows]
-    weights = None if sums.weights is None else sums.weights[rows]
-    return Sums(values, weights, float(values.min()), float(values.max()))
