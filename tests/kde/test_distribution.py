@@ -94,7 +94,8 @@ def test_derivatives_are_differences_of_the_order_below(fit):
 
 def test_modes_are_the_local_maxima(fit):
     kde, grid, pdf = fit
-    assert kde.pdf(kde.mode()) >= pdf.max() * (1 - 1e-12)
+    heights = kde.pdf(np.append(grid, kde.mode()))  # one call, so both have the same rounding
+    assert heights[-1] >= heights.max() * (1 - 1e-12)
     peaks = grid[1:-1][(pdf[1:-1] > np.maximum(pdf[:-2], pdf[2:])) & (pdf[1:-1] > 1e-3)]
     modes = kde.modes()
     assert (abs(peaks[:, None] - modes).min(axis=1) < 4e-4).all()

@@ -70,7 +70,7 @@ class Sums:
         if self.reused and len(points) <= FEW_POINTS and size > 2048 and _fit_the_tree(shapes):
             return np.array([self.tail(shape, h, points) for shape in shapes])
         points, order = in_order(points)
-        if self.is_sorted or (self.reused and size < len(points)):
+        if self.is_sorted or (self.reused and size < len(points) and len(shapes[0].packed.breaks)):
             rows = [core.sorted_sums(*self.sorted, s.packed, h, points, False)[0] for s in shapes]
             sums = np.array(rows) if len(rows) > 1 else rows[0][None]
         else:
