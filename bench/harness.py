@@ -80,10 +80,11 @@ def race(
     peers: dict[str, Callable[[], object]],
     target: float | None = 2.0,
     note: str = "",
+    budget: float = 0.25,
 ) -> Row:
     """Time evidens and each peer, and compare with the fastest peer."""
-    our_time = best_time(ours)
-    times = {name: best_time(call) for name, call in peers.items()}
+    our_time = best_time(ours, budget)
+    times = {name: best_time(call, budget) for name, call in peers.items()}
     fastest, *others = sorted(times, key=times.__getitem__)
     slower = ", ".join(f"{name} {times[name] / our_time:.3g}x" for name in others)
     note = "; ".join(filter(None, (note, slower)))

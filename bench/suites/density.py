@@ -1,4 +1,4 @@
-"""One-dimensional densities at a given bandwidth, against the peers."""
+"""One-dimensional `density` on a grid, against the peers."""
 
 import subprocess
 import sys
@@ -11,6 +11,7 @@ from sklearn.neighbors import KernelDensity
 
 import evidens as ev
 
+from .. import sweep
 from ..harness import Row, best_time, race
 from ..peers import exact_density, grid_peers
 
@@ -29,7 +30,8 @@ print((status("VmHWM") - before) / 1024)
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(11)
     for kernel in ("gaussian", "epanechnikov"):
-        yield from grids(rng, kernel)
+        yield from sizes(rng, kernel)
+        yield from shapes(kernel)
         yield any_points(rng, kernel)
         yield criterion_scaling(rng, kernel)
         if sys.platform == "linux":
@@ -46,27 +48,50 @@ def self_consistent(data: np.ndarray) -> Row:
     return race(f"`density(x)`, {len(data):,} values", calls[0], {"fastkde": calls[1]})
 
 
-def grids(rng: np.random.Generator, kernel: str) -> Iterator[Row]:
+def contenders(data: np.ndarray, points: np.ndarray, h: float, kernel: str, weights=None):
+    """Our call, checked against the sum written out; the peers'; and their least error."""
+    options = {"bandwidth": h, "kernel": kernel} | ({} if weights is None else {"weights": weights})
+
+    def ours():
+        return ev.density(data, points, **options).values
+
+    values = ours()
+    checked = np.argsort(-values)[[0, 30, 90]]
+    exact = exact_density(data, points[checked], h, kernel, weights)
+    assert abs(values[checked] - exact).max() < 1e-10 * exact.max()
+    peers = grid_peers(data, points, h, kernel, weights)
+    least = min(abs(call() - values).max() / values.max() for call in peers.values())
+    return ours, peers, least
+
+
+def sizes(rng: np.random.Generator, kernel: str) -> Iterator[Row]:
     points = np.linspace(-8, 8, 1024)
-    for power, kdepy_target in ((2, 2), (3, 3), (4, 2), (5, 2), (6, 2), (7, 8)):
+    for power in range(2, 9):
         data = rng.normal(size=10**power)
         h = 1.3 * ev.kernel(kernel).canonical_scale * len(data) ** -0.2
-
-        def ours(data=data, h=h):
-            return ev.density(data, points, bandwidth=h, kernel=kernel).values
-
-        values, checked = ours(), slice(300, 724, 53)
-        exact = exact_density(data, points[checked], h, kernel)
-        assert abs(values[checked] - exact).max() < 1e-10 * exact.max()
-        peers = grid_peers(data, points, h, kernel)
-        errors = {name: abs(call() - values).max() / values.max() for name, call in peers.items()}
-        assert max(errors.values()) < 0.05, errors
+        ours, peers, error = contenders(data, points, h, kernel)
+        assert error < 0.05
         work = f"`density`, 1e{power} values, 1,024 points, {kernel}"
-        yield race(work, ours, peers, note=f"their least error {min(errors.values()):.0e}")
-        if kdepy_target > 2:
-            yield race(work, ours, {"KDEpy": peers["KDEpy"]}, kdepy_target)
+        yield race(work, ours, peers, note=f"their least error {error:.0e}")
+        if target := {3: 3, 7: 8}.get(power):
+            yield race(work, ours, {"KDEpy": peers["KDEpy"]}, target)
         if power == 7:
             yield race(work, ours, {"one thread reading them": data.max}, 1 / 3)
+
+
+def shapes(kernel: str) -> Iterator[Row]:
+    """The peers' time does not depend on h, but their error does: up to the whole peak here."""
+    for power in (3, 6):
+        h = 1.3 * ev.kernel(kernel).canonical_scale * 10 ** (-0.2 * power)
+        found = []
+        for name, (data, options) in sweep.data_shapes(10**power, h).items():
+            its_h = options.get("bandwidth", h)
+            points = np.linspace(float(data.min()) - 4 * its_h, float(data.max()) + 4 * its_h, 1024)
+            ours, peers, error = contenders(data, points, its_h, kernel, options.get("weights"))
+            work = f"`density`, 1e{power} values, 1,024 points, {kernel}: {name}"
+            note = f"their least error {error:.0e}"
+            found.append(race(work, ours, peers, note=note, budget=0.05))
+        yield sweep.worst(found)
 
 
 def any_points(rng: np.random.Generator, kernel: str) -> Row:

@@ -212,11 +212,16 @@ def _with_effective_size(sample: Sample, effective_size: Any) -> Sample:
             raise ValueError(f"effective_size must be at least 1; got {size}")
         return replace(sample, effective_size=size)
     check_choice(effective_size, "effective_size, unless it is a number,", ("autocorrelation",))
-    table = sample.values.reshape(sample.size, -1).T.astype(np.float64)
-    low, high = np.reshape(sample.low, (-1, 1)), np.reshape(sample.high, (-1, 1))
-    scaled = (table / 2 - low / 2) / np.where(high > low, high / 2 - low / 2, 1)
-    # The terms of the weighted mean's error; the slowest column sets the size.
-    shares = sample.shares()
-    terms = (scaled - (scaled @ shares)[:, None]) * shares
-    time = max(float(autocorrelation_time(row[None])) for row in terms)
-    return replace(sample, effective_size=max(sample.kish_size / max(time, 1), 1), correlated=True)
+    columns = sample.values.reshape(sample.size, -1).T
+    shares = None if sample.weights is None else sample.shares()
+    ends = zip(np.atleast_1d(sample.low), np.atleast_1d(sample.high), strict=True)
+    time = 1.0
+    for column, (low, high) in zip(columns, ends, strict=True):
+        # The terms of the weighted mean's error; the slowest column sets the size.
+        terms = np.subtract(column, low / 2 + high / 2, dtype=np.float64)
+        terms /= high / 2 - low / 2 or 1
+        if shares is not None:
+            terms -= terms @ shares
+            terms *= shares
+        time = max(time, float(autocorrelation_time(terms[None])))
+    return replace(sample, effective_size=max(sample.kish_size / time, 1), correlated=True)

@@ -1,0 +1,53 @@
+"""Properties of `density` on random samples, bandwidths, kernels and points."""
+
+import numpy as np
+import pytest
+
+import evidens as ev
+
+KERNELS = ["gaussian"] * 5 + ["epanechnikov", "uniform", "box", "triangular", "triweight"]
+
+
+def random_case(seed):
+    """Data, integer weights, points and options, spread over every method of summing."""
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=int(10 ** rng.uniform(0, 3.5)))
+    shapes = [z, np.sort(z), np.round(3 * z), z**3, np.exp(3 * z), z + 50 * (z > 1), z / z[::-1]]
+    data, h = shapes[rng.integers(len(shapes))], 10 ** rng.uniform(-3, 1.5)
+    count = int(10 ** rng.uniform(0.4, 2.5))
+    near = rng.choice(data, count) + h * rng.normal(size=count)
+    even = np.linspace(*np.quantile(data, [0.1, 0.9]) + np.array([-h, h]), count)
+    points = [near, np.sort(near), even][rng.integers(3)]
+    options = {"bandwidth": h, "kernel": KERNELS[rng.integers(len(KERNELS))]}
+    return data, rng.integers(1, 12, len(data)), points, options
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_equivalent_samples_give_the_reference_density(isa, batch, rng):
+    for seed in range(25 * batch, 25 * (batch + 1)):
+        data, counts, points, options = random_case(seed)
+        with ev.config(backend="reference"):
+            expected = ev.density(data, points, weights=counts, **options).values
+            peak = ev.density(data, data[:40], weights=counts, **options).values.max()
+        # A power of two and a change of sign leave every rounding as it was.
+        scale = -(2.0 ** rng.integers(-900, 900))
+        scaled = options | {"bandwidth": -scale * options["bandwidth"]}
+        with ev.config(threads=1 + seed % 3):
+            found = [
+                ev.density(data, points, weights=counts, **options).values,
+                ev.density(rng.permutation(np.repeat(data, counts)), points, **options).values,
+                ev.density(scale * data, scale * points, weights=counts, **scaled).values * -scale,
+                ev.KDE(data, log_weights=np.log(counts) - 50, **options).pdf(points),
+            ]
+        error = abs(np.array(found) - expected).max(axis=1) / max(peak, expected.max())
+        assert (error < 1e-10).all(), (seed, error)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_default_curve_has_unit_mass_and_shifts_with_the_data(seed):
+    data, counts, _, options = random_case(seed)
+    curve = ev.density(data, weights=counts, **options)
+    assert curve.mass == pytest.approx(1, abs=0.01)
+    if not ev.kernel(options["kernel"]).jumps:
+        shifted = ev.density(data + 1000, curve.points + 1000, weights=counts, **options)
+        np.testing.assert_allclose(shifted.values, curve.values, atol=1e-7 * curve.values.max())
