@@ -44,7 +44,7 @@ def grid_peers(data, points, h: float, kernel: str, weights=None) -> dict[str, C
         return np.asarray(fft_kde1d(grid, values, weights=their_weights, bw=h, kernel=name))
 
     def statsmodels():
-        values, grid, _ = kdensityfft(data, bw=h, gridsize=len(points))
+        values, grid, _ = kdensityfft(np.asarray(data, np.float64), bw=h, gridsize=len(points))
         return np.interp(points, grid, values, 0, 0)
 
     peers = {"KDEpy": kdepy, "KDExpress": kdexpress}

@@ -86,7 +86,9 @@ def shapes(kernel: str) -> Iterator[Row]:
         found = []
         for name, (data, options) in sweep.data_shapes(10**power, h).items():
             its_h = options.get("bandwidth", h)
-            points = np.linspace(float(data.min()) - 4 * its_h, float(data.max()) + 4 * its_h, 1024)
+            # KDEpy refuses points that are not exactly even, as at a large offset.
+            low, high = float(data.min()) - 4 * its_h, float(data.max()) + 4 * its_h
+            points = low + np.ceil((high - low) / 1023 * 2**20) / 2**20 * np.arange(1024)
             ours, peers, error = contenders(data, points, its_h, kernel, options.get("weights"))
             work = f"`density`, 1e{power} values, 1,024 points, {kernel}: {name}"
             note = f"their least error {error:.0e}"

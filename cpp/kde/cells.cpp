@@ -33,25 +33,23 @@ PowerSums bin_in_rounds(const Column& values, const Column& weights, std::size_t
   const std::size_t size = values.size, table = cells * terms;
   const int threads = static_cast<int>(std::min<std::size_t>(
       threads_for(1.25 * size), std::max<std::size_t>(size / (table + 1), 1)));
-  const std::size_t round = threads * std::clamp<std::size_t>(8 * table, 1 << 18, 1 << 20);
-  PowerSums total(cells, terms);
-  if (threads == 1 && size <= round) {
-    bin(BinningTask{values, weights, 0, size, unit, total});
-    return total;
-  }
-  const std::size_t rounds = (size + round - 1) / round;
+  const std::size_t round = std::clamp<std::size_t>(8 * table, 1 << 18, 1 << 20);
   // Each thread allocates its own sums, which puts them in its cache.
-  std::vector<std::optional<PowerSums>> parts(threads);
-  for (std::size_t done = 0; done < rounds; ++done) {
-    const std::size_t start = size / rounds * done;
-    const std::size_t count = done + 1 < rounds ? size / rounds : size - start;
-    parallel_ranges(count, threads, [&](std::size_t begin, std::size_t end, int part) {
-      if (!parts[part]) parts[part].emplace(cells, terms);
-      bin(BinningTask{values, weights, start + begin, start + end, unit, *parts[part]});
-    });
-    for (auto& part : parts) total.absorb(*part);
-  }
-  return total;
+  std::vector<std::optional<PowerSums>> totals(threads);
+  parallel_ranges(size, threads, [&](std::size_t begin, std::size_t end, int part) {
+    const auto bin_round = [&](PowerSums& sums) {
+      const std::size_t start = std::exchange(begin, std::min(begin + round, end));
+      bin(BinningTask{values, weights, start, begin, unit, sums});
+    };
+    bin_round(totals[part].emplace(cells, terms));
+    if (begin == end) return;
+    for (PowerSums sums(cells, terms); begin < end; totals[part]->absorb(sums)) {
+      checkpoint();
+      bin_round(sums);
+    }
+  });
+  for (int part = 1; part < threads; ++part) totals[0]->absorb(*totals[part]);
+  return std::move(*totals[0]);
 }
 
 }  // namespace

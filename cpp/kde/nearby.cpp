@@ -15,7 +15,13 @@ bool nearby_sums(const Observations& data, const Shape& shape, double bandwidth,
   const CoarseGrid grid{points, (points.back() - points.front()) / static_cast<double>(count - 1),
                         bandwidth * shape.scale};
   const double reach = (CoarseGrid::kReach + 0.25) * grid.bandwidth;
-  if (!(2 * reach < CoarseGrid::kSpan * grid.step && grid.step < 1e300)) return false;
+  const double span = 2 * reach / grid.step;
+  if (!(span > 0 && span < CoarseGrid::kSpan && grid.step < 1e300)) return false;
+  // A term costs about a thirtieth of what the cells in one bandwidth do.
+  const double range = std::min(data.high, points.back()) - std::max(data.low, points.front());
+  if (span > 4 && span * static_cast<double>(data.values.size) > 30 * (range / grid.bandwidth)) {
+    return false;
+  }
   for (std::size_t j = 0; j < count; ++j) {
     const double even = points.front() + static_cast<double>(j) * grid.step;
     const double rounding = 1e-15 * std::max(-points.front(), points.back());
@@ -25,17 +31,17 @@ bool nearby_sums(const Observations& data, const Shape& shape, double bandwidth,
   // Partial sums are merged in rounds, so rounding does not build up over millions of ties.
   const std::size_t size = data.values.size;
   const int threads = threads_for(2.0 * size);
-  const std::size_t round = threads * std::max<std::size_t>(1 << 18, count);
-  std::vector<std::vector<double>> parts(threads, std::vector<double>(count));
-  for (std::size_t start = 0; start < size; start += round) {
-    parallel_ranges(
-        std::min(round, size - start), threads, [&](std::size_t begin, std::size_t end, int part) {
-          EVIDENS_DISPATCH(add_nearby)(data, grid, start + begin, start + end, parts[part].data());
-        });
-    for (std::vector<double>& part : parts) {
-      for (std::size_t j = 0; j < count; ++j)
-        sums[j] += kNormalPeak * shape.table[0] * std::exchange(part[j], 0);
+  const std::size_t round = std::max<std::size_t>(1 << 18, count);
+  std::vector<std::vector<double>> totals(threads, std::vector<double>(count));
+  parallel_ranges(size, threads, [&](std::size_t begin, std::size_t end, int part) {
+    for (std::vector<double> terms(count); begin < end; begin += round) {
+      checkpoint();
+      EVIDENS_DISPATCH(add_nearby)(data, grid, begin, std::min(begin + round, end), terms.data());
+      for (std::size_t j = 0; j < count; ++j) totals[part][j] += std::exchange(terms[j], 0);
     }
+  });
+  for (const std::vector<double>& total : totals) {
+    for (std::size_t j = 0; j < count; ++j) sums[j] += kNormalPeak * shape.table[0] * total[j];
   }
   return true;
 }

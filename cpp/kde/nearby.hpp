@@ -9,7 +9,7 @@ namespace evidens::kde {
 
 /// An even grid so coarse that a Gaussian reaches at most `kSpan` of its points.
 struct CoarseGrid {
-  static constexpr std::size_t kSpan = 4;
+  static constexpr std::size_t kSpan = 16;
   /// Beyond this many bandwidths the Gaussian is below 1e-12 of its peak.
   static constexpr double kReach = 7.5;
 
@@ -18,8 +18,8 @@ struct CoarseGrid {
 };
 
 /// Adds each observation's Gaussian terms straight to the points near it. On a coarse grid that
-/// beats cells, which would far outnumber the points. Returns false, doing nothing, on other
-/// points.
+/// beats cells, which would far outnumber the points. Returns false, doing nothing, where it would
+/// not.
 bool nearby_sums(const Observations& data, const Shape& shape, double bandwidth,
                  std::span<const double> points, double* sums);
 

@@ -10,7 +10,7 @@ namespace evidens::kde {
 template <>
 void add_nearby<kIsa>(const Observations& data, const CoarseGrid& grid, std::size_t begin,
                       std::size_t end, double* sums) {
-  constexpr std::size_t kBlock = 256, kMostPairs = kBlock * CoarseGrid::kSpan;
+  constexpr std::size_t kBlock = 128, kMostPairs = kBlock * CoarseGrid::kSpan;
   const double* points = grid.points.data();
   const double per_step = 1 / grid.step, per_unit = 1 / grid.bandwidth;
   const double reach = (CoarseGrid::kReach + 0.2) * grid.bandwidth * per_step;
