@@ -24,7 +24,7 @@ ALLOWANCE = 100e-6
 _timed = partial(best_time, budget=0.02)
 
 
-def _far(kde: stats.gaussian_kde, value: float) -> np.ndarray:
+def _point(kde: stats.gaussian_kde, value: float) -> np.ndarray:
     return np.full(kde.d, value)
 
 
@@ -34,33 +34,34 @@ def _narrowed(kde: stats.gaussian_kde) -> np.ndarray:
 
 
 #: Each method of a fitted `gaussian_kde`, with the (n, d) to try.
-_SHAPES = [(n, d) for n in (100, 10_000, 300_000) for d in (1, 2, 8)]
+_SHAPES = [(n, d) for n in (100, 10_000, 100_000) for d in (1, 2, 8)]
 METHODS: dict[str, tuple[Callable, list[tuple[int, int]]]] = {
-    "`pdf` at one point": (lambda kde: kde.pdf(_far(kde, 0.3)), _SHAPES),
+    "`pdf` at one point": (lambda kde: kde.pdf(_point(kde, 0.3)), _SHAPES),
     "`logpdf` at 20 points": (lambda kde: kde.logpdf(2 * kde.dataset[:, :20]), _SHAPES[:6]),
     "`set_bandwidth`, then 20 points": (_narrowed, _SHAPES[:6]),
     "`resample`": (lambda kde: kde.resample(kde.n, np.random.default_rng(1)), _SHAPES),
     "`marginal`": (lambda kde: kde.marginal(0).covariance, _SHAPES[1::3] + _SHAPES[2::3]),
     "`integrate_gaussian`": (
-        lambda kde: kde.integrate_gaussian(_far(kde, 1), np.eye(kde.d)),
+        lambda kde: kde.integrate_gaussian(_point(kde, 1), np.eye(kde.d)),
         _SHAPES,
     ),
     "`integrate_kde`": (lambda kde: kde.integrate_kde(kde), [*_SHAPES[:3], (1000, 1), (1000, 8)]),
     "`integrate_box_1d`": (lambda kde: kde.integrate_box_1d(-1, 0.5), _SHAPES[::3]),
     "`integrate_box`, d = 1 or 2": (
-        lambda kde: kde.integrate_box(_far(kde, -1), _far(kde, 0.5)),
+        lambda kde: kde.integrate_box(_point(kde, -1), _point(kde, 0.5)),
         [(100, 1), (100, 2), (1000, 2)],
     ),
     "`integrate_box`, d > 2": (
-        lambda kde: kde.integrate_box(_far(kde, -1), _far(kde, 0.5), rng=0),
+        lambda kde: kde.integrate_box(_point(kde, -1), _point(kde, 0.5), rng=0),
         [(100, 3)],
     ),
 }
 
 
 def rows() -> Iterator[Row]:
-    for door in (_scipy_pair, _sklearn_pair, partial(_sklearn_pair, kernel="epanechnikov")):
-        yield from _fit_and_evaluate(door)
+    yield from _fit_and_evaluate(_scipy_pair, SIZES)
+    yield from _fit_and_evaluate(_sklearn_pair, SIZES)
+    yield from _fit_and_evaluate(partial(_sklearn_pair, kernel="epanechnikov"), SIZES[:-1])
     for name, (call, shapes) in METHODS.items():
         yield sweep.worst(_method_row(name, call, *shape) for shape in shapes)
     yield sweep.worst(_sample_row(*shape) for shape in _SHAPES[:6])
@@ -74,10 +75,12 @@ def _normal(n: int, d: int) -> np.ndarray:
 
 def _scipy_pair(data):
     """The names, a fit for each class that returns its density, and the native call's options."""
-    fits = [
-        lambda kind=kind: (lambda kde: lambda points: kde(points.T))(kind(data.T))
-        for kind in (gaussian_kde, stats.gaussian_kde)
-    ]
+
+    def fit(kind):
+        kde = kind(data.T)
+        return lambda points: kde(points.T)
+
+    fits = [partial(fit, kind) for kind in (gaussian_kde, stats.gaussian_kde)]
     return "`gaussian_kde`", "SciPy", *fits, {"bandwidth_matrix": gaussian_kde(data.T).covariance}
 
 
@@ -94,9 +97,8 @@ def _sklearn_pair(data, kernel="gaussian"):
     return f"`KernelDensity`, {kernel}", "scikit-learn", *fits, options
 
 
-def _fit_and_evaluate(door: Callable) -> Iterator[Row]:
+def _fit_and_evaluate(door: Callable, sizes: tuple[int, ...]) -> Iterator[Row]:
     """A fit and then the density at n points, or at 1,000 if n is larger; at 200 for a million."""
-    sizes = SIZES[:-1] if isinstance(door, partial) else SIZES
     cases = [_compare(door, _normal(n, d)) for n in sizes for d in (1, 2, 8)]
     for rows_of_a_kind in zip(*cases, strict=True):
         yield sweep.worst(rows_of_a_kind)
@@ -119,7 +121,8 @@ def _compare(door: Callable, data: np.ndarray) -> tuple[Row, Row]:
     np.testing.assert_allclose(ours()(some), expected, rtol=1e-7, atol=1e-7 * expected.max())
     # In turns, as the second thread is slow to wake after a peer's long serial run.
     calls = (lambda: ours()(points), lambda: ev.KDE(data, **options).logpdf(points))
-    our_time, native = np.min([list(map(_timed, calls)) for _ in range(2)], axis=0).tolist()
+    turns = [list(map(_timed, calls)) for _ in range(2 if n * d < 5e6 else 1)]
+    our_time, native = np.min(turns, axis=0).tolist()
     return (
         Row(work, our_time, peer, their_time, note=note),
         Row(work, our_time, "`ev.KDE`", native, target=native / (1.2 * native + ALLOWANCE)),

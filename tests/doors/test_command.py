@@ -73,6 +73,11 @@ def test_labels_stay_text_in_the_table_and_the_picture(run, table, tmp_path):
     assert "<!-- _x -->" in (tmp_path / "p.svg").read_text()
 
 
+def test_a_label_is_not_split_where_semicolons_separate(run, table):
+    result = run(table("g,v\na;=1+1,1\n"), "-c", "v", "--by", "g", "--bandwidth", 1)
+    assert result.out.splitlines()[1].startswith('"a;=1+1",')
+
+
 def test_labels_that_look_alike_are_pointed_out(run, table):
     path = table("g,v\nOld,1\nold,2\n\u00e9,1\n e\u0301 ,2\na b,1\na\u00a0b\0,2\n")
     result = run(path, "-c", "v", "--by", "g", "--bandwidth", 1)

@@ -86,7 +86,8 @@ def _suffix(path: str) -> str:
 
 
 def _text_cell(label: str) -> str:
-    """A cell and its comma. An apostrophe keeps a spreadsheet from running the text."""
-    line = io.StringIO()
-    csv.writer(line).writerow(["'" * bool(_FORMULA.match(label)) + label, ""])
-    return line.getvalue().removesuffix("\r\n")
+    """A cell and its comma, which a spreadsheet neither runs nor splits, whatever its separator."""
+    line, quoting = io.StringIO(), csv.QUOTE_ALL if re.search("[;\t]", label) else csv.QUOTE_MINIMAL
+    text = "'" * bool(_FORMULA.match(label)) + label
+    csv.writer(line, quoting=quoting).writerow([text] if label else [])
+    return line.getvalue().removesuffix("\r\n") + ","
