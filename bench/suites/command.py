@@ -1,8 +1,6 @@
 """`evidens density` against the script that it replaces, each as a whole process."""
 
 import io
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ import polars as pl
 from scipy import stats
 
 from ..harness import Row
+from .startup import python_output
 
 _SCRIPT = """
 import sys, numpy as np
@@ -79,7 +78,7 @@ def _seconds(arguments: list, size: int) -> float:
     times = []
     for _ in range(2):
         start = time.perf_counter()
-        printed = subprocess.check_output([sys.executable, *arguments], text=True)
+        printed = python_output(*arguments)
         times.append(time.perf_counter() - start)
     x, density = np.loadtxt(io.StringIO(printed), delimiter=",", skiprows=1, usecols=(-2, -1)).T
     assert np.abs(density - stats.norm.pdf(x)).max() < 2 * size**-0.4

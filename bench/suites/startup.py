@@ -1,5 +1,6 @@
 """The time to import, in a new interpreter, against NumPy's own."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -7,11 +8,18 @@ from collections.abc import Iterator
 from ..harness import Row
 
 
+def python_output(*arguments: object) -> str:
+    """What a new interpreter prints. It may cache bytecode, as installed packages have."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.check_output(command, env=environment, text=True)
+
+
 def import_time(statement: str) -> float:
     code = (
         f"import time; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
     )
-    return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(7))
+    return min(float(python_output("-c", code)) for _ in range(7))
 
 
 def rows() -> Iterator[Row]:

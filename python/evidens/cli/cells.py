@@ -7,6 +7,7 @@ from typing import Any
 from .columns import first_row, from_arrow
 
 _MISSING = "'', 'na', 'n/a', '#n/a', 'nan', '-nan', '+nan', 'null', 'none'"
+_UNSURE = r"[\pZ\s]*[-+]?[1-9]\d{0,2}[.,]\d{3}[\pZ\s]*"
 
 
 class Spelling(IntEnum):
@@ -48,20 +49,23 @@ class TextNumbers:
         self._examples: dict[int, str] = {}
 
     def sql(self, cell: str) -> str:
-        """Selects the cell's text, its value (NaN if it has none) and its `Spelling`."""
-        role = self._role
-        unsure = rf"regexp_matches({cell}, '^[\pZ\s]*[-+]?[1-9]\d{{0,2}}[.,]\d{{3}}[\pZ\s]*$')::INT"
-        marks = f"""WHEN contains({cell}, ',') THEN {Spelling.COMMA} + {unsure}
-            WHEN contains({cell}, '.')
+        """Selects the cell's text and its value, which is NaN if it has none."""
+        value = f"coalesce({_number_sql(cell, self._decimal)}, 'nan')"
+        return f"{cell} AS {self._role}_text, {value} AS {self._role}_number"
+
+    def with_spelling(self, rows: Any) -> Any:
+        """Adds each `Spelling` to what `sql` selected. In one step, DuckDB would cast twice."""
+        role, text = self._role, f"{self._role}_text"
+        unsure = f"regexp_full_match({text}, '{_UNSURE}')::INTEGER"
+        marks = f"""WHEN contains({text}, ',') THEN {Spelling.COMMA} + {unsure}
+            WHEN contains({text}, '.')
             THEN {Spelling.POINT} + {unsure if self._points_may_group else 0}"""
-        return f"""{cell} AS {role}_text,
-            coalesce({_number_sql(cell, self._decimal)}, 'nan') AS {role}_number,
-            (CASE WHEN isnan({role}_number)
-                THEN if(lower({trimmed_sql(cell)}) IN ({_MISSING}), 0, {Spelling.UNREADABLE})
-                {marks if self._decimal is None else ""} ELSE 0 END)::TINYINT AS {role}_spelling"""
+        return rows.select(f"""*, (CASE WHEN isnan({role}_number)
+            THEN if(lower({trimmed_sql(text)}) IN ({_MISSING}), 0, {Spelling.UNREADABLE})
+            {marks if self._decimal is None else ""} ELSE 0 END)::TINYINT AS {role}_spelling""")
 
     def update(self, batch: Any, rows_before: int) -> None:
-        """Note the first cell of each spelling in a batch that `sql` selected."""
+        """Note the first cell of each spelling in a batch."""
         spellings = from_arrow(batch[f"{self._role}_spelling"])
         for spelling in set(Spelling) - {Spelling.CLEAR, *self._examples}:
             if (row := first_row(spellings == int(spelling))) is not None:

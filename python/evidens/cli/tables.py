@@ -49,6 +49,8 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
         rows = connection.sql(
             _csv_sql(selected, _source_sql(address, header, request, is_gzip), header)
         )
+        for column in numbers.values():
+            rows = column.with_spelling(rows)
         for batch in _below_header(rows, header, header.names[positions["column"]]):
             spans_lines |= _flags(batch, "spans_lines").any()
             _check_widths(batch, header, rows_before)
@@ -60,8 +62,8 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
     if spans_lines:  # DuckDB lets a stray quote swallow the rows after it
         with _text(path, request, is_gzip) as text:
             check_quotes(text, header.separator)
-    for check in numbers.values():
-        check.finish()
+    for column in numbers.values():
+        column.finish()
     totals.finish()
 
 
@@ -85,11 +87,13 @@ def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
             else:
                 raise ValueError(f"column {names[position]!r} holds a {kind}, not a number")
         rows = connection.sql(f"SELECT {', '.join(selected)} FROM {source}")
+        for column in numbers:
+            rows = column.with_spelling(rows)
         for batch in rows.to_arrow_reader(CHUNK_ROWS):
             yield _chunk(batch, numbers, rows_before)
             rows_before += batch.num_rows
-    for check in numbers:
-        check.finish()
+    for column in numbers:
+        column.finish()
 
 
 @contextmanager
@@ -171,8 +175,8 @@ def _flags(batch: Any, name: str) -> Any:
 
 
 def _chunk(batch: Any, numbers: Iterable[TextNumbers], rows_before: int) -> Chunk:
-    for check in numbers:
-        check.update(batch, rows_before)
+    for column in numbers:
+        column.update(batch, rows_before)
     weights = labels = None
     if "weights_number" in batch.schema.names:
         weights = from_arrow(batch["weights_number"])
