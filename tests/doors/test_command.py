@@ -118,6 +118,7 @@ def test_the_input_is_never_overwritten(run, table, tmp_path, link):
         ("--weights n", 1, "data row 1 is -1"),
         ("--plot curve.doc", 1, ".png"),
         ("--output absent/curve.csv", 1, "does not exist"),
+        ("--encoding hex", 2, "invalid encoding"),
         ("--colour red", 2, "unrecognized"),
     ],
 )

@@ -103,6 +103,7 @@ def test_doubtful_files_are_refused_with_the_cause(run, table, cause):
         ("id,size\na,5\nTotal,5\nb,7\n", ("--keep-totals",), [5, 5, 7]),
         (CLEAN.encode("utf-16"), ("--encoding", "utf-16"), VALUES),
         (CLEAN.replace("x", "é").encode("latin-1"), ("--encoding", "latin-1"), VALUES),
+        (gzip.compress(CLEAN.replace("x", "€").encode("cp1252")), ("--encoding", "cp1252"), VALUES),
     ],
 )
 def test_options_settle_the_doubt(run, table, content, option, values):

@@ -58,7 +58,9 @@ def _add_input(add: Any) -> None:
     add("--weights", metavar="NAME", help="a column of nonnegative weights")
     add("--by", metavar="NAME", help="a column of labels: one density for each")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if the file is unclear")
-    add("--encoding", choices=["utf-8", "utf-16", "latin-1"], help="default: utf-8")
+    add(
+        "--encoding", type=encoding, metavar="NAME", help="utf-8 (the default), cp1252, utf-16, ..."
+    )
     add(
         "--keep-totals",
         "--keep-last-row",
@@ -108,7 +110,7 @@ def _add_estimate(add: Any) -> None:
     add("--points", type=count, metavar="N", help="N even points (default: enough for the curve)")
 
 
-# argparse names these two in its message: "invalid count value".
+# argparse names these three in its message: "invalid count value".
 def count(text: str) -> int:
     """A whole number above zero."""
     if int(text) < 1:
@@ -119,6 +121,15 @@ def count(text: str) -> int:
 def bound(text: str) -> float | None:
     """A number, or None for an open end."""
     return None if text.lower() == "none" else float(text)
+
+
+def encoding(text: str) -> str:
+    """A text encoding that Python knows."""
+    try:
+        "text".encode(text)
+    except LookupError:
+        raise ValueError(text) from None
+    return text
 
 
 def _number_or_name(text: str) -> float | str:

@@ -5,12 +5,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from .._support.arrays import as_floats
 from .columns import CHUNK_ROWS, Chunk, Labels, Request, locate
+from .text import open_text
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -20,10 +21,7 @@ def read_chunks(path: str, request: Request) -> Iterator[Chunk]:
     with ExitStack() as stack:
         file: IO[bytes] = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
         if path == "-" or not file.seekable():  # the header and the rows are read separately
-            pipe, file = file, stack.enter_context(tempfile.NamedTemporaryFile())
-            shutil.copyfileobj(pipe, file)
-            file.flush()
-            file.seek(0)
+            file = stack.enter_context(open(_copy(file, stack), "rb"))
         start = file.read(6)
         if start.startswith(_WORKBOOKS):
             raise ValueError("the file is a workbook or an archive; save the table as CSV")
@@ -37,8 +35,20 @@ def read_chunks(path: str, request: Request) -> Iterator[Chunk]:
 
         if is_parquet:
             yield from tables.read_parquet(file.name, request)
-        else:
-            yield from tables.read_csv(file.name, request, is_gzip=start.startswith(b"\x1f\x8b"))
+            return
+        name, is_gzip = file.name, start.startswith(b"\x1f\x8b")
+        if request.encoding and request.encoding != "utf-8":
+            with open_text(name, is_gzip, request.encoding) as text:
+                name, is_gzip = _copy(text, stack, mode="w", encoding="utf-8"), False
+        yield from tables.read_csv(name, request, is_gzip)
+
+
+def _copy(source: IO[Any], stack: ExitStack, **options: Any) -> str:
+    """The name of a temporary copy that lasts as long as `stack`."""
+    copy = stack.enter_context(tempfile.NamedTemporaryFile(**options))  # noqa: SIM115
+    shutil.copyfileobj(source, copy)
+    copy.flush()
+    return copy.name
 
 
 def _read_array(path: str, request: Request) -> Iterator[Chunk]:

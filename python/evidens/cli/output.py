@@ -87,7 +87,9 @@ def _suffix(path: str) -> str:
 
 def _text_cell(label: str) -> str:
     """A cell and its comma, which a spreadsheet neither runs nor splits, whatever its separator."""
-    line, quoting = io.StringIO(), csv.QUOTE_ALL if re.search("[;\t]", label) else csv.QUOTE_MINIMAL
-    text = "'" * bool(_FORMULA.match(label)) + label
-    csv.writer(line, quoting=quoting).writerow([text] if label else [])
+    line = io.StringIO()
+    writer = csv.writer(
+        line, quoting=csv.QUOTE_ALL if {";", "\t"} & {*label} else csv.QUOTE_MINIMAL
+    )
+    writer.writerow(["'" * bool(_FORMULA.match(label)) + label] if label else [])
     return line.getvalue().removesuffix("\r\n") + ","

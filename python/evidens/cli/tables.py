@@ -4,12 +4,10 @@ No text of the user's goes into a query. Columns are taken by position, and the 
 descriptor, so that its name is never read as a pattern or an address.
 """
 
-import gzip
 import itertools
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 from unicodedata import normalize
 
 import duckdb
@@ -17,6 +15,7 @@ import duckdb
 from .cells import TextNumbers, trimmed_sql
 from .columns import CHUNK_ROWS, Chunk, Labels, Request, first_row, folded, from_arrow, locate
 from .header import HEAD_LINES, SPARE_COLUMNS, Header, check_quotes, find_header
+from .text import WRONG_ENCODING, open_text
 from .totals import CAPTION_COLUMNS, SEARCHED_ROWS, SUSPECT_WORDS, TotalCheck
 
 _SETTINGS: dict[str, Any] = {
@@ -25,12 +24,11 @@ _SETTINGS: dict[str, Any] = {
     "enable_external_file_cache": False,
     "temp_directory": "",
 }
-_WRONG_ENCODING = "the file is not text in the expected encoding; save as UTF-8, or pass --encoding"
 
 
 def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
-    """The rows of a text table. What only the whole file can show is checked at its end."""
-    with _text(path, request, is_gzip) as text:
+    """The rows of a UTF-8 table. What only the whole file can show is checked at its end."""
+    with open_text(path, is_gzip) as text:
         header = find_header(list(itertools.islice(text, HEAD_LINES)), request)
     positions = locate(request, header.names)
     numbers = {
@@ -46,9 +44,7 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
     with _connection(path) as (connection, address):
         # Left alone, DuckDB keeps the text that it has read until memory is nearly full.
         connection.execute(f"SET memory_limit = '{160 + len(header.names) // 2}MB'")
-        rows = connection.sql(
-            _csv_sql(selected, _source_sql(address, header, request, is_gzip), header)
-        )
+        rows = connection.sql(_csv_sql(selected, _source_sql(address, header, is_gzip), header))
         for column in numbers.values():
             rows = column.with_spelling(rows)
         for batch in _below_header(rows, header, header.names[positions["column"]]):
@@ -60,7 +56,7 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
             yield chunk
             rows_before += batch.num_rows
     if spans_lines:  # DuckDB lets a stray quote swallow the rows after it
-        with _text(path, request, is_gzip) as text:
+        with open_text(path, is_gzip) as text:
             check_quotes(text, header.separator)
     for column in numbers.values():
         column.finish()
@@ -97,19 +93,6 @@ def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
 
 
 @contextmanager
-def _text(path: str, request: Request, is_gzip: bool) -> Iterator[IO[str]]:
-    encoding = "utf-8-sig" if request.encoding in (None, "utf-8") else request.encoding
-    opener: Any = gzip.open if is_gzip else open
-    try:
-        with opener(path, "rt", encoding=encoding) as text:
-            yield text
-    except UnicodeError:
-        raise ValueError(_WRONG_ENCODING) from None
-    except (EOFError, zlib.error) as error:
-        raise ValueError(f"the compressed file is damaged: {error}") from None
-
-
-@contextmanager
 def _connection(path: str) -> Iterator[tuple[Any, str]]:
     """A database that fetches and writes nothing, with SQL for the file. Errors are one line."""
     try:
@@ -119,8 +102,8 @@ def _connection(path: str) -> Iterator[tuple[Any, str]]:
     except (duckdb.Error, OSError) as error:  # a batch reader raises OSError
         lines = str(error).split("Possible")[0].splitlines()
         cause = " ".join(line for line in lines if not line.startswith("Original Line"))
-        if "Invalid unicode" in cause or "encoded" in cause:
-            raise ValueError(_WRONG_ENCODING) from None
+        if "Invalid unicode" in cause:
+            raise ValueError(WRONG_ENCODING) from None
         raise ValueError(f"the file is damaged or cannot be read: {cause:.300}") from None
 
 
@@ -132,10 +115,10 @@ def _cells(header: Header) -> list[str]:
     return [f"c{i}" for i in range(len(header.names) + SPARE_COLUMNS)]
 
 
-def _source_sql(address: str, header: Header, request: Request, is_gzip: bool) -> str:
+def _source_sql(address: str, header: Header, is_gzip: bool) -> str:
     """Every cell as text. Nothing is guessed. Short rows are padded with NULL, which no cell is."""
     return f"""read_csv({address}, columns={dict.fromkeys(_cells(header), "VARCHAR")},
-        delim='{header.separator}', quote='"', escape='"', encoding='{request.encoding or "utf-8"}',
+        delim='{header.separator}', quote='"', escape='"',
         compression='{"gzip" if is_gzip else "none"}', auto_detect=false, header=false,
         strict_mode=false, null_padding=true, nullstr=chr(30), parallel=false)"""
 
