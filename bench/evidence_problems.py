@@ -55,6 +55,30 @@ def bimodal(dim: int = 2) -> Problem:
     return Problem(like, prior, np.logaddexp(*masses) - np.log(2))
 
 
+def hidden_mode(dim: int, width: float, seed: int, prior_std: float = 5) -> Problem:
+    """A mode of unit width, and a narrower one of like mass in a random direction."""
+    direction = np.random.default_rng([dim, seed]).standard_normal(dim)
+    modes = [(np.full(dim, -4.0), 1.0), (4 * direction / np.sqrt(np.mean(direction**2)), width)]
+
+    def one(x, centre, std):
+        gaps = x - centre
+        return -np.einsum("ij,ij->i", gaps, gaps) / (2 * std**2) - dim * np.log(std)
+
+    masses = [log_normal(centre, 0, np.hypot(prior_std, std)) for centre, std in modes]
+    return Problem(
+        lambda x: np.logaddexp(*(one(x, *mode) for mode in modes)),
+        ev.GaussianPrior(np.zeros(dim), std=prior_std),
+        np.logaddexp(*masses) + dim * np.log(2 * np.pi) / 2,
+    )
+
+
+def logistic(rows: int, dim: int) -> tuple[Any, ev.GaussianPrior]:
+    """A built-in likelihood of any size, and its prior."""
+    rng = np.random.default_rng(1)
+    like = ev.likelihoods.Logistic(rng.standard_normal((rows, dim)), rng.random(rows) < 0.5)
+    return like, ev.GaussianPrior(np.zeros(dim))
+
+
 def banana() -> Problem:
     def like(x):
         return log_normal(x[:, 1:] - x[:, :1] ** 2, -1, 0.1)

@@ -1,24 +1,27 @@
-"""The Pima evidence, against nested samplers at their defaults."""
+"""`estimate_evidence`: on Pima against nested samplers, and over sizes and threads."""
 
 import time
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 import evidens as ev
 
-from ..evidence_problems import pima
+from .. import sweep
+from ..evidence_problems import linear, logistic, pima, sparse_counts
 from ..harness import Row, best_time
 
 DESIGN, OUTCOMES, PRIOR, TRUTH = pima()
 SIGNED = DESIGN * (1 - 2 * OUTCOMES[:, None])
 
 
-def log_likelihood(coefficients: np.ndarray) -> float:
-    margins = SIGNED @ coefficients
-    return -(np.log1p(np.exp(-np.abs(margins))) + np.maximum(margins, 0)).sum()
+def log_likelihood(coefficients: np.ndarray) -> np.ndarray:
+    """Of one vector, or of each row."""
+    margins = coefficients @ SIGNED.T
+    return -(np.log1p(np.exp(-np.abs(margins))) + np.maximum(margins, 0)).sum(axis=-1)
 
 
 def from_unit_cube(point: np.ndarray) -> np.ndarray:
@@ -38,7 +41,7 @@ def run_dynesty() -> tuple[float, str]:
     return seconds, f"dynesty ±{error:.2g} from {sum(results.ncall):,} calls"
 
 
-def run_nautilus(seconds: float = 20) -> tuple[float, str]:
+def run_nautilus(seconds: float = 12) -> tuple[float, str]:
     import nautilus
 
     start = time.perf_counter()
@@ -49,17 +52,55 @@ def run_nautilus(seconds: float = 20) -> tuple[float, str]:
     return time.perf_counter() - start, f"nautilus made {sampler.n_like:,} calls"
 
 
-def rows() -> Iterator[Row]:
+def pima_rows() -> Iterator[Row]:
     peers = {"dynesty": run_dynesty(), "nautilus": run_nautilus()}
-    for name, like, target in (
-        ("built-in likelihood", ev.likelihoods.Logistic(DESIGN, OUTCOMES), 50),
-        ("the same Python callable", log_likelihood, 2),
+    for name, like, vectorized, target in (
+        ("built-in likelihood", ev.likelihoods.Logistic(DESIGN, OUTCOMES), False, 50),
+        ("the same Python callable", log_likelihood, False, 2),
+        ("that callable, vectorised", log_likelihood, True, 2),
     ):
-        ours = partial(ev.estimate_evidence, like, PRIOR, rng=0)
-        fit, seconds = ours(), best_time(ours)
+        ours = partial(ev.estimate_evidence, like, PRIOR, rng=0, vectorized=vectorized)
+        start = time.perf_counter()
+        fit, seconds = ours(), time.perf_counter() - start
+        seconds = seconds if like is log_likelihood else best_time(ours)
         assert fit.converged
         assert abs(fit.log_evidence - TRUTH) < 3 * fit.error + 2e-4
         for peer, (theirs, remark) in peers.items():
-            note = f"evidens ±{fit.error:.1g} from {fit.likelihood_calls:,} calls; {remark}"
-            goal = target if peer == "dynesty" else 2
-            yield Row(f"Pima evidence, {name}", seconds, peer, theirs, target=goal, note=note)
+            if peer == "dynesty" or name == "the same Python callable":
+                note = f"evidens ±{fit.error:.1g} from {fit.likelihood_calls:,} calls; {remark}"
+                yield Row(f"Pima evidence, {name}", seconds, peer, theirs, target=target, note=note)
+
+
+def evidence(like: Any, prior: Any, **options: Any) -> float:
+    fit = ev.estimate_evidence(like, prior, rng=0, **options)
+    assert fit.converged
+    return fit.log_evidence
+
+
+def sweeps() -> Iterator[Row]:
+    def with_rows(rows: int) -> sweep.Work:
+        return partial(evidence, *logistic(rows, 5))
+
+    def with_dim(dim: int) -> sweep.Work:
+        return partial(evidence, *logistic(3000, dim))
+
+    def explored(dim: int) -> sweep.Work:
+        problem = linear(dim, 2 * dim)
+        return partial(evidence, problem.like, problem.prior, vectorized=True)
+
+    name = "`estimate_evidence`"
+    yield sweep.growth(f"{name}, logistic in n rows", with_rows, range(2, 6))
+    yield sweep.growth(f"{name}, logistic in n parameters", with_dim, range(3))
+    yield sweep.growth(f"{name}, callable in n parameters", explored, range(2), limit=100)
+    yield sweep.two_threads(f"{name}, 20,000 rows", with_rows(20_000))
+    yield sweep.two_threads(f"{name}, 100 rows", with_rows(100), large=False)
+    counts = sparse_counts(300)
+    yield sweep.two_threads(
+        f"{name}, 300 skewed rates", partial(evidence, counts.like, counts.prior)
+    )
+    yield from sweep.instruction_sets(f"{name}, 3,000 rows", with_dim(10), 1e-6)
+
+
+def rows() -> Iterator[Row]:
+    yield from pima_rows()
+    yield from sweeps()

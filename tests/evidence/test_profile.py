@@ -63,6 +63,29 @@ def test_kinks_slanted_walls_and_float32_do_not_stop_the_search(rng):
         assert profile.log_likelihood == pytest.approx(exact, abs=tolerance)
 
 
+def test_an_uncentred_covariate_makes_no_difference(rng):
+    years, other = 2000 + 10 * rng.random(100), rng.standard_normal(100)
+    counts, points = rng.poisson(np.exp(2 - (years - 2004) ** 2 / 20)), np.linspace(-0.3, 0.3, 5)
+    raw, centred = (
+        ev.profile_likelihood(
+            ev.likelihoods.Poisson(np.c_[other, np.vander(t, 3)], counts),
+            0,
+            points,
+            initial=[0] * 4,
+        )
+        for t in (years, years - 2005)
+    )
+    assert raw.log_likelihood == pytest.approx(centred.log_likelihood, abs=1e-5)
+
+
+def test_a_flat_ridge_is_not_followed_until_the_function_fails():
+    def like(x):
+        return -((math.exp(x[1]) * math.exp(x[2]) - 2 - x[0]) ** 2) - x[0] ** 2
+
+    profile = ev.profile_likelihood(like, 0, [0, 1], initial=[0, 0, 0])
+    assert profile.log_likelihood == pytest.approx([0, -1], abs=1e-6)
+
+
 def test_each_point_builds_on_its_neighbours(rng):
     matrix, calls = rng.standard_normal((30, 10)), []
 
@@ -75,7 +98,7 @@ def test_each_point_builds_on_its_neighbours(rng):
 
 
 def test_too_large_a_profile_is_refused():
-    for points, dim in [(1, 5000), (100_000, 4000)]:
+    for points, dim in [(1, 5000), (100_000, 2000)]:
         with pytest.raises(ValueError, match="past the limit"):
             ev.profile_likelihood(sum, 0, np.zeros(points), initial=np.zeros(dim))
 

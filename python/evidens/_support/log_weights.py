@@ -9,13 +9,15 @@ from .types import Floats
 
 def relative_weights(log_weights: Floats) -> Floats:
     """Weights scaled so that the largest is 1. At least one log weight must be finite."""
-    return np.exp(log_weights - log_weights.max())
+    gaps = log_weights - log_weights.max()
+    return np.exp(gaps, out=gaps)
 
 
 def normalised_weights(log_weights: Floats) -> Floats:
     """Weights that sum to 1."""
     weights = relative_weights(log_weights)
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 def log_mean_exp(log_values: Floats) -> float:

@@ -12,19 +12,20 @@ from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
-from ..sampling.fitting import MAX_DENSE_DIM, fit_mixture, fit_shapes
+from ..sampling.fitting import fit_mixture, fit_shapes
 from ..sampling.mixture import Mixture
 from ..sampling.regression import Regression
 from ..sampling.target import Target
 from .averages import correlation_time
 from .bridge_equation import Bridged, solve
-from .cover import fits_closely
 from .points import Box, bare_target, read_bounds
 from .result import Evidence
 
 _LEAST_DRAWS = 100
 #: Fewer effective draws, or less overlap than this many draws' worth, gives no sound error bar.
 _LEAST_EFFECTIVE = 25
+#: Overlap past which the error bar is sure enough to stop at the first fit.
+_GOOD_OVERLAP = 100
 #: Most draws from the fitted mixture for each posterior draw. More would barely lower the error.
 _MAX_PROPOSAL_RATIO = 64
 #: Draws that are enough to fit the mixture: at least, and for each entry of a covariance.
@@ -33,7 +34,7 @@ _MAX_FITTED_VALUES = 1 << 23
 #: With more parameters, only their variances are fitted.
 _MAX_COVARIANCE_DIM = 512
 #: Parameters whose autocorrelation gives the effective size.
-_WATCHED = 8
+_WATCHED = 4
 #: Numbers in a batch of points, so that it stays in the cache.
 _BATCH_VALUES = 1 << 16
 
@@ -109,76 +110,71 @@ def _doubt(draws: Any, bridge: "_Bridge", result: Bridged, target_error: float) 
 
 
 class _Bridge:
-    """Log ratios of the density to a mixture, which is fitted with the bounds mapped away."""
+    """The draws in two halves, with the bounds mapped away and each column standardised."""
 
     def __init__(self, chains: Floats, target: Target, limits: Floats, rng: Any) -> None:
         dim, half = chains.shape[-1], chains.shape[1] // 2
-        self.target, self.rng, self.box = target, rng, Box(limits)
+        self.target, self.rng, self.box, self.chains = target, rng, Box(limits), len(chains)
         free = self.box.unbound(chains)
         # Even a centre and scale that had seen the second half would bias the estimate.
         rows = min(max(_FITTED_ROWS, _ROWS_PER_ENTRY * dim**2), _MAX_FITTED_VALUES // dim + 1)
         first = _thinned(free[:, :half], rows)
         self.centre, self.scale = _centre_and_scale(first)
+        self.first, self.batch = (first - self.centre) / self.scale, max(_BATCH_VALUES // dim, 1)
+        _check_full_rank(self.first[:, :_MAX_COVARIANCE_DIM])
         columns = range(0, dim, 1 + (dim - 1) // _WATCHED)
         times = [correlation_time(free[..., i] / self.scale[i]) for i in columns]
         self.effective_size = max(chains[..., 0].size / float(np.mean(times)), 1.0)
-        second = (free[:, half:] - self.centre).reshape(-1, dim) / self.scale
-        self.mixture, ratios = self._fit((first - self.centre) / self.scale, second)
-        self.posterior = ratios.reshape(len(chains), -1)
-
-    def _fit(self, first: Floats, second: Floats) -> tuple[Mixture, Floats]:
-        """A mixture fitted to the first rows, and the log ratios at the second."""
-        batches = np.array_split(second, min(-(-second.size // _BATCH_VALUES), len(second)))
-        heights = np.concatenate([self._log_density(batch) for batch in batches])
-        if (impossible := np.isinf(heights)).any():
-            draw = self.box.bound(self.centre + self.scale * second[impossible][:1])[0][0]
+        second = free[:, half:].reshape(-1, dim)
+        batches = [second[k : k + self.batch] for k in range(0, len(second), self.batch)]
+        self.heights = np.concatenate([self._log_density(batch) for batch in batches])
+        self.second = [(batch - self.centre) / self.scale for batch in batches]
+        if (impossible := np.isinf(self.heights)).any():
+            draw = chains[:, half:].reshape(-1, dim)[impossible.argmax()]
             raise ValueError(
-                f"log_density is -inf at the draw {draw}; "
-                "it must be the density that the draws came from"
+                f"log_density is -inf at the draw {draw}; it must be the draws' own density"
             )
-        size, fits = min(self.effective_size / 2, len(first)), []
-        for mixture in _mixtures(first, size, self.rng):
-            ratios = heights - np.concatenate([mixture.logpdf(batch) for batch in batches])
-            fits.append((mixture, ratios))
-            if fits_closely(ratios, None, min(first.shape[1], MAX_DENSE_DIM), size):
-                break
-        # The least average log ratio is the least Kullback-Leibler divergence.
-        return min(fits, key=lambda fit: fit[1].mean())
 
     def estimate(self, target_error: float) -> Bridged:
-        """Draw from the mixture until the target is met, or more draws would not help."""
-        proposed = self._propose(max(self.posterior.size, 2000))
+        """Bridge to one Gaussian if that does well, or else draw from the better of two fits."""
+        trials = []
+        for mixture in self._mixtures():
+            fitted = np.concatenate([mixture.logpdf(batch) for batch in self.second])
+            posterior = (self.heights - fitted).reshape(self.chains, -1)
+            proposed = self._propose(mixture, max(posterior.size, 2000))
+            trials.append((result := solve(posterior, proposed), mixture, posterior, proposed))
+            if result.error < target_error / 2 and result.overlap > _GOOD_OVERLAP:
+                break
+        result, mixture, posterior, proposed = max(trials, key=lambda trial: trial[0].overlap)
         if not np.isfinite(proposed).any():
             raise ValueError("log_density is -inf all around the draws; they must be continuous")
-        most = _MAX_PROPOSAL_RATIO * self.posterior.size
-        while (result := solve(self.posterior, proposed)).error > target_error:
-            if 4 * proposed.size > most:
-                break
-            proposed = np.r_[proposed, self._propose(3 * proposed.size)]
+        most = _MAX_PROPOSAL_RATIO * posterior.size
+        while result.error > target_error and 4 * proposed.size <= most:
+            proposed = np.r_[proposed, self._propose(mixture, 3 * proposed.size)]
+            result = solve(posterior, proposed)
         return result
 
-    def _propose(self, count: int) -> Floats:
-        size = max(_BATCH_VALUES // self.centre.size, 1)
-        batches = (
-            self.mixture.sample(min(size, count - k), self.rng) for k in range(0, count, size)
-        )
-        return np.concatenate([self._log_density(w) - self.mixture.logpdf(w) for w in batches])
+    def _mixtures(self) -> Iterator[Mixture]:
+        count, dim = self.first.shape
+        if dim <= _MAX_COVARIANCE_DIM and (full := fit_shapes(self.first, np.ones((1, count)))):
+            yield Mixture(full.shapes, heavy_tails=False, prior_share=0.0)
+        size = min(self.effective_size / 2, count)
+        yield fit_mixture(self.first, rng=self.rng, effective_size=size)
 
-    def _log_density(self, white: Floats) -> Floats:
-        """Of the coordinates in which the mixture is fitted."""
-        points, log_jacobian = self.box.bound(self.centre + self.scale * white)
+    def _propose(self, mixture: Mixture, count: int) -> Floats:
+        """Log ratios of the density to the mixture, at draws from that."""
+        ratios = []
+        for start in range(0, count, self.batch):
+            white = mixture.sample(min(self.batch, count - start), self.rng)
+            ratios.append(
+                self._log_density(self.centre + self.scale * white) - mixture.logpdf(white)
+            )
+        return np.concatenate(ratios)
+
+    def _log_density(self, free: Floats) -> Floats:
+        """Of the standardised coordinates."""
+        points, log_jacobian = self.box.bound(free)
         return self.target.log_likelihood(points) + (log_jacobian + np.log(self.scale).sum())
-
-
-def _mixtures(white: Floats, size: float, rng: Any) -> Iterator[Mixture]:
-    """A quick fit to rows that are worth `size` independent ones, and then a thorough one."""
-    yield fit_mixture(white, rng=rng, effective_size=size, max_shapes=1)
-    if white.shape[1] <= MAX_DENSE_DIM:
-        yield fit_mixture(white, rng=rng, effective_size=size)
-    elif white.shape[1] <= _MAX_COVARIANCE_DIM and (
-        full := fit_shapes(white, np.ones((1, len(white))))
-    ):
-        yield full
 
 
 def _thinned(chains: Floats, count: int) -> Floats:
@@ -211,15 +207,16 @@ def _read_chains(draws: Any) -> Floats:
             f"draws has {count} draws of {chains.shape[2]} parameters; it needs at least "
             f"{_LEAST_DRAWS}, and two for each parameter. The last axis holds the parameters"
         )
-    _check_full_rank(chains[:, : chains.shape[1] // 2, :_MAX_COVARIANCE_DIM])
     return chains
 
 
-def _check_full_rank(chains: Floats) -> None:
-    rows = _thinned(chains, 256 + 8 * chains.shape[2])
-    centre, scale = _centre_and_scale(rows)
-    standard = (rows - centre) / scale
-    spreads = np.linalg.svd(standard - standard.mean(axis=0), compute_uv=False)
+def _check_full_rank(white: Floats) -> None:
+    rows = _thinned(white[None], 256 + 4 * white.shape[1])
+    rows = rows - rows.mean(axis=0)
+    # Squares are far cheaper to factor, and settle all but the thinnest cases.
+    if np.linalg.eigvalsh(rows.T @ rows)[0] > 1e-10 * rows.size:
+        return
+    spreads = np.linalg.svd(rows, compute_uv=False)
     if spreads[-1] < 1e-11 * spreads[0]:
         raise ValueError(
             "draws has a column that the others determine, as when they sum to 1, or too few "

@@ -12,6 +12,7 @@ from .._support.arrays import as_floats, finite_floats
 from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.log_weights import normalised_weights
+from .._support.types import Floats
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,20 +73,29 @@ def model_probabilities(fits: Iterable[Any] | Mapping[Any, Any], prior: Any = No
         return dict(zip(fits, model_probabilities(fits.values(), prior).tolist(), strict=True))
     if not isinstance(fits, Iterable):
         raise TypeError(f"fits must be a sequence or a dict, with one entry a model; got {fits!r}")
-    scores = np.array([_read(fit, f"fits[{index}]")[0] for index, fit in enumerate(fits)])
+    scores = _read_all(fits)
     if prior is not None:
         weights = finite_floats(prior, "prior")
         if weights.shape != scores.shape or (weights < 0).any():
             raise ValueError(f"prior must be {scores.size} nonnegative weights, one for each fit")
         with np.errstate(divide="ignore"):
-            scores += np.log(weights)
-    if not np.isfinite(scores).any():
+            scores = scores + np.log(weights)
+    if not scores.size or scores.max() == -math.inf:
         raise ValueError("fits must hold at least one model with evidence and prior weight above 0")
     return normalised_weights(scores)
 
 
+def _read_all(fits: Any) -> Floats:
+    is_vector = type(fits) is np.ndarray and fits.ndim == 1 and fits.dtype == float
+    if is_vector and fits.max(initial=0) < math.inf:
+        return fits
+    return np.array([_read(fit, f"fits[{index}]")[0] for index, fit in enumerate(fits)])
+
+
 def _read(fit: Any, name: str) -> tuple[float, float]:
     """A log evidence and its standard error."""
+    if isinstance(fit, float) and fit < math.inf:
+        return float(fit), 0.0
     value = getattr(fit, "log_evidence", fit)
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = as_floats(value, name).item()

@@ -35,8 +35,7 @@ def fit_covering(
     white, log_weights, log_target = white[alive], log_weights[alive], log_target[alive]
     weights = relative_weights(log_weights)
     mixture = fit_mixture(white, weights, rng=rng, current=current, max_shapes=1)
-    excess = log_target - mixture.logpdf(white)
-    if not fits_closely(excess, weights, white.shape[1], kish_size(weights)):
+    if not _fits_closely(log_target - mixture.logpdf(white), weights, white.shape[1]):
         mixture = fit_mixture(white, weights, rng=rng, current=mixture)
     held = np.arange(len(white)) * 16 // len(white) % 2 == 1
     if white.shape[1] > MAX_DENSE_DIM or min(weights[held].sum(), weights[~held].sum()) < 1e-3:
@@ -60,10 +59,10 @@ def fit_covering(
     return mixture
 
 
-def fits_closely(excess: Floats, weights: Floats | None, dim: int, size: float) -> bool:
-    """Whether log target over mixture varies little more than a fit to `size` points explains."""
+def _fits_closely(excess: Floats, weights: Floats, dim: int) -> bool:
+    """Whether log target over mixture varies little more than the noise of a fit explains."""
     variance = np.average((excess - np.average(excess, weights=weights)) ** 2, weights=weights)
-    return bool(variance < _CLOSE_FIT + dim * (dim + 3) / size)
+    return bool(variance < _CLOSE_FIT + dim * (dim + 3) / kish_size(weights))
 
 
 def _seeds(mixture: Mixture, points: Floats, weights: Floats, excess: Floats) -> list[Floats]:

@@ -17,7 +17,7 @@ from .maximise import TOLERANCE, Maximiser
 from .points import bare_target, read_bounds
 
 #: The search holds several square matrices of this order.
-MAX_PARAMETERS = 4096
+MAX_PARAMETERS = 2048
 #: Most numbers in the parameter vectors of a profile (800 MB).
 MAX_PROFILE_VALUES = 100_000_000
 
@@ -114,8 +114,8 @@ def _sweep(
         for index in sweep:
             guesses = best[trail[-1:] or [index]]
             if heights[index] == -np.inf:
-                ahead = _extrapolated(values[trail[-3:]], best[trail[-3:]], values[index])
-                guesses = np.r_[guesses, ahead, [start]].clip(*limits.T)
+                ahead = _extrapolated(values[trail[-4:]], best[trail[-4:]], values[index])
+                guesses = np.concatenate([guesses, ahead, start[None]]).clip(*limits.T)
             guesses[:, fixed] = values[index]
             scores = target.log_likelihood(guesses)
             if scores.max() > heights[index] + TOLERANCE:

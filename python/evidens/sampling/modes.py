@@ -5,7 +5,9 @@ float32 likelihoods and kinks do no harm.
 """
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -202,23 +204,32 @@ def settle(
     return Mode(Gaussian.from_root(point, fitted), height)
 
 
-def _both_ways(target: Posterior, point: Floats, offsets: Floats) -> Floats:
-    return log_height(target, np.vstack([point + offsets, point - offsets])).reshape(2, -1)
+def _both_ways(heights: Callable[[Floats], Floats], point: Floats, offsets: Floats) -> Floats:
+    return heights(np.vstack([point + offsets, point - offsets])).reshape(2, -1)
 
 
 def _hessian(target: Posterior, point: Floats, height: float, root: Floats) -> Floats | None:
-    """Minus the second derivatives along the columns of `root`, from dim (dim + 1) points."""
-    axes = STEP * root.T
-    bends = 2 * height - _both_ways(target, point, axes).sum(axis=0)
+    return curvature(partial(log_height, target), point, height, root.T, STEP)
+
+
+def curvature(
+    heights: Callable[[Floats], Floats], point: Floats, height: float, axes: Floats, step: float
+) -> Floats | None:
+    """Minus the second derivatives along the n rows of `axes`, from n (n + 1) points.
+
+    None if any of those is impossible.
+    """
+    axes = step * axes
+    bends = 2 * height - _both_ways(heights, point, axes).sum(axis=0)
     if not np.isfinite(bends).all():
         return None
     hessian = np.diag(bends)
-    rows, columns = np.tril_indices(len(point), -1)
+    rows, columns = np.tril_indices(len(axes), -1)
     for begin in range(0, len(rows), 2048):
         i, j = rows[begin : begin + 2048], columns[begin : begin + 2048]
-        joint = 2 * height - _both_ways(target, point, axes[i] + axes[j]).sum(axis=0)
+        joint = 2 * height - _both_ways(heights, point, axes[i] + axes[j]).sum(axis=0)
         hessian[i, j] = hessian[j, i] = (joint - bends[i] - bends[j]) / 2
-    return hessian / STEP**2 if np.abs(hessian).max() < 1e300 else None
+    return hessian / step**2 if np.abs(hessian).max() < 1e250 else None
 
 
 @one_blas_thread()
@@ -248,7 +259,7 @@ def _climb(
     inverse = np.eye(len(point))
     previous = step = np.zeros(len(point))
     for turn in itertools.count():
-        sides = _both_ways(target, point, STEP / 4 * root.T)
+        sides = _both_ways(partial(log_height, target), point, STEP / 4 * root.T)
         if turn > 30 + len(point) or not np.abs(sides).max() < 1e100:
             break
         gradient = (sides[0] - sides[1]) / (STEP / 2)
