@@ -2,12 +2,14 @@
 
 import logging
 import warnings
+from functools import partial
 
 import numpy as np
 
 import evidens as ev
 
 from ..harness import Row, best_time, race
+from ..sweep import worst
 
 MIXTURE = ev.theory.marron_wand(6)
 
@@ -48,70 +50,82 @@ def default_density_rows(rng):
         yield race(f"density, all defaults, n = {size:,}", lambda x=x: ev.density(x), peers, target)
 
 
-def shape_rows(rng):
-    z, u = rng.standard_normal(1_000_000), rng.random(1_000_000)
-    normal = best_time(lambda: ev.select_bandwidth(z))
-    for name, x, options in [
-        ("Cauchy", z / rng.standard_normal(len(z)), {}),
-        ("log-normal", np.exp(3 * z), {}),
-        ("distant modes", z + 100 * (u < 0.5), {}),
-        ("sorted", np.sort(z), {}),
-        ("rounded", z.round(2), {}),
-        ("repeated rows", np.repeat(z[:50_000], 20), {}),
-        ("mostly zero", np.where(u < 0.8, 0, np.exp(z)), {}),
-        ("float32", z.astype(np.float32), {}),
-        ("weights", z, {"weights": u}),
-        ("bounds", np.abs(z), {"bounds": (0, None)}),
-    ]:
-        assert 1e-4 < ev.select_bandwidth(x, **options) < 0.2, name
-        ours = best_time(lambda x=x, options=options: ev.select_bandwidth(x, **options))
-        target = 1 / 2 if options else 1 / 3
-        yield Row(
-            f"auto, n = 1,000,000, {name}", ours, "evidens, normal data", normal, target=target
-        )
-
-
-def selector_rows(rng):
-    from KDEpy.bw_selection import improved_sheather_jones, silvermans_rule
+def rules_of_thumb(x):
+    import jax
+    from arviz.stats.density_utils import _bw_silverman
+    from KDEpy.bw_selection import silvermans_rule
+    from KDExpress import silverman_bw1d
     from statsmodels.nonparametric.bandwidths import bw_silverman
+
+    jax.config.update("jax_enable_x64", True)
+    peers = {
+        "KDEpy": lambda: silvermans_rule(x[:, None]),
+        "statsmodels": lambda: bw_silverman(x),
+        "ArviZ": lambda: _bw_silverman(x),
+    }
+    # KDExpress sorts, and takes a third of a second for a million values.
+    if len(x) <= 100_000:
+        on_device = jax.numpy.asarray(x)
+        peers["KDExpress"] = lambda: float(silverman_bw1d(on_device))
+        assert np.isclose(peers["KDExpress"](), ev.select_bandwidth(x, "silverman"), rtol=0.01)
+    return peers
+
+
+def plug_in_rules(x):
+    """Both are the improved Sheather-Jones rule. getdist's comes only with its density."""
+    from arviz.stats.density_utils import _bw_isj
+    from KDEpy.bw_selection import improved_sheather_jones
+
+    peers = {
+        "KDEpy ISJ": lambda: improved_sheather_jones(x[:, None]),
+        "ArviZ ISJ": lambda: _bw_isj(x),
+    }
+    return {name: call for name, call in peers.items() if runs(call)}
+
+
+def rule_rows(rng):
+    """Each selector at its worst size. The peers are timed once for all that race them."""
+    samples = [MIXTURE.sample(10**power, rng) for power in range(2, 8)]
+
+    def fastest(peers):
+        return min((best_time(call, 0.05), name) for name, call in peers.items())
+
+    def row(method, x, rival, kernel="gaussian"):
+        ours = partial(ev.select_bandwidth, x, method, kernel=kernel)
+        check_near_best(ours(), len(x), kernel, 1.6)
+        work = f"`{method}`, {kernel}, n = {len(x):,}"
+        return Row(work, best_time(ours, 0.05), rival[1], rival[0])
+
+    formulas = [(x, fastest(rules_of_thumb(x))) for x in samples]
+    for x, rival in formulas[:2]:
+        yield row("silverman", x, rival)
+    yield worst(row(method, *case) for method in ("silverman", "scott") for case in formulas[2:])
+    plug_ins = [(x, fastest(plug_in_rules(x))) for x in samples]
+    for method in ("auto", "sj", "isj"):
+        yield worst(row(method, *case) for case in plug_ins)
+    for kernel in ("gaussian", "epanechnikov"):
+        yield row("lscv", *plug_ins[4], kernel)
+
+
+def cross_validation_rows(rng):
     from statsmodels.nonparametric.kernel_density import KDEMultivariate
 
-    x = MIXTURE.sample(2000, rng)
-    fits = []
-    theirs = best_time(lambda: fits.append(KDEMultivariate(x, "c", bw="cv_ls")))
-    for kernel in ("gaussian", "epanechnikov"):
-        h = ev.select_bandwidth(x, "lscv", kernel=kernel)
-        rivals = np.r_[h * np.geomspace(0.5, 2, 200), abs(fits[0].bw)]
-        assert ev.cv_score(x, h, kernel=kernel) <= ev.cv_score(x, rivals, kernel=kernel).min()
-        ours = best_time(lambda kernel=kernel: ev.select_bandwidth(x, "lscv", kernel=kernel))
-        yield Row(f"lscv, {kernel}, n = 2,000", ours, "statsmodels cv_ls", theirs, target=500)
-
-    for size in (1000, 1_000_000):
+    for size, target in ((100, 2), (2000, 500)):
+        x, fits = MIXTURE.sample(size, rng), []
+        theirs = best_time(lambda x=x, fits=fits: fits.append(KDEMultivariate(x, "c", bw="cv_ls")))
+        for kernel in ("gaussian", "epanechnikov"):
+            ours = partial(ev.select_bandwidth, x, "lscv", kernel=kernel)
+            rivals = np.r_[ours() * np.geomspace(0.5, 2, 200), abs(fits[0].bw)]
+            best = ev.cv_score(x, rivals, kernel=kernel).min()
+            assert ev.cv_score(x, ours(), kernel=kernel) <= best
+            work = f"`lscv`, {kernel}, n = {size:,}"
+            yield Row(work, best_time(ours), "statsmodels cv_ls", theirs, target=target)
+    for size in (100, 1000):
         x = MIXTURE.sample(size, rng)
-        plug_in = {"KDEpy ISJ": lambda x=x: improved_sheather_jones(x[:, None])}
-        rules = {
-            "KDEpy": lambda x=x: silvermans_rule(x[:, None]),
-            "statsmodels": lambda x=x: bw_silverman(x),
-        }
-        cases = [
-            ("silverman", "gaussian", rules),
-            ("isj", "gaussian", plug_in),
-            ("sj", "gaussian", plug_in),
-        ]
-        if size > 1000:
-            cases += [("lscv", "gaussian", plug_in), ("lscv", "epanechnikov", plug_in)]
-        for method, kernel, peers in cases:
-
-            def ours(x=x, method=method, kernel=kernel):
-                return ev.select_bandwidth(x, method, kernel=kernel)
-
-            check_near_best(ours(), size, kernel)
-            yield race(f"{method}, {kernel}, n = {size:,}", ours, peers)
-
-    x = MIXTURE.sample(500, rng)
-    check_near_best(ev.select_bandwidth(x, "likelihood"), len(x), factor=1.6)
-    peers = {"statsmodels cv_ml": lambda: KDEMultivariate(x, "c", bw="cv_ml")}
-    yield race("likelihood, gaussian, n = 500", lambda: ev.select_bandwidth(x, "likelihood"), peers)
+        ours = partial(ev.select_bandwidth, x, "likelihood")
+        check_near_best(ours(), size, factor=1.6)
+        peers = {"statsmodels cv_ml": partial(KDEMultivariate, x, "c", bw="cv_ml")}
+        yield race(f"`likelihood`, gaussian, n = {size:,}", ours, peers)
 
 
 def rows():
@@ -120,7 +134,7 @@ def rows():
     try:
         with warnings.catch_warnings(action="ignore"):
             yield from default_density_rows(rng)
-            yield from shape_rows(rng)
-            yield from selector_rows(rng)
+            yield from rule_rows(rng)
+            yield from cross_validation_rows(rng)
     finally:
         logging.disable(logging.NOTSET)

@@ -10,29 +10,13 @@ constexpr int kLevelLimit = 400;
 CellView view(const Points& points) { return {points.x.data(), points.mass.data(), points.size()}; }
 
 /// Fills `cells`, whose memory may serve again.
-const Points& bin(const Points& points, double scale, Points& cells) {
+void bin(const Points& points, double scale, Points& cells) {
   const double span = (points.x.back() - points.x.front()) * scale + 4;
   const auto capacity = static_cast<std::size_t>(std::fmin(span, 2.0 * points.size()));
-  cells.x.resize(capacity), cells.mass.resize(capacity);
+  cells.x.resize(capacity), cells.mass.assign(capacity, 0);
   const std::size_t used = EVIDENS_DISPATCH(bin_linearly)(view(points), scale, cells.x.data(),
                                                           cells.mass.data(), capacity);
   cells.x.resize(used), cells.mass.resize(used);
-  return cells;
-}
-
-/// Adds the pairs of one cell from each set, half to each sign of their lag.
-void cross_correlate(const Points& cells, const Points& images, std::vector<double>& lags) {
-  const auto reach = static_cast<double>(lags.size());
-  auto first = static_cast<std::size_t>(
-      std::ranges::lower_bound(cells.x, images.x.front() - reach) - cells.x.begin());
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    while (first < cells.size() && images.x[i] - cells.x[first] >= reach) ++first;
-    for (std::size_t j = first; j < cells.size(); ++j) {
-      const double lag = std::abs(cells.x[j] - images.x[i]);
-      if (!(lag < reach)) break;
-      lags[static_cast<std::ptrdiff_t>(lag)] += (lag ? 0.5 : 1) * images.mass[i] * cells.mass[j];
-    }
-  }
 }
 
 /// The sum for polynomial pieces. Sampling them at the lags would miscount the mass at their kinks,
@@ -133,6 +117,16 @@ const Points& Spectrum::cells_at(int level) {
   return cells_[level] = std::exchange(passing_, {});
 }
 
+void Spectrum::add_pairs(const Points& left, const Points& right, std::vector<double>& lags) {
+  const auto from =
+      std::ranges::lower_bound(left.x, right.x.front() - static_cast<double>(lags.size()));
+  const auto to = std::upper_bound(from, left.x.end(), right.x.back());
+  const CellView near{std::to_address(from), left.mass.data() + (from - left.x.begin()),
+                      static_cast<std::size_t>(to - from)};
+  scratch_.resize(2 * kStretch + lags.size());
+  EVIDENS_DISPATCH(correlate)(near, view(right), lags.data(), lags.size(), scratch_.data());
+}
+
 const std::vector<double>& Spectrum::lags_at(int level) {
   std::vector<double>& lags = lags_[level];
   if (!lags.empty()) return lags;
@@ -144,16 +138,19 @@ const std::vector<double>& Spectrum::lags_at(int level) {
       !domain_.open() && !cells_.empty() && cells_.begin()->first <= source_level;
   const Points& cells = cells_at(level);
   std::vector<double> raw(count);
-  scratch_.resize(kStretch + count);
-  EVIDENS_DISPATCH(autocorrelate)(view(cells), raw.data(), count, scratch_.data());
+  add_pairs(cells, cells, raw);
   const double width = from_cells ? std::ldexp(1.0, source_level) : 1;
   const double scale = width * std::ldexp(1.0, -level);
   Points image_cells;
+  const auto add_image = [&](const Points& image) {
+    // Half of each pair goes to each sign of its lag.
+    bin(image, scale, image_cells);
+    for (double& mass : image_cells.mass) mass /= 2;
+    add_pairs(cells, image_cells, raw), add_pairs(image_cells, cells, raw);
+  };
   for_each_image(from_cells ? cells_at(source_level) : points_,
                  {domain_.low / width, domain_.high / width, domain_.boundary},
-                 static_cast<double>(count + 2) / scale, [&](const Points& image) {
-                   cross_correlate(cells, bin(image, scale, image_cells), raw);
-                 });
+                 static_cast<double>(count + 2) / scale, add_image);
   // A point t of the way across a cell moves t (1 - t) of its self-pair each way: 1/6 on average.
   double moved = own_ / 6;
   for (std::size_t i = 0; i < heavy_.size(); ++i) {

@@ -45,6 +45,7 @@ class Spectrum {
   /// Valid until the next call if the domain is open.
   const Points& cells_at(int level);
   const std::vector<double>& lags_at(int level);
+  void add_pairs(const Points& left, const Points& right, std::vector<double>& lags);
 
   const Points& points_;
   double own_;
@@ -72,17 +73,19 @@ struct CellView {
 };
 
 /// Shares each mass between the whole numbers either side of x * scale. The outputs hold
-/// `capacity` entries. Returns the number used.
+/// `capacity` entries, with the masses zeroed. Returns the number used.
 template <Isa>
 std::size_t bin_linearly(const CellView& points, double scale, double* index, double* mass,
                          std::size_t capacity);
 
-/// Longest stretch of cells that `autocorrelate` lays out at once, and the multiple of its lags.
+/// Longest stretch of cells that `correlate` lays out at once, and the multiple of its lags.
 constexpr std::size_t kStretch = 1024, kLagMultiple = 16;
 
-/// Adds m_i m_j, for j >= i, to the lag between them. `scratch` holds kStretch + `count` numbers.
+/// Adds m_i m_j to the lag between them, for each cell j of `right` at or past a cell i of `left`.
+/// `scratch` holds 2 kStretch + `count` numbers.
 template <Isa>
-void autocorrelate(const CellView& cells, double* lags, std::size_t count, double* scratch);
+void correlate(const CellView& left, const CellView& right, double* lags, std::size_t count,
+               double* scratch);
 
 /// sum_l lags[l] S(l * step) for a Gaussian shape.
 template <Isa>

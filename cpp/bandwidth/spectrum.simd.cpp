@@ -7,18 +7,32 @@
 namespace evidens::bandwidth {
 namespace {
 
-/// Adds the products of `length` laid-out cells with those that follow, kVectors of lags at once.
+/// Adds the products of `length` laid-out cells with others that follow, kVectors of lags at once.
 template <std::size_t kVectors>
-void add_lags(const double* dense, std::size_t length, std::size_t first, double* lags) {
+void add_lags(const double* left, const double* right, std::size_t length, std::size_t first,
+              double* lags) {
   Batch sums[kVectors];
   for (std::size_t v = 0; v < kVectors; ++v) sums[v] = load(lags + first + v * kLanes);
   for (std::size_t i = 0; i < length; ++i) {
-    const Batch mass(dense[i]);
+    const Batch mass(left[i]);
     for (std::size_t v = 0; v < kVectors; ++v) {
-      sums[v] = xsimd::fma(mass, load(dense + i + first + v * kLanes), sums[v]);
+      sums[v] = xsimd::fma(mass, load(right + i + first + v * kLanes), sums[v]);
     }
   }
   for (std::size_t v = 0; v < kVectors; ++v) store(lags + first + v * kLanes, sums[v]);
+}
+
+std::int64_t whole(double lag) { return static_cast<std::int64_t>(__builtin_fabs(lag)); }
+
+/// Writes the masses at `length` positions from `start`. Cell `first` is the first from there on.
+void lay_out(const CellView& cells, std::size_t first, double start, std::size_t length,
+             double* dense) {
+  for (std::size_t i = 0; i < length; ++i) dense[i] = 0;
+  const auto limit = static_cast<double>(length);
+  for (std::size_t j = first; j < cells.size && __builtin_fabs(cells.index[j] - start) < limit;
+       ++j) {
+    dense[whole(cells.index[j] - start)] += cells.mass[j];
+  }
 }
 
 }  // namespace
@@ -27,53 +41,57 @@ template <>
 std::size_t bin_linearly<kIsa>(const CellView& points, double scale, double* index, double* mass,
                                std::size_t capacity) {
   std::size_t at = 0;
-  // The two open cells stay in registers: adding to them in memory would wait on each store.
-  double last = __builtin_floor(points.index[0] * scale), lower = 0, upper = 0;
-  constexpr double kStays[3] = {1, 0, 0}, kMovesDown[3] = {0, 1, 0};
+  double last = __builtin_floor(points.index[0] * scale);
   for (std::size_t i = 0; i < points.size; ++i) {
     const double position = points.index[i] * scale, cell = __builtin_floor(position);
-    const std::size_t moves = (cell > last) + (cell > last + 1);
-    const double share = points.mass[i] * (position - cell);
-    at = std::min(at + moves, capacity - 2);
-    mass[at] = lower =
-        lower * kStays[moves] + (upper * kMovesDown[moves] + (points.mass[i] - share));
-    mass[at + 1] = upper = upper * kStays[moves] + share;
+    at = std::min(at + (cell > last) + (cell > last + 1), capacity - 2);
+    const double upper = points.mass[i] * (position - cell);
     index[at] = last = cell, index[at + 1] = cell + 1;
+    mass[at] += points.mass[i] - upper, mass[at + 1] += upper;
   }
   return at + 2;
 }
 
 template <>
-void autocorrelate<kIsa>(const CellView& cells, double* lags, std::size_t count, double* scratch) {
-  const double* const index = cells.index;
-  const auto whole = [](double lag) { return static_cast<std::int64_t>(lag); };
-  for (std::size_t begin = 0, end; begin < cells.size; begin = end) {
+void correlate<kIsa>(const CellView& left, const CellView& right, double* lags, std::size_t count,
+                     double* scratch) {
+  const double* const index = left.index;
+  const bool same = index == right.index;
+  const auto reach = static_cast<double>(count);
+  std::size_t ahead = 0;
+  const auto first_right = [&](std::size_t i) {
+    while (!same && ahead < right.size && right.index[ahead] < index[i]) ++ahead;
+    return same ? i : ahead;
+  };
+  for (std::size_t begin = 0, end, checked = 0; begin < left.size; begin = end) {
+    if (begin > checked + (1 << 14)) checkpoint(), checked = begin;
     const double start = index[begin];
-    for (end = begin + 1; end < cells.size; ++end) {
+    for (end = begin + 1; end < left.size; ++end) {
       if (!(index[end] - index[end - 1] <= 6 && index[end] - start < kStretch)) break;
     }
     if (end - begin < 8) {
       for (std::size_t i = begin; i < end; ++i) {
-        for (std::size_t j = i; j < cells.size && index[j] - index[i] < count; ++j) {
-          lags[whole(__builtin_fabs(index[j] - index[i]))] += cells.mass[i] * cells.mass[j];
+        const double here = index[i], mass = left.mass[i];
+        for (std::size_t j = first_right(i); j < right.size; ++j) {
+          const double lag = __builtin_fabs(right.index[j] - here);
+          if (!(lag < reach)) break;
+          lags[whole(lag)] += mass * right.mass[j];
         }
       }
       continue;
     }
-    if (count > 256) checkpoint();
     const std::size_t length = whole(index[end - 1] - start) + 1;
-    for (std::size_t i = 0; i < length + count; ++i) scratch[i] = 0;
-    for (std::size_t j = begin; j < cells.size && index[j] - start < length + count; ++j) {
-      scratch[whole(index[j] - start)] += cells.mass[j];
-    }
+    double *const rights = scratch + kStretch, *const lefts = same ? rights : scratch;
+    lay_out(right, first_right(begin), start, length + count, rights);
+    if (!same) lay_out(left, begin, start, length, lefts);
     std::size_t first = 0;
     for (; first + 12 * kLanes <= count; first += 12 * kLanes) {
-      add_lags<12>(scratch, length, first, lags);
+      add_lags<12>(lefts, rights, length, first, lags);
     }
     for (; first + 4 * kLanes <= count; first += 4 * kLanes) {
-      add_lags<4>(scratch, length, first, lags);
+      add_lags<4>(lefts, rights, length, first, lags);
     }
-    for (; first < count; first += 2 * kLanes) add_lags<2>(scratch, length, first, lags);
+    for (; first < count; first += 2 * kLanes) add_lags<2>(lefts, rights, length, first, lags);
   }
 }
 
