@@ -92,7 +92,11 @@ def rule_rows(rng):
 
     def row(method, x, rival, kernel="gaussian"):
         ours = partial(ev.select_bandwidth, x, method, kernel=kernel)
-        check_near_best(ours(), len(x), kernel, 1.6)
+        if factor := {"silverman": 0.9, "scott": 1.06}.get(method):
+            spread = min(x.std(ddof=1), np.subtract(*np.quantile(x, [0.75, 0.25])) / 1.34)
+            assert np.isclose(ours(), factor * spread * len(x) ** -0.2, rtol=1e-10, atol=0)
+        else:
+            check_near_best(ours(), len(x), kernel)
         work = f"`{method}`, {kernel}, n = {len(x):,}"
         return Row(work, best_time(ours, 0.05), rival[1], rival[0])
 

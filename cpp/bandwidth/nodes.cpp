@@ -26,12 +26,6 @@ void Nodes::resize(std::size_t count) {
   for (auto& block : blocks) block.resize(count);
 }
 
-void Nodes::thin(std::size_t node, double share) {
-  mass[node] *= share;
-  own[node] *= share;
-  for (auto& block : blocks) block[node] *= share;
-}
-
 void Nodes::normalise(double total) {
   const double factor = 1 / total;
   for (double& each : mass) each *= factor;
@@ -51,6 +45,7 @@ Nodes distinct_values(Points rows, std::span<const unsigned char> block_of) {
   const std::size_t size = rows.size();
   if (size == 0) return {};
   const double spread = typical_spread(rows.x);
+  checkpoint();
   // The nodes overwrite the rows, which they never overtake.
   Nodes nodes{std::move(rows), std::vector<double>(size), {}};
   if (!block_of.empty()) nodes.blocks.assign(kBlocks, nodes.own);
@@ -78,6 +73,7 @@ Nodes coarsen(const Nodes& nodes, double width) {
   // Cells are centred on zero, so that mirrored data gets mirrored cells.
   const auto cell_of = [&](std::size_t i) { return std::rint(nodes.x[i] / width); };
   for (std::size_t begin = 0, end; begin < nodes.size(); begin = end) {
+    if (coarse.size() % 4096 == 4095) checkpoint();
     double mass = 0, moment = 0, own = 0;
     const double cell = cell_of(begin), first = nodes.x[begin];
     for (end = begin; end < nodes.size() && cell_of(end) == cell; ++end) {
@@ -114,45 +110,45 @@ std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many) {
   return found;
 }
 
-double thin_atoms(Nodes& nodes) {
-  // An atom has more than four times the count of the fifth commonest value.
-  if (nodes.size() < 16) return 0;
+std::vector<Atom> atoms(const Nodes& nodes) {
+  std::vector<Atom> found;
+  if (nodes.size() < 16) return found;
   const std::vector<std::size_t> candidates = commonest(nodes, 5);
   const double cap = 4 * std::max(nodes.count(candidates.back()), 1.0);
-  double removed = 0;
   for (const std::size_t node : candidates) {
-    const double share = cap / nodes.count(node);
-    if (!(share < 1)) continue;
-    removed += nodes.mass[node] * (1 - share);
-    nodes.thin(node, share);
+    if (nodes.count(node) > cap) found.push_back({node, cap / nodes.count(node)});
   }
-  return removed;
+  return found;
 }
 
-std::vector<double> local_densities(const Points& points) {
-  constexpr std::size_t kSide = 3;
-  const std::size_t last = points.size() - 1;
-  const double total = sum_of(points.mass);
-  std::vector<double> densities(last);
-  for (std::size_t i = 0; i < last; ++i) {
-    const std::size_t from = i - std::min(i, kSide), to = std::min(i + 1 + kSide, last);
-    // The lighter of the two, so that one heavy weight does not pass for a peak.
-    const double mass = std::min(points.mass[i], points.mass[i + 1]) / total;
-    densities[i] = mass * static_cast<double>(to - from) / (points.x[to] - points.x[from]);
+bool thin_atoms(Nodes& nodes) {
+  const std::vector<Atom> found = atoms(nodes);
+  for (const auto [node, share] : found) {
+    nodes.mass[node] *= share, nodes.own[node] *= share;
+    for (auto& block : nodes.blocks) block[node] *= share;
   }
-  return densities;
+  return !found.empty();
+}
+
+double local_density(const Points& points, std::size_t i) {
+  constexpr std::size_t kSide = 3;
+  const std::size_t from = i - std::min(i, kSide), to = std::min(i + 1 + kSide, points.size() - 1);
+  // The lighter of the two, so that one heavy weight does not pass for a peak.
+  const double mass = std::min(points.mass[i], points.mass[i + 1]);
+  return mass * static_cast<double>(to - from) / (points.x[to] - points.x[from]);
 }
 
 double rough_peakedness(const Points& points) {
-  const std::vector<double> densities = local_densities(points);
+  const double per_mass = 1 / sum_of(points.mass);
   double sum = 0, weight = 0;
-  for (std::size_t i = 0; i < densities.size(); ++i) {
-    const double mass = std::min(points.mass[i], points.mass[i + 1]);
-    sum += mass * densities[i];
-    weight += mass;
+  for (std::size_t i = 0; i + 1 < points.size(); ++i) {
+    if (i % (1 << 20) == 1 << 19) checkpoint();
+    const double share = std::min(points.mass[i], points.mass[i + 1]) * per_mass;
+    sum += share * (local_density(points, i) * per_mass);
+    weight += share;
   }
   // Dividing twice undoes the loss from taking the lighter of two masses.
-  return weight > 0 ? sum / weight * (sum_of(points.mass) / weight) : 0;
+  return weight > 0 ? sum / weight / weight : 0;
 }
 
 }  // namespace evidens::bandwidth

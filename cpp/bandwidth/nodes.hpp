@@ -28,9 +28,6 @@ struct Nodes : Points {
     return own[node] > 0 ? mass[node] * mass[node] / own[node] : 1;
   }
 
-  /// Counts `share` of the observations at a node.
-  void thin(std::size_t node, double share);
-
   /// Divides every mass by `total`.
   void normalise(double total);
 };
@@ -52,12 +49,21 @@ bool has_ties(const Nodes& nodes);
 /// The nodes with the highest counts, commonest first.
 std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many);
 
-/// Thins any value that is held far more often than the rest, such as the zeros of zero-inflated
-/// data, which would otherwise decide the bandwidth alone. Returns the mass removed.
-double thin_atoms(Nodes& nodes);
+/// A value held far more often than the rest, such as the zeros of zero-inflated data, which would
+/// decide the bandwidth alone. Only `share` of its rows should count: four times as many as the
+/// fifth commonest value has.
+struct Atom {
+  std::size_t node;
+  double share;
+};
 
-/// The density from each node to the next, from the gaps to some more neighbours.
-std::vector<double> local_densities(const Points& points);
+std::vector<Atom> atoms(const Nodes& nodes);
+
+/// Cuts each atom to its share. Returns whether there were any.
+bool thin_atoms(Nodes& nodes);
+
+/// The mass per unit from point `i` to the next, from the gaps to some more neighbours.
+double local_density(const Points& points, std::size_t i);
 
 /// A rough integral of the squared density. Its reciprocal is the width that the data fills,
 /// whatever its outliers or the distance between its modes.

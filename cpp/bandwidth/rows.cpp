@@ -60,7 +60,10 @@ std::vector<std::size_t> weighted_draws(const Column& weights, std::size_t count
 
 Points sorted_points(const std::vector<double>& values, const std::vector<double>& weights) {
   const std::size_t size = values.size();
-  Points points{std::vector<double>(size), std::vector<double>(size, 1)};
+  Points points;
+  points.x.resize(size);
+  checkpoint();
+  points.mass.resize(size, 1);
   if (weights.empty()) {
     sort_values(Column::of(values.data(), size), points.x.data());
   } else {

@@ -1,7 +1,5 @@
 #include "bandwidth/spectrum.hpp"
 
-#include <utility>
-
 namespace evidens::bandwidth {
 namespace {
 
@@ -9,14 +7,29 @@ constexpr int kLevelLimit = 400;
 
 CellView view(const Points& points) { return {points.x.data(), points.mass.data(), points.size()}; }
 
-/// Fills `cells`, whose memory may serve again.
+/// Fills `cells`, whose memory may serve again. It goes by chunks, so as to touch only the memory
+/// that the occupied cells need.
 void bin(const Points& points, double scale, Points& cells) {
-  const double span = (points.x.back() - points.x.front()) * scale + 4;
-  const auto capacity = static_cast<std::size_t>(std::fmin(span, 2.0 * points.size()));
-  cells.x.resize(capacity), cells.mass.assign(capacity, 0);
-  const std::size_t used = EVIDENS_DISPATCH(bin_linearly)(view(points), scale, cells.x.data(),
-                                                          cells.mass.data(), capacity);
-  cells.x.resize(used), cells.mass.resize(used);
+  constexpr std::size_t kChunk = 1 << 15;
+  const auto most_cells = [&](std::size_t begin, std::size_t count) {
+    const double span = (points.x[begin + count - 1] - points.x[begin]) * scale + 4;
+    return static_cast<std::size_t>(std::fmin(span, 2.0 * count));
+  };
+  cells.x.clear(), cells.mass.clear();
+  cells.x.reserve(most_cells(0, points.size())), cells.mass.reserve(cells.x.capacity());
+  for (std::size_t begin = 0; begin < points.size(); begin += kChunk) {
+    if (begin > 0) checkpoint();
+    const std::size_t count = std::min(kChunk, points.size() - begin);
+    const std::size_t capacity = most_cells(begin, count);
+    // The last two cells may be this chunk's too.
+    const double first = std::floor(points.x[begin] * scale);
+    std::size_t at = cells.size();
+    for (int back = 0; back < 2 && at > 0 && cells.x[at - 1] >= first; ++back) --at;
+    cells.x.resize(at + capacity), cells.mass.resize(at + capacity);
+    at += EVIDENS_DISPATCH(bin_linearly)({&points.x[begin], &points.mass[begin], count}, scale,
+                                         &cells.x[at], &cells.mass[at], capacity);
+    cells.x.resize(at), cells.mass.resize(at);
+  }
 }
 
 /// The sum for polynomial pieces. Sampling them at the lags would miscount the mass at their kinks,
@@ -114,7 +127,7 @@ const Points& Spectrum::cells_at(int level) {
   if (domain_.open() && passing_.size() > std::max<std::size_t>(source.size() * 0.7, 4096)) {
     return passing_;
   }
-  return cells_[level] = std::exchange(passing_, {});
+  return cells_[level] = passing_;
 }
 
 void Spectrum::add_pairs(const Points& left, const Points& right, std::vector<double>& lags) {

@@ -55,7 +55,7 @@ class Spectrum {
   int finest_level_;
   Precision precision_;
   std::map<int, Points> cells_;
-  /// The latest cells, if they were not worth keeping.
+  /// The latest cells, which may not be worth keeping.
   Points passing_;
   std::map<int, std::vector<double>> lags_;
   std::vector<double> scratch_;
@@ -73,7 +73,7 @@ struct CellView {
 };
 
 /// Shares each mass between the whole numbers either side of x * scale. The outputs hold
-/// `capacity` entries, with the masses zeroed. Returns the number used.
+/// `capacity` entries, and the masses are added to. Returns the number used.
 template <Isa>
 std::size_t bin_linearly(const CellView& points, double scale, double* index, double* mass,
                          std::size_t capacity);

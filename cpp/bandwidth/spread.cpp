@@ -154,7 +154,7 @@ double quantile(std::span<Row> rows, double probability, double total, double si
 
 double robust_deviation(const Sample& sample, double divisor) {
   // Among a few rows of equal weight, any one is central enough and brackets save nothing.
-  const bool few = !sample.weights && sample.values.size <= 1024;
+  const bool few = !sample.weights && sample.values.size <= 400;
   const double first = held_row(sample, sample.values[0], 1, safe_scale(sample)).value;
   const Points pilot = few ? Points{{first}, {1}} : draw_pilot(sample);
   Spread spread = measure(sample, pilot, !few);

@@ -21,12 +21,14 @@ struct Frame {
 double near_power_of_two(double value) { return std::ldexp(1.0, std::ilogb(value * 1.4321)); }
 
 /// Sets the scales of a summary from some distinct values, and gives the frame about their median.
-Frame set_scales(const Sample& sample, Nodes distinct, Summary& summary) {
+Frame set_scales(const Sample& sample, const Nodes& distinct, Summary& summary) {
   const double scale = safe_scale(sample), range = sample.high * scale - sample.low * scale;
   const std::size_t count = distinct.size();
   const double median = (distinct.x[(count - 1) / 2] + distinct.x[count / 2]) / 2;
-  thin_atoms(distinct);
-  const double peakedness = std::fmin(std::fmax(rough_peakedness(distinct), 1 / range), 1e280);
+  Nodes thinned;
+  if (!atoms(distinct).empty()) thin_atoms(thinned = distinct);
+  const double rough = rough_peakedness(thinned.size() > 0 ? thinned : distinct);
+  const double peakedness = std::fmin(std::fmax(rough, 1 / range), 1e280);
   const double halvings = std::floor(std::log2(range) + std::log2(peakedness) + 0.4817);
   // The factor keeps the extremes off the cells' edges, where mirroring would change their cell.
   const double unit = std::ldexp(range, -static_cast<int>(halvings)) * (1 - 1.234e-7);
@@ -39,6 +41,7 @@ Frame set_scales(const Sample& sample, Nodes distinct, Summary& summary) {
 
 void finish(const Sample& sample, const Domain& domain, const Frame& frame, Summary& summary) {
   Nodes& nodes = summary.nodes;
+  checkpoint();
   nodes.normalise(summary.resolution > 0 ? sample.total_weight : sum_of(nodes.mass));
   const double size = sample.observations();
   if (sum_of(nodes.own) * size > 1.001) {
@@ -89,14 +92,13 @@ std::vector<Window> place_windows(Nodes pilot, const Summary& summary, double fa
                                   double lowest, double highest) {
   thin_atoms(pilot);
   const double per_cell = 1 / summary.resolution, padding = 1.5 / summary.peakedness;
-  const std::vector<double> densities = local_densities(pilot);
+  const double least_density = faintest * summary.peakedness * sum_of(pilot.mass);
   std::vector<Window> windows;
   for (std::size_t i = 0; i < pilot.size(); ++i) {
-    if (pilot.size() >= 64 &&
-        std::max(densities[std::max<std::size_t>(i, 1) - 1],
-                 densities[std::min(i, pilot.size() - 2)]) < faintest * summary.peakedness) {
-      continue;
-    }
+    const auto faint = [&](std::size_t gap) {
+      return local_density(pilot, std::min(gap, pilot.size() - 2)) < least_density;
+    };
+    if (pilot.size() >= 64 && faint(std::max<std::size_t>(i, 1) - 1) && faint(i)) continue;
     const double first = std::floor(std::max(pilot.x[i] - padding, lowest) * per_cell) - 1;
     const double end = std::floor(std::min(pilot.x[i] + padding, highest) * per_cell) + 2;
     if (windows.empty() || first - windows.back().end > 4 * padding * per_cell) {

@@ -181,7 +181,7 @@ void discount_plain_repeats(Summary& summary) {
     summary.own_left_out *= repeats;
   }
   const double left_out = summary.resolution > 0 ? std::max(1 - sum_of(nodes.mass), 0.0) : 0;
-  if (thin_atoms(nodes) > 0) {
+  if (thin_atoms(nodes)) {
     const double total = sum_of(nodes.mass) + left_out;
     nodes.normalise(total);
     summary.own_left_out /= total * total;
