@@ -2,7 +2,7 @@
 
 #include "bindings/common.hpp"
 #include "sampling/pcn.hpp"
-#include "sampling/stretches.hpp"
+#include "sampling/rhat.hpp"
 
 namespace evidens::bindings::sampling_module {
 namespace {
@@ -242,17 +242,13 @@ void advance_walkers(const Model& model, const Mixture& mixture, std::array<doub
   });
 }
 
-Doubles sum_stretches(Doubles draws, std::size_t pieces, Doubles centre, Doubles scale) {
-  require(draws.ndim() == 3 && draws.size() > 0 && pieces <= extent(draws, 1) &&
-              centre.size() == draws.shape(2) && scale.size() == draws.shape(2),
-          "expected (chain, draw, column), and a centre and a scale for each column");
+Doubles find_rhat(Doubles draws, std::size_t pieces, std::size_t every) {
+  require(draws.ndim() == 3 && draws.size() > 0, "expected (chain, draw, column)");
+  require(pieces > 0 && every > 0 && every <= extent(draws, 1) / pieces, "a stretch is empty");
   const std::size_t chains = extent(draws, 0);
-  Doubles sums({chains * pieces, std::size_t{3}, extent(draws, 2)});
-  require(pieces > 0, "expected at least one piece");
-  without_gil([&, to = mutable_view(sums)] {
-    stretch_sums(view(draws), chains, pieces, view(centre), view(scale), to);
-  });
-  return sums;
+  Doubles rhat(draws.shape(2));
+  without_gil([&, to = mutable_view(rhat)] { split_rhat(view(draws), chains, pieces, every, to); });
+  return rhat;
 }
 
 const Submodule submodule("sampling", [](py::module_& module) {
@@ -260,7 +256,7 @@ const Submodule submodule("sampling", [](py::module_& module) {
   define_models(module);
   py::class_<Mixture>(module, "Mixture").def(py::init(&make_mixture));
   module.def("advance", advance_walkers);
-  module.def("stretch_sums", sum_stretches);
+  module.def("split_rhat", find_rhat);
 });
 
 }  // namespace

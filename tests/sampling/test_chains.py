@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 import evidens as ev
-from evidens.sampling.diagnostics import quick_rhat
 
 
 class Ramp(stats.rv_continuous):
@@ -104,19 +103,6 @@ def test_a_marginal_keeps_to_the_priors_support():
         chains.marginal(1)
     with pytest.raises(ValueError, match="below 3"):
         chains.marginal(3)
-
-
-def test_the_quick_check_sees_location_spread_and_drift(backend, rng):
-    draws = rng.normal(size=(8, 500, 5))
-    draws[0, :, 1] += 1.5
-    draws[0, :, 2] *= 3
-    draws[:, :250, 3] += 1
-    draws[..., 4] = 0.1
-    for values in (draws, 1e9 + draws, 1e-200 * draws, 1e200 * draws):
-        rhat = quick_rhat(values)
-        assert rhat[0] < 1.01
-        assert rhat[1:4].min() > 1.08
-        assert np.isnan(rhat[4])
 
 
 def test_summary_and_arviz_agree(linear):

@@ -189,7 +189,17 @@ def advance(
                 trace_values[:, done // thin] = log_likelihood
 
 
-def stretch_sums(draws: Floats, pieces: int, centre: Floats, scale: Floats) -> Floats:
-    length = draws.shape[1] // pieces
-    x = ((draws[:, : pieces * length] - centre) * scale).reshape(-1, length, draws.shape[2])
-    return np.stack([x.sum(axis=1), np.abs(x).sum(axis=1), np.square(x).sum(axis=1)], axis=1)
+@np.errstate(all="ignore")
+def split_rhat(draws: Floats, pieces: int, every: int) -> Floats:
+    span = draws.shape[1] // pieces
+    length = span // every
+    stretches = draws[:, : pieces * span].reshape(-1, span, draws.shape[2])
+    offsets = stretches[:, : length * every : every] - draws[0, 0]
+    pilot = offsets[:, np.arange(4) * length // 4]
+    reach = np.abs(pilot).max(axis=(0, 1))
+    x = (offsets - pilot.mean(axis=(0, 1))) / np.where(reach > 1e-307, reach, 1)
+    ratios = [
+        values.mean(axis=1).var(axis=0, ddof=1) / values.var(axis=1, ddof=1).mean(axis=0)
+        for values in (x, np.abs(x))
+    ]
+    return np.sqrt((length - 1) / length + np.fmax(*ratios))

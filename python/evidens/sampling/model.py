@@ -39,8 +39,13 @@ class Likelihood:
             raise ValueError(
                 f"parameters must have shape ({dim},) or (batch, {dim}); got {points.shape}"
             )
-        values = Model(self, identity(rows.shape[1]), fold=False).log_likelihood(rows)
+        key, built = (primitives("sampling"), rows.shape[1]), vars(self).setdefault("_built", {})
+        if key not in built:
+            built[key] = Model(self, identity(rows.shape[1]), fold=False).core
+        values = built[key](rows)
         return values if points.ndim == 2 else float(values[0])
+
+    __getstate__ = Backed.__getstate__
 
 
 class PythonLikelihood(Likelihood):
