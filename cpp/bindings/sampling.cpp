@@ -3,6 +3,7 @@
 #include "bindings/common.hpp"
 #include "sampling/pcn.hpp"
 #include "sampling/rhat.hpp"
+#include "support/random.hpp"
 
 namespace evidens::bindings::sampling_module {
 namespace {
@@ -251,11 +252,18 @@ Doubles find_rhat(Doubles draws, std::size_t pieces, std::size_t every) {
   return rhat;
 }
 
+Doubles draw_normals(std::uint64_t key, std::size_t count) {
+  Doubles normals(static_cast<py::ssize_t>(count));
+  without_gil([&, to = normals.mutable_data()] { fill_normals(key, to, count); });
+  return normals;
+}
+
 const Submodule submodule("sampling", [](py::module_& module) {
   define_maps(module);
   define_models(module);
   py::class_<Mixture>(module, "Mixture").def(py::init(&make_mixture));
   module.def("advance", advance_walkers);
+  module.def("normals", draw_normals);
   module.def("split_rhat", find_rhat);
 });
 

@@ -159,8 +159,9 @@ MapPointer table_map(std::vector<Table> tables, std::vector<std::size_t> which,
   return std::make_shared<TableMap>(std::move(tables), std::move(which), std::move(exact));
 }
 
-std::size_t group_size(std::size_t rows, int threads) {
-  return std::clamp<std::size_t>((rows + threads - 1) / threads, 1, 8);
+std::size_t group_size(std::size_t rows, int threads, double nanoseconds) {
+  const auto most = 8 * static_cast<std::size_t>(std::clamp(300 / nanoseconds, 1.0, 16.0));
+  return std::clamp<std::size_t>((rows + threads - 1) / threads, 1, most);
 }
 
 void for_row_groups(Values array, std::size_t width, std::size_t group, int threads,
@@ -178,7 +179,8 @@ void for_row_groups(Values array, std::size_t width, std::size_t group, int thre
 
 void apply_to_array(const Map& map, Values in, std::span<double> out) {
   const std::size_t rows = in.size() / map.inputs;
-  const int threads = threads_for((map.cost + 30) * rows);
+  const double cost = 10 + map.cost + 0.3 * (map.inputs + map.outputs);
+  const int threads = threads_for(cost * rows);
   const auto work = [&](const Rows& group, std::size_t begin) {
     Records results(group.count, map.outputs);
     map.apply(group, results.first(group.count));
@@ -186,7 +188,7 @@ void apply_to_array(const Map& map, Values in, std::span<double> out) {
       std::copy_n(results[row], map.outputs, &out[(begin + row) * map.outputs]);
     }
   };
-  for_row_groups(in, map.inputs, group_size(rows, threads), threads, work);
+  for_row_groups(in, map.inputs, group_size(rows, threads, cost), threads, work);
 }
 
 }  // namespace evidens::sampling

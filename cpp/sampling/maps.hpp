@@ -58,8 +58,9 @@ MapPointer table_map(std::vector<Table> tables, std::vector<std::size_t> which,
 void for_row_groups(Values array, std::size_t width, std::size_t group, int threads,
                     const std::function<void(const Rows& in, std::size_t begin)>& work);
 
-/// Rows to take together: enough to share loads of a matrix, few enough to occupy each thread.
-std::size_t group_size(std::size_t rows, int threads);
+/// Rows to take together: enough to share loads of a matrix, and to outweigh a group's set-up if
+/// each takes `nanoseconds`; few enough to occupy each thread.
+std::size_t group_size(std::size_t rows, int threads, double nanoseconds);
 
 /// Applies a map to each row of a row-major array.
 void apply_to_array(const Map& map, Values in, std::span<double> out);

@@ -65,9 +65,9 @@ int Model::threads(double nanoseconds) const {
   return likelihood->batch ? 1 : threads_for(nanoseconds);
 }
 
-std::size_t Model::group(std::size_t rows, int threads) const {
+std::size_t Model::group(std::size_t rows, int threads, double nanoseconds) const {
   return likelihood->batch ? std::clamp<std::size_t>(rows, 1, likelihood->batch)
-                           : group_size(rows, threads);
+                           : group_size(rows, threads, nanoseconds);
 }
 
 void Model::evaluate(const Rows& white, const Rows& parameters, const Rows& predictors,
@@ -84,14 +84,15 @@ void Model::evaluate(const Rows& white, const Rows& parameters, const Rows& pred
 }
 
 void Model::evaluate_array(Values white, std::span<double> values) const {
-  const int team = threads((cost() + 30) * values.size());
+  const double each = 15 + cost() + 0.3 * prior->inputs;
+  const int team = threads(each * values.size());
   const auto work = [&](const Rows& in, std::size_t begin) {
     const std::size_t offset = padded(prior->outputs);
     const Records scratch(in.count, offset + predictors());
     const Rows parameters = scratch.first(in.count);
     evaluate(in, parameters, parameters.at(offset), &values[begin]);
   };
-  for_row_groups(white, prior->inputs, group(values.size(), team), team, work);
+  for_row_groups(white, prior->inputs, group(values.size(), team, each), team, work);
 }
 
 }  // namespace evidens::sampling

@@ -47,9 +47,10 @@ struct Model {
   double cost() const;
   std::size_t predictors() const { return design ? design->outputs : 0; }
 
-  /// How to share `rows` points that take `nanoseconds` in all.
+  /// Threads for work that takes `nanoseconds` in all.
   int threads(double nanoseconds) const;
-  std::size_t group(std::size_t rows, int threads) const;
+  /// Points to evaluate together, of `rows` that take `nanoseconds` each.
+  std::size_t group(std::size_t rows, int threads, double nanoseconds) const;
 
   /// Fills `values`, and `parameters` unless folded. `predictors` is scratch space.
   void evaluate(const Rows& white, const Rows& parameters, const Rows& predictors,

@@ -273,8 +273,9 @@ class Group {
 
 void advance(const Model& model, const Mixture& mixture, const Move& move, const Walkers& walkers,
              std::size_t steps, const Trace& trace) {
-  const int threads = model.threads(step_cost(model, mixture) * walkers.count * steps);
-  const std::size_t size = model.group(walkers.count, threads);
+  const double each = step_cost(model, mixture) * std::max<std::size_t>(steps, 1);
+  const int threads = model.threads(each * walkers.count);
+  const std::size_t size = model.group(walkers.count, threads, each);
   std::vector<std::unique_ptr<Group>> groups(threads);
   parallel_for((walkers.count + size - 1) / size, threads, [&](std::size_t task, int worker) {
     auto& group = groups[worker];

@@ -27,6 +27,9 @@ template <class Word>
 template <Isa>
 void normal_pairs(std::uint64_t key, std::uint64_t position, std::size_t pairs, double* to);
 
+/// The first `count` normals of a stream, on the threads.
+void fill_normals(std::uint64_t key, double* to, std::size_t count);
+
 /// Sequential draws from one stream, for plain C++.
 class RandomStream {
  public:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._support.blas import one_blas_thread
+from ._support.blas import upper_factor
 from ._support.checks import check_positive
 from ._support.types import Floats
 from .sampling.maps import Dense
@@ -49,8 +49,7 @@ class LinearGaussian(Regression):
         self._constant = -float(np.log(std).sum()) - len(std) * _LOG_ROOT_TWO_PI
         if isinstance(design := self._design, Dense) and design.outputs > 2 * design.inputs + 8:
             # A rotation keeps the residual's length and leaves only dim + 1 rows.
-            with one_blas_thread():
-                triangle = np.asarray(np.linalg.qr(np.c_[design.matrix, design.shift], mode="r"))
+            triangle = upper_factor(np.c_[design.matrix, design.shift])
             self._design = Dense(triangle[:, -1].copy(), triangle[:, :-1])
 
     def _derivatives(self, predictors: Floats) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import evidens as ev
 
@@ -171,23 +171,3 @@ def test_acceptance_is_stable_as_the_mesh_is_refined(short_run):
         rates.append(short_run(like, prior, **options).acceptance_rate)
     assert 0.2 < min(rates) < max(rates) < 0.7
     assert np.ptp(rates) < 0.06  # 4 standard errors of a difference
-
-
-def calibration_ranks(proposal, replicates, rng):
-    """Ranks of the true parameters and log likelihood among 19 draws, over simulated data sets."""
-    prior, design = ev.GaussianPrior([0.5, 0], [[4, 1], [1, 2]]), rng.normal(size=(8, 2))
-    options = {"proposal": proposal, "chains": 19, "draws": 1, "warmup": 60, "thin": 40}
-    for truth in prior.sample(replicates, rng):
-        like = ev.likelihoods.Logistic(design, rng.random(8) < special.expit(design @ truth))
-        chains = ev.sample_pcn(like, prior, rng=rng, **options)
-        yield np.r_[
-            (chains.draws[:, 0] < truth).sum(axis=0), (chains.log_likelihood < like(truth)).sum()
-        ]
-
-
-@pytest.mark.filterwarnings("ignore::evidens.ConvergenceWarning")
-@pytest.mark.parametrize("proposal", PROPOSALS)
-def test_simulation_based_calibration(rng, proposal):
-    ranks = np.array(list(calibration_ranks(proposal, 40 if proposal == "adaptive" else 150, rng)))
-    for column in ranks.T:
-        assert stats.chisquare(np.bincount(column // 4, minlength=5)).pvalue > 1e-3

@@ -141,6 +141,8 @@ def test_broken_likelihoods_are_reported(backend, like, vectorized, error, messa
         {"keep": []},
         {"progress": "no"},
         {"executor": 4},
+        {"rng": -1},
+        {"rng": 0.5},
     ],
 )
 def test_bad_arguments_are_named_before_any_work(options):

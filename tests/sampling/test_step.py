@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 import evidens as ev
+from evidens._support.backend import primitives
+from evidens.reference import sampling as definitions
 from evidens.sampling.mixture import Gaussian, Mixture, log_prior
 from evidens.sampling.step import move
 from evidens.sampling.target import Target
@@ -24,7 +26,29 @@ def test_normals_have_the_right_bulk_and_tails(isa):
     edges = np.r_[-np.inf, np.linspace(-4.4, 4.4, 89), np.inf]
     expected = len(values) * np.diff(stats.norm.cdf(edges))
     assert stats.chisquare(np.histogram(values, edges)[0], expected).pvalue > 1e-4
-    assert len(np.unique(values[:200_000])) == 200_000
+
+
+def test_the_far_tails_have_their_mass():
+    counts, levels = 0, np.array([4, 4.5, 5, 5.3])
+    for key in np.random.default_rng(0).integers(1 << 63, size=100).tolist():
+        values = primitives("sampling").normals(key, 1_000_000)
+        far = values[np.abs(values) > levels[0], None]
+        counts += np.array([(far > levels).sum(axis=0), (far < -levels).sum(axis=0)])
+    expected = 1e8 * stats.norm.sf(levels)
+    assert np.abs((counts - expected) / np.sqrt(expected)).max() < 4
+
+
+@pytest.mark.parametrize("count", [0, 1, 4097, 100_001])
+def test_normals_equal_the_formula_out_to_the_last_radius(isa, count):
+    """The first word of stream 0 is 0, which gives the largest radius."""
+    values = primitives("sampling").normals(0, count)
+    np.testing.assert_allclose(values, definitions.normals(0, count), rtol=0, atol=1e-10)
+    assert count < 2 or np.hypot(*values[:2]) == pytest.approx(np.sqrt(82 * np.log(2)))
+
+
+def test_no_chain_repeats_any_part_of_a_stream():
+    values = raw_normals(64, 2000, 3)
+    assert len(np.unique(values)) == values.size
 
 
 def test_normals_are_independent_between_chains_coordinates_and_steps():

@@ -23,7 +23,9 @@ def autocorrelation_time(series: Floats) -> Floats:
         # Summing neighbours keeps the variance of the total.
         starts = np.arange(0, draws, -(-draws // _MOST_BATCHES))
         centred = np.add.reduceat(centred, starts, axis=-1)
-    time = np.divide(_total_variance(centred), squares, out=np.ones_like(squares), where=squares > 0)
+    time = np.divide(
+        _total_variance(centred), squares, out=np.ones_like(squares), where=squares > 0
+    )
     # Antithetic chains have times below 1; the floor is the one Stan uses.
     return np.maximum(time, 1 / max(np.log10(draws * series.shape[-2]), 1))
 

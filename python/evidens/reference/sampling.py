@@ -132,6 +132,11 @@ def normal_pairs(words: Any) -> Floats:
     return (radius[..., None] * pairs).reshape(len(words), -1)
 
 
+def normals(key: int, count: int) -> Floats:
+    words = stream_words(np.array([key], np.uint64), np.arange(count // 2 + 1))
+    return normal_pairs(words)[0, :count]
+
+
 def _propose(
     mixture: Mixture, frames: Floats, noise: Floats, word: Any, beta: float, jump_rate: float
 ) -> Floats:

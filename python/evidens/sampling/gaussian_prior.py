@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._support.arrays import as_floats, finite_floats, read_only
-from .._support.blas import one_blas_thread
+from .._support.blas import one_blas_thread, product
 from .._support.checks import check_count
 from .._support.types import Floats
 from .maps import Affine, Dense, Diagonal, affine
@@ -55,8 +55,9 @@ class GaussianPrior(NormalPrior):
     @property
     def cov(self) -> Floats:
         """The covariance matrix."""
+        check_count(self.dim, "the number of rows in cov", maximum=MAX_COVARIANCE_DIM)
         factor = self._factor
-        return np.diag(factor**2) if factor.ndim == 1 else factor @ factor.T
+        return np.diag(factor**2) if factor.ndim == 1 else product(factor, factor.T)
 
     def _whiten(self, points: Floats) -> Floats:
         return least_white(self.transform, points, self.std)
@@ -146,6 +147,7 @@ def pivoted_cholesky(
 @one_blas_thread()
 def least_white(transform: Affine, points: Floats, std: Floats) -> Floats:
     """The shortest white coordinates that give each point, or nearly if the prior is singular."""
+    from scipy.linalg import solve_triangular
     from scipy.sparse.linalg import LinearOperator, lsqr
 
     centred = points - transform.shift
@@ -153,6 +155,8 @@ def least_white(transform: Affine, points: Floats, std: Floats) -> Floats:
         return centred / transform.scale
     white: Any
     if isinstance(transform, Dense):
+        if transform.inputs == transform.outputs and not np.triu(transform.matrix, 1).any():
+            return solve_triangular(transform.matrix, centred.T, lower=True).T
         white = np.linalg.lstsq(transform.matrix / std[:, None], (centred / std).T)[0].T
     else:
         operator = LinearOperator(

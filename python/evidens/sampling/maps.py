@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._support.backend import primitives
+from .._support.blas import product
 from .._support.types import Floats
 
 
@@ -77,10 +78,10 @@ class Dense(Affine):
         return backend.dense_map(self.shift, self.matrix)
 
     def linear(self, rows: Floats) -> Floats:
-        return rows @ self.matrix.T
+        return product(rows, self.matrix.T)
 
     def adjoint(self, rows: Floats) -> Floats:
-        return rows @ self.matrix
+        return product(rows, self.matrix)
 
 
 class Stretch(Affine):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._support.blas import one_blas_thread
+from .._support.blas import one_blas_thread, product
 from .._support.types import Floats
 from .maps import Affine, Dense, Diagonal
 from .mixture import Gaussian
@@ -162,7 +162,7 @@ class _Fit:
         root = np.sqrt(curvature)[:, None] * matrix
         if dim > min(4 * rows, 2 * MAX_FACTORED_DIM):
             return self.low_rank(root)
-        precision = root.T @ root
+        precision = product(root.T, root)
         if precision.diagonal().max() > 1e12:  # adding the prior's 1 would be lost in rounding
             return self.low_rank(root)
         precision.flat[:: dim + 1] += 1

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._support.arrays import finite_floats
+from .._support.backend import primitives
 from .._support.checks import check_count
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
@@ -33,8 +34,12 @@ class Prior:
         """Independent draws, of shape ``(size, dim)``."""
         width = max(self.dim, self.transform.inputs)
         size = check_count(size, "size", minimum=0, maximum=MAX_STORED_VALUES // width)
-        white = as_generator(rng).standard_normal((size, self.transform.inputs))
-        return self.transform(white)
+        key, inputs = (
+            int(as_generator(rng).integers(1 << 64, dtype=np.uint64)),
+            self.transform.inputs,
+        )
+        white = primitives("sampling").normals(key, size * inputs)
+        return self.transform(white.reshape(size, inputs))
 
     def marginal(self, index: int) -> Any:
         """The prior of one parameter, as a frozen SciPy distribution."""

@@ -1,13 +1,18 @@
 """What the built-in likelihoods share: a sum of one function over affine predictors."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._support.arrays import as_floats, finite_floats
+from .._support.checks import check_count
 from .._support.types import Floats
 from .maps import Dense, Diagonal
 from .model import Likelihood
+
+#: Most entries, zeros included, of a design that is given as a sparse matrix (2 GiB).
+MAX_SPARSE_ENTRIES = 1 << 28
 
 
 class Regression(Likelihood):
@@ -28,7 +33,11 @@ class Regression(Likelihood):
         if design is None:
             self._design = Diagonal(shift, scale)
         else:
-            matrix = as_floats(design.toarray() if hasattr(design, "toarray") else design, name)
+            if hasattr(design, "toarray"):
+                entries = f"the size of {name}, which is stored densely,"
+                check_count(math.prod(design.shape), entries, maximum=MAX_SPARSE_ENTRIES)
+                design = design.toarray()
+            matrix = as_floats(design, name)
             matrix = matrix[:, None] if matrix.ndim == 1 else matrix
             if matrix.ndim != 2 or len(matrix) != len(shift) or matrix.size == 0:
                 raise ValueError(
