@@ -34,6 +34,10 @@ std::vector<std::size_t> spread(const Lattice& lattice, std::span<const Column> 
 void gather(const Lattice& lattice, const double* nodes, std::span<const Column> columns,
             double* to);
 
+/// The same for the points in [begin, end), on this thread.
+void gather_range(const Lattice& lattice, const double* nodes, const Column* columns,
+                  std::size_t begin, std::size_t end, double* to);
+
 /// The vector code takes rows in blocks of at most this many.
 constexpr std::size_t kLatticeBlock = 256;
 

@@ -117,10 +117,7 @@ class GridReader {
                         {place(last_, last_)},
                         false};
     const Column points = Column::of(axes_[last_].data(), axes_[last_].size());
-    for (std::size_t begin = 0; begin < points.size; begin += kLatticeBlock) {
-      const std::size_t count = std::min(kLatticeBlock, points.size - begin);
-      EVIDENS_DISPATCH(gather_block)(along, smooth_line_.data(), &points, begin, count, to + begin);
-    }
+    gather_range(along, smooth_line_.data(), &points, 0, points.size, to);
   }
 
   const Lattice& lattice_;

@@ -22,12 +22,12 @@ void stamp(Grid grid, std::span<const Column> columns, const Column& weights,
   }
   const double cost = 10 + covered / 4;
   const auto block = static_cast<std::size_t>(std::clamp<double>(1e7 / cost, 1, kStampBlock));
-  const std::size_t line = grid.shape[grid.dimensions - 1] + 2 * kLinePadding;
-  std::vector<double> scratch(max_threads() * line);
+  const std::size_t room = grid.shape[0] + grid.shape[1] + grid.shape[2] + 4 * kLinePadding;
+  std::vector<double> scratch(max_threads() * room);
   accumulate(columns[0].size, block, cost, cells,
              [&](std::size_t begin, std::size_t count, double* target, int part) {
                EVIDENS_DISPATCH(stamp_block)(grid, columns.data(), weights, begin, count, target,
-                                             &scratch[part * line]);
+                                             &scratch[part * room]);
              });
 }
 

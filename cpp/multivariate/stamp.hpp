@@ -32,7 +32,7 @@ void stamp(Grid grid, std::span<const Column> columns, const Column& weights,
 
 constexpr std::size_t kStampBlock = 256;
 
-/// Adds at most kStampBlock rows. `scratch` has room for one padded line.
+/// Adds at most kStampBlock rows. `scratch` has room for each padded axis.
 template <Isa>
 void stamp_block(const Grid& grid, const Column* columns, const Column& weights, std::size_t begin,
                  std::size_t count, double* cells, double* scratch);

@@ -12,7 +12,7 @@ struct Span {
   std::size_t begin, end;
 };
 
-/// Finds the points of an axis that lie within `reach` of a centre.
+/// Finds a span of an axis with every point that lies within `reach` of a centre.
 class Ruler {
  public:
   Ruler() = default;
@@ -22,12 +22,15 @@ class Ruler {
         even_(even),
         first_(axis[0]),
         scale_(even ? (size - 1) / (axis[size - 1] - axis[0]) : 0),
-        reach_(even ? reach * scale_ + 0.02 : reach * 1.0001) {}
+        reach_(even ? reach * scale_ + 0.02 : reach * 1.0001),
+        width_(index(2 * reach_ + 1)) {}
 
   Span about(double centre) const {
     if (!even_) return {search(centre, -reach_), search(centre, reach_)};
     const double place = (centre - first_) * scale_ + 1;
-    return {index(place - reach_), index(place + reach_)};
+    // Spans of one length make the loops over them predictable, which pays for a spare point.
+    const std::size_t begin = index(place - reach_), end = begin + width_;
+    return {begin, index(place + reach_) == begin ? begin : end < size_ ? end : size_};
   }
 
  private:
@@ -51,55 +54,95 @@ class Ruler {
   std::size_t size_;
   bool even_;
   double first_, scale_, reach_;
+  std::size_t width_;
 };
 
-/// `kernel` maps squared distances to values. Distances are formed as the tree forms them from raw
-/// rows, so the two agree on which side of a support's edge a point lies.
-template <class Kernel>
-void stamp_rows(const Grid grid, const double* const* values, const double* weights,
-                std::size_t count, double* cells, double* squares, Kernel kernel) {
-  const std::size_t last = grid.dimensions - 1, stride = grid.shape[last] + kLinePadding;
-  const auto& factor = grid.factor;
-  const bool sheared = factor[last][0] != 0 || factor[last][last - 1] != 0;
-  Ruler rulers[3] = {};
-  for (std::size_t k = 0; k <= last; ++k) {
-    rulers[k] = {grid.axes[k], grid.shape[k], grid.even[k], grid.reach * factor[k][k]};
+/// Adds rows' kernels to a grid. Distances are formed as the tree forms them from raw rows, so the
+/// two agree on which side of a support's edge a point lies.
+class Stamper {
+ public:
+  Stamper(const Grid& grid, double* cells, double* scratch)
+      : grid_(grid), last_(grid.dimensions - 1), cells_(cells) {
+    for (std::size_t k = 0; k <= last_; ++k) {
+      rulers_[k] = {grid.axes[k], grid.shape[k], grid.even[k], grid.reach * grid.factor[k][k]};
+      terms_[k] = scratch;
+      scratch += grid.shape[k] + kLinePadding;
+    }
   }
 
-  for (std::size_t row = 0; row < count; ++row) {
-    const double weight = weights ? weights[row] : 1.0, x = values[last][row];
-    Span along{};
-    const auto measure = [&](double shift) {
-      along = rulers[last].about(x + shift);
-      for (std::size_t j = along.begin; j < along.end; j += kLanes) {
-        const Batch u = (load(grid.axes[last] + j) - x - shift) / factor[last][last];
-        store(squares + j, u * u);
-      }
+  /// For a diagonal factor, each axis is measured once. `term` maps an axis's squared distances to
+  /// terms, `join` combines those of two axes, and `finish` gives the kernel's values.
+  template <class Term, class Join, class Finish>
+  void add_upright(const double* row, double weight, Term term, Join join, Finish finish) const {
+    Span spans[3] = {};
+    for (std::size_t k = 0; k <= last_; ++k) {
+      spans[k] = rulers_[k].about(row[k]);
+      if (spans[k].begin == spans[k].end) return;
+    }
+    for (std::size_t k = 0; k <= last_; ++k) measure(k, spans[k], row[k], 0, term);
+    const auto add = [&](std::size_t line, double outer) {
+      add_line(line, spans[last_], weight, [=](Batch inner) { return finish(join(inner, outer)); });
     };
-    const auto add_line = [&](std::size_t line, double square, double shift) {
-      if (sheared) measure(shift);
-      double* target = cells + line * stride;
-      for (std::size_t j = along.begin; j < along.end; j += kLanes) {
-        store(target + j, load(target + j) + weight * kernel(load(squares + j) + square));
-      }
-    };
-    const Span outer = rulers[0].about(values[0][row]);
-    if (!sheared && outer.begin < outer.end) measure(0);
-    for (std::size_t a = outer.begin; a < outer.end; ++a) {
-      const double u = (grid.axes[0][a] - values[0][row]) / factor[0][0];
-      const double shift = factor[1][0] * u;
-      if (last == 1) {
-        add_line(a, u * u, shift);
-        continue;
-      }
-      const Span middle = rulers[1].about(values[1][row] + shift);
-      for (std::size_t b = middle.begin; b < middle.end; ++b) {
-        const double v = (grid.axes[1][b] - values[1][row] - shift) / factor[1][1];
-        add_line(a * grid.shape[1] + b, u * u + v * v, factor[2][0] * u + factor[2][1] * v);
+    for (std::size_t a = spans[0].begin; a < spans[0].end; ++a) {
+      if (last_ == 1) add(a, terms_[0][a]);
+      for (std::size_t b = spans[1].begin; last_ == 2 && b < spans[1].end; ++b) {
+        add(a * grid_.shape[1] + b, join(terms_[0][a], terms_[1][b]));
       }
     }
   }
-}
+
+  /// `kernel` maps squared distances to values.
+  template <class Kernel>
+  void add_tilted(const double* row, double weight, Kernel kernel) const {
+    const auto& factor = grid_.factor;
+    const auto add = [&](std::size_t line, double square, double shift) {
+      const Span along = rulers_[last_].about(row[last_] + shift);
+      measure(last_, along, row[last_], shift, [](Batch inner) { return inner; });
+      add_line(line, along, weight, [=](Batch inner) { return kernel(inner + square); });
+    };
+    const Span outer = rulers_[0].about(row[0]);
+    for (std::size_t a = outer.begin; a < outer.end; ++a) {
+      const double u = (grid_.axes[0][a] - row[0]) / factor[0][0], shift = factor[1][0] * u;
+      if (last_ == 1) {
+        add(a, u * u, shift);
+        continue;
+      }
+      const Span middle = rulers_[1].about(row[1] + shift);
+      for (std::size_t b = middle.begin; b < middle.end; ++b) {
+        const double v = (grid_.axes[1][b] - row[1] - shift) / factor[1][1];
+        add(a * grid_.shape[1] + b, u * u + v * v, factor[2][0] * u + factor[2][1] * v);
+      }
+    }
+  }
+
+ private:
+  template <class Term>
+  [[gnu::always_inline]] void measure(std::size_t k, Span span, double x, double shift,
+                                      Term term) const {
+    const double *axis = grid_.axes[k], scale = grid_.factor[k][k];
+    double* const terms = terms_[k];
+    for (std::size_t j = span.begin; j < span.end; j += kLanes) {
+      const Batch u = (load(axis + j) - x - shift) / scale;
+      store(terms + j, term(u * u));
+    }
+  }
+
+  template <class Value>
+  [[gnu::always_inline]] void add_line(std::size_t line, Span span, double weight,
+                                       Value value) const {
+    double* const target = cells_ + line * (grid_.shape[last_] + kLinePadding);
+    const double* const terms = terms_[last_];
+    for (std::size_t j = span.begin; j < span.end; j += kLanes) {
+      store(target + j, load(target + j) + weight * value(load(terms + j)));
+    }
+  }
+
+  const Grid grid_;
+  const std::size_t last_;
+  double* const cells_;
+  Ruler rulers_[3] = {};
+  double* terms_[3] = {};
+};
 
 }  // namespace
 
@@ -112,8 +155,21 @@ void stamp_block<kIsa>(const Grid& grid, const Column* columns, const Column& we
     values[k] = columns[k].read(begin, count, buffers[k]);
   }
   const double* masses = weights.data ? weights.read(begin, count, buffers[3]) : nullptr;
+  const bool tilted = grid.factor[1][0] != 0 || grid.factor[2][0] != 0 || grid.factor[2][1] != 0;
   with_kernel(grid.profile, [&](auto kernel) {
-    stamp_rows(grid, values, masses, count, cells, scratch, kernel);
+    const Stamper stamper(grid, cells, scratch);
+    const auto same = [](Batch x) { return x; };
+    for (std::size_t i = 0; i < count; ++i) {
+      const double row[] = {values[0][i], values[1][i], values[2] ? values[2][i] : 0};
+      const double weight = masses ? masses[i] : 1.0;
+      if (tilted) {
+        stamper.add_tilted(row, weight, kernel);
+      } else if (grid.profile.form == Profile::Form::gaussian) {
+        stamper.add_upright(row, weight, kernel, [](auto a, double b) { return a * b; }, same);
+      } else {
+        stamper.add_upright(row, weight, same, [](auto a, double b) { return a + b; }, kernel);
+      }
+    }
   });
 }
 

@@ -63,6 +63,8 @@ def axis_scales(factor: Floats) -> Floats:
 
 def slice_scales(factor: Floats) -> Floats:
     """The kernel's width along each axis with the others held fixed."""
+    if is_diagonal(factor):
+        return factor.diagonal()
     return 1 / np.hypot.reduce(inverse(factor), axis=0)
 
 
@@ -70,8 +72,14 @@ def is_degenerate(factor: Floats) -> bool:
     return not (factor.diagonal() > _THINNEST * axis_scales(factor)).all()
 
 
+def is_diagonal(factor: Floats) -> bool:
+    return np.count_nonzero(factor) == np.count_nonzero(factor.diagonal())
+
+
 def inverse(factor: Floats) -> Floats:
     diagonal = factor.diagonal()
+    if is_diagonal(factor):
+        return np.diag(1 / diagonal)
     return np.linalg.inv(factor / diagonal[:, None]) / diagonal
 
 

@@ -83,7 +83,7 @@ def _restricted(options: Options, axes: list[int], factor: Floats) -> Options:
         options = replace(options, bounds=bounds)
     if len(axes) == 1:
         return replace(options, bandwidth=float(factor[0, 0]), bandwidth_matrix=None)
-    if not np.tril(factor, -1).any():
+    if factors.is_diagonal(factor):
         return replace(options, bandwidth=factor.diagonal().copy(), bandwidth_matrix=None)
     return replace(options, bandwidth="auto", bandwidth_matrix=factors.to_matrix(factor))
 
