@@ -29,15 +29,19 @@ Tree make_tree(const Doubles& rows, const std::optional<Doubles>& weights, const
       [&] { return Tree(view(rows), masses, view(factor), rows.shape(1), profile, sorted); });
 }
 
-Doubles log_sums(const Tree& tree, const Doubles& points,
-                 const std::optional<Array<std::int64_t>>& skip, double tolerance, double floor) {
+py::tuple tree_sums(const Tree& tree, const Doubles& points,
+                    const std::optional<Array<std::int64_t>>& skip, double tolerance, double floor,
+                    const std::optional<Doubles>& directions) {
   require(points.ndim() == 2 && std::size_t(points.shape(1)) == tree.dimensions(), "wrong width");
   require(!skip || skip->size() == points.shape(0), "one row to skip for each point");
-  Doubles sums(points.shape(0));
-  const auto skipped = skip ? view(*skip) : std::span<const std::int64_t>();
-  const auto to = mutable_view(sums);
-  without_gil([&] { tree.log_sums(view(points), skipped, tolerance, floor, to); });
-  return sums;
+  require(!directions || directions->size() == points.size(), "one direction for each point");
+  Tree::Query query{view(points), {}, tolerance, floor, {}};
+  if (skip) query.skip = view(*skip);
+  if (directions) query.directions = view(*directions);
+  Doubles logs(points.shape(0)), offsets(directions ? points.shape(0) : 0);
+  double *to_logs = logs.mutable_data(), *to_offsets = offsets.mutable_data();
+  without_gil([&] { tree.sum(query, to_logs, to_offsets); });
+  return py::make_tuple(logs, offsets);
 }
 
 /// From the named tuple (origin, transform, offset, shape, order, wrap).
@@ -173,7 +177,7 @@ Doubles truncate_kernel(const Doubles& tables, bool shrinks, const std::vector<D
 }
 
 const Submodule submodule("multivariate", [](py::module_& module) {
-  py::class_<Tree>(module, "Tree").def(py::init(&make_tree)).def("log_sums", log_sums);
+  py::class_<Tree>(module, "Tree").def(py::init(&make_tree)).def("sums", tree_sums);
   module.def("spread", spread_rows);
   module.def("stamp", stamp_rows);
   module.def("gather", gather_points);

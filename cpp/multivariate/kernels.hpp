@@ -18,7 +18,8 @@ using Bits = xsimd::batch<std::uint64_t>;
 
 /// Turns each t <= 0 into 2^t, within 4e-14 (relative), or 2^-1000 if that is more. A Chebyshev fit
 /// on [-1/2, 1/2]; the vectors advance in step, as one alone would wait on each multiplication.
-template <std::size_t Count>
+/// Degree 5 is within 4e-6.
+template <std::size_t Degree = 9, std::size_t Count>
 [[gnu::always_inline]] inline void raise_two(Batch (&t)[Count]) {
   constexpr double kRounder = 0x1.8p52 + 1023;
   constexpr double kTerms[] = {1.0212097549811005e-07, 1.3259945262689143e-06,
@@ -31,9 +32,9 @@ template <std::size_t Count>
     t[i] = xsimd::max(t[i], Batch(-1000.0));
     rounded[i] = t[i] + kRounder;
     t[i] -= rounded[i] - kRounder;
-    value[i] = Batch(kTerms[0]);
+    value[i] = Batch(kTerms[9 - Degree]);
   }
-  for (std::size_t k = 1; k < sizeof kTerms / sizeof *kTerms; ++k) {
+  for (std::size_t k = 10 - Degree; k < 10; ++k) {
     for (std::size_t i = 0; i < Count; ++i) value[i] = xsimd::fma(value[i], t[i], Batch(kTerms[k]));
   }
   for (std::size_t i = 0; i < Count; ++i) {
@@ -45,13 +46,14 @@ template <std::size_t Count>
 inline Batch dome(Batch square) { return xsimd::max(1.0 - square, Batch(0.0)); }
 inline Batch cone(Batch square) { return dome(xsimd::sqrt(square)); }
 
-/// Calls work(kernel), where kernel maps squared distances to the profile's values.
+/// Calls work(kernel), where kernel maps squared distances to the profile's values. Its
+/// Gaussian is for grids, and has five digits.
 template <class Work>
 void with_kernel(const Profile& profile, Work work) {
   if (profile.form == Profile::Form::gaussian) {
     return work([](Batch square) {
       Batch exponent[] = {xsimd::max(square * -kDecay, Batch(-200.0))};
-      raise_two(exponent);
+      raise_two<5>(exponent);
       return exponent[0];
     });
   }

@@ -171,8 +171,22 @@ void Tree::describe_parent(std::size_t index) {
   }
 }
 
-void Tree::log_sums(std::span<const double> points, std::span<const std::int64_t> skip,
-                    double tolerance, double floor, std::span<double> to) const {
+/// L^T s for each walker's s.
+void Tree::turn_directions(const double* raw, double* whitened) const {
+  const std::size_t d = dimensions_;
+  std::fill_n(whitened, d * kMaxWalkers, 0.0);
+  for (std::size_t axis = 0; axis < d; ++axis) {
+    for (std::size_t k = diagonal_ ? axis : 0; k <= axis; ++k) {
+      for (std::size_t i = 0; i < kMaxWalkers; ++i) {
+        whitened[k * kMaxWalkers + i] += factor_[axis * d + k] * raw[axis * kMaxWalkers + i];
+      }
+    }
+  }
+}
+
+void Tree::sum(const Query& query, double* logs, double* offsets) const {
+  const auto points = query.points, directions = query.directions;
+  const auto skip = query.skip;
   const std::size_t d = dimensions_, run = EVIDENS_DISPATCH(walker_count)();
   TreeView tree{d,
                 profile_,
@@ -188,31 +202,39 @@ void Tree::log_sums(std::span<const double> points, std::span<const std::int64_t
   std::vector<std::size_t> position(skip.empty() ? 0 : size_);
   for (std::size_t i = 0; i < position.size(); ++i) position[order_[i]] = i;
 
-  const std::size_t table = d * kMaxWalkers, groups = (to.size() + run - 1) / run;
+  const std::size_t table = d * kMaxWalkers, groups = (order.size() + run - 1) / run;
   const double group_cost = 2.0 * (d + 2) * std::min<double>(size_, 5000) + 100;
   in_pieces(groups, group_cost, [&](std::size_t begin, std::size_t end) {
-    std::vector<double> room(3 * table);
+    std::vector<double> room(5 * table);
     std::size_t skipped[kMaxWalkers];
-    double sums[kMaxWalkers];
+    double sums[kMaxWalkers], means[kMaxWalkers];
     Walkers walkers{0,
                     &room[0],
                     &room[table],
                     skip.empty() ? nullptr : skipped,
-                    std::log2(tolerance),
-                    std::log2(floor),
-                    &room[2 * table]};
+                    std::log2(query.tolerance),
+                    std::log2(query.floor),
+                    &room[2 * table],
+                    directions.empty() ? nullptr : &room[3 * table],
+                    &room[4 * table]};
     for (std::size_t first = begin * run; first < end * run; first += run) {
-      walkers.count = std::min(run, to.size() - first);
+      walkers.count = std::min(run, order.size() - first);
       for (std::size_t i = 0; i < run; ++i) {
         const std::size_t point = order[first + std::min(i, walkers.count - 1)];
         for (std::size_t k = 0; k < d; ++k) {
           room[k * kMaxWalkers + i] = points[point * d + k];
           room[table + k * kMaxWalkers + i] = whitened[point * d + k];
+          if (!directions.empty())
+            room[3 * table + k * kMaxWalkers + i] = directions[point * d + k];
         }
         if (!skip.empty()) skipped[i] = position[static_cast<std::size_t>(skip[point]) % size_];
       }
-      EVIDENS_DISPATCH(walk)(tree, walkers, sums);
-      for (std::size_t i = 0; i < walkers.count; ++i) to[order[first + i]] = sums[i];
+      if (!directions.empty()) turn_directions(&room[3 * table], &room[4 * table]);
+      EVIDENS_DISPATCH(walk)(tree, walkers, sums, means);
+      for (std::size_t i = 0; i < walkers.count; ++i) {
+        logs[order[first + i]] = sums[i];
+        if (!directions.empty()) offsets[order[first + i]] = means[i];
+      }
     }
   });
 }

@@ -20,16 +20,26 @@ class Tree {
   Tree(std::span<const double> rows, std::span<const double> weights,
        std::span<const double> factor, std::size_t dimensions, Profile profile, bool sorted);
 
-  /// log sum_i w_i k(|L^-1 (x - x_i)|) at each point, with the weights scaled to sum to 1. Point j
-  /// leaves out row skip[j], unless `skip` is empty. A Gaussian sum may fall short by `tolerance`
-  /// times itself, or by `floor`.
-  void log_sums(std::span<const double> points, std::span<const std::int64_t> skip,
-                double tolerance, double floor, std::span<double> to) const;
+  struct Query {
+    /// Row-major.
+    std::span<const double> points;
+    /// Point j leaves out row skip[j], unless this is empty.
+    std::span<const std::int64_t> skip;
+    /// A Gaussian sum may fall short by `tolerance` times itself, or by `floor`.
+    double tolerance, floor;
+    /// Empty, or a vector s for each point.
+    std::span<const double> directions;
+  };
+
+  /// log sum_i w_i k(|L^-1 (x - x_i)|) at each point, with the weights scaled to sum to 1. Given
+  /// directions, also the mean of s . (x_i - x) under those terms.
+  void sum(const Query& query, double* logs, double* offsets) const;
 
   std::size_t dimensions() const { return dimensions_; }
 
  private:
   std::vector<double> whiten(std::span<const double> rows) const;
+  void turn_directions(const double* raw, double* whitened) const;
   void place_rows(std::span<const double> whitened, std::span<const double> weights);
   void link(std::size_t index, std::size_t first_leaf, std::size_t last_leaf);
   void describe_leaf(std::size_t index, std::span<const double> raw_rows);

@@ -56,14 +56,17 @@ struct Walkers {
   double log_tolerance, log_floor;
   /// Room for (dimensions, kMaxWalkers) numbers.
   double* scratch;
+  /// Null, or a vector for each place, as it acts on raw and on whitened offsets.
+  const double *raw_direction = nullptr, *whitened_direction = nullptr;
 };
 
 /// How many points fill the vectors of `walk`.
 template <Isa>
 std::size_t walker_count();
 
-/// Writes the logarithm of each walker's weighted kernel sum to `to`, of size kMaxWalkers.
+/// Writes the logarithm of each walker's weighted kernel sum to `to`, and given directions, the
+/// rows' mean offset along them to `offsets`. Both have size kMaxWalkers.
 template <Isa>
-void walk(const TreeView& tree, const Walkers& walkers, double* to);
+void walk(const TreeView& tree, const Walkers& walkers, double* to, double* offsets);
 
 }  // namespace evidens::multivariate

@@ -24,15 +24,18 @@ class Walk {
  public:
   Walk(const TreeView& tree, const Walkers& walkers) : tree_(tree), walkers_(walkers) {
     for (std::size_t v = 0; v < Width; ++v) {
-      sum_[v] = Batch(0.0);
+      sum_[v] = moment_[v] = Batch(0.0);
       shift_[v] = Batch(-1e308);
       reach_[v] = Batch(gaussian() ? -walkers.log_floor / kDecay : 1.0);
     }
   }
 
-  void run(double* to) {
+  void run(double* to, double* offsets) {
     visit(0, gap_to(0));
-    for (std::size_t v = 0; v < Width; ++v) store(to + v * kLanes, sum_[v]);
+    for (std::size_t v = 0; v < Width; ++v) {
+      store(to + v * kLanes, sum_[v]);
+      store(offsets + v * kLanes, xsimd::select(sum_[v] > 0.0, moment_[v] / sum_[v], Batch(0.0)));
+    }
     for (std::size_t i = 0; i < walkers_.count; ++i) {
       const double shift = gaussian() ? shift_[i / kLanes].get(i % kLanes) : 0.0;
       const bool positive = to[i] > 0 && shift > -0.1 * kFarthest * kFarthest;
@@ -95,9 +98,8 @@ class Walk {
   bool add_whole(std::size_t index, const Squares& gap) {
     const Node& node = tree_.nodes[index];
     const Profile& profile = tree_.profile;
-    if (profile.form != Profile::Form::power || profile.power > 1 || node.magnitude > 2048) {
-      return false;
-    }
+    const bool quadratic = profile.form == Profile::Form::power && profile.power <= 1;
+    if (!quadratic || node.magnitude > 2048 || walkers_.raw_direction) return false;
     const double *low = box(index), *high = low + dimensions(), *mean = high + dimensions();
     const Squares span = squares(
         [=](std::size_t axis, Batch x) { return xsimd::max(x - low[axis], high[axis] - x); });
@@ -126,8 +128,34 @@ class Walk {
       if (row < count) pairs_[row][i] = kInfinity;
     }
     const double* weights = tree_.weights + leaf.begin;
-    if (gaussian()) return add_gaussian(weights, count);
-    with_kernel(tree_.profile, [&](auto kernel) { add_terms(weights, count, kernel); });
+    if (gaussian()) {
+      add_gaussian(weights, count);
+    } else {
+      with_kernel(tree_.profile, [&](auto kernel) { add_terms(weights, count, kernel); });
+    }
+    if (walkers_.raw_direction) add_moment(rows, count, leaf.raw);
+  }
+
+  /// From the weighted kernel values, which `pairs_` holds by now.
+  void add_moment(const double* rows, std::size_t count, bool raw) {
+    const double* direction = raw ? walkers_.raw_direction : walkers_.whitened_direction;
+    for (std::size_t axis = 0, d = dimensions(); axis < d; ++axis) {
+      for (std::size_t v = 0; v < Width; ++v) {
+        const Batch x = coordinate(raw ? walkers_.raw : walkers_.whitened, axis, v);
+        const Batch along = coordinate(direction, axis, v);
+        if (xsimd::all(along == 0.0)) continue;
+        Batch total[kTileRows] = {};
+        for (std::size_t row = 0; row < count; row += kTileRows) {
+          for (std::size_t r = 0; r < kTileRows; ++r) {
+            const Batch term = load(pairs_[row + r] + v * kLanes);
+            const Batch part = term * (rows[(row + r) * d + axis] - x);
+            // A raw row may be far enough away to outweigh the floor under its term.
+            total[r] += raw ? xsimd::select(term > 1e-290, part, Batch(0.0)) : part;
+          }
+        }
+        for (const Batch& part : total) moment_[v] += along * part;
+      }
+    }
   }
 
   /// Fills `pairs_` with squared distances from whitened rows.
@@ -198,19 +226,21 @@ class Walk {
       Batch rescale[] = {shift_[v] - top};
       raise_two(rescale);
       sum_[v] = sum_[v] * rescale[0] + sum_of_powers(v, count, top);
+      moment_[v] *= rescale[0];
       shift_[v] = top;
       const Batch negligible = top + exponent_of(sum_[v]) + walkers_.log_tolerance;
       reach_[v] = xsimd::min(reach_[v], negligible * (-1 / kDecay));
     }
   }
 
-  Batch sum_of_powers(std::size_t v, std::size_t count, Batch top) const {
+  Batch sum_of_powers(std::size_t v, std::size_t count, Batch top) {
     Batch total(0.0);
     for (std::size_t row = 0; row < count; row += kTileRows) {
       Batch terms[kTileRows];
       for (std::size_t r = 0; r < kTileRows; ++r)
         terms[r] = load(pairs_[row + r] + v * kLanes) - top;
       raise_two(terms);
+      for (std::size_t r = 0; r < kTileRows; ++r) store(pairs_[row + r] + v * kLanes, terms[r]);
       for (std::size_t r = 1; r < kTileRows; ++r) terms[0] += terms[r];
       total += terms[0];
     }
@@ -223,7 +253,10 @@ class Walk {
     for (std::size_t row = 0; row < count; row += kTileRows) {
       for (std::size_t r = 0; r < kTileRows; ++r) {
         for (std::size_t v = 0; v < Width; ++v) {
-          total[r][v] += weights[row + r] * kernel(load(pairs_[row + r] + v * kLanes));
+          double* pair = pairs_[row + r] + v * kLanes;
+          const Batch term = weights[row + r] * kernel(load(pair));
+          store(pair, term);
+          total[r][v] += term;
         }
       }
     }
@@ -235,7 +268,7 @@ class Walk {
   const TreeView& tree_;
   const Walkers& walkers_;
   /// Rows beyond the squared distance `reach_` do not matter.
-  Batch sum_[Width], shift_[Width], reach_[Width];
+  Batch sum_[Width], moment_[Width], shift_[Width], reach_[Width];
   alignas(64) double pairs_[kMaxLeafRows][Width * kLanes];
   std::size_t work_ = 0;
 };
@@ -249,10 +282,10 @@ std::size_t walker_count<kIsa>() {
 }
 
 template <>
-void walk<kIsa>(const TreeView& tree, const Walkers& walkers, double* to) {
-  if (walkers.count <= kLanes) return Walk<1, 0>(tree, walkers).run(to);
-  if (tree.dimensions == 2) return Walk<2, 2>(tree, walkers).run(to);
-  Walk<2, 0>(tree, walkers).run(to);
+void walk<kIsa>(const TreeView& tree, const Walkers& walkers, double* to, double* offsets) {
+  if (walkers.count <= kLanes) return Walk<1, 0>(tree, walkers).run(to, offsets);
+  if (tree.dimensions == 2) return Walk<2, 2>(tree, walkers).run(to, offsets);
+  Walk<2, 0>(tree, walkers).run(to, offsets);
 }
 
 }  // namespace evidens::multivariate

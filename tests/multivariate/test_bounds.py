@@ -16,8 +16,10 @@ def mesh(axes):
 @pytest.mark.parametrize(("d", "tilt"), [(2, -0.9), (3, 0.9), (4, 0.0), (5, 0.2), (6, 0.9)])
 def test_a_cut_kernel_has_the_moments_of_its_draws(backend, rng, kernel, d, tilt):
     shape, correlation = Radial(kernel, d + 1), tilt + (1 - tilt) * np.eye(d)
-    draws = shape.offsets(rng.random((30_000, d + 2)))[:, :d] / shape.deviation
-    draws = draws @ np.linalg.cholesky(correlation).T
+    draws = rng.normal(size=(30_000, d + 1))
+    if kernel != "gaussian":
+        draws = shape.offsets(draws, rng.random(len(draws))) / shape.deviation
+    draws = draws[:, :d] @ np.linalg.cholesky(correlation).T
     below, above = np.array([[0, -np.inf, -0.4, -1, -0.7, 0], [np.inf, 0.5, 1.5, 2, 2, 2]])[:, :d]
     kept = draws[((draws > below) & (draws < above)).all(axis=1)]
     log_mass, offset, slopes = Truncation(shape, correlation).cut(below[:, None], above[:, None])

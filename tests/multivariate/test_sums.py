@@ -119,8 +119,8 @@ def test_many_points_and_leave_one_out_stay_exact(rng, tails):
 
 
 def test_only_the_tails_fall_back_from_the_lattice(rng, monkeypatch):
-    walked, walk = [], KernelSum._walk
-    monkeypatch.setattr(KernelSum, "_walk", lambda *a: walked.append(len(a[1])) or walk(*a))
+    walked, walk = [], KernelSum.walk
+    monkeypatch.setattr(KernelSum, "walk", lambda *a: walked.append(len(a[1])) or walk(*a))
     ev.KDE(rng.normal(size=(20_000, 2)), bandwidth=0.2).loo_logpdf()
     assert sum(walked) < 100
 

@@ -15,9 +15,15 @@ class Tree:
         ordered: bool,
         /,
     ) -> None: ...
-    def log_sums(
-        self, points: Floats, skip: Numbers | None, tolerance: float, floor: float, /
-    ) -> Floats: ...
+    def sums(
+        self,
+        points: Floats,
+        skip: Numbers | None,
+        tolerance: float,
+        floor: float,
+        directions: Floats | None,
+        /,
+    ) -> tuple[Floats, Floats]: ...
 
 def spread(
     lattice: tuple[Any, ...], rows: Numbers, weights: Numbers | None, /

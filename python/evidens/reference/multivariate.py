@@ -26,10 +26,19 @@ class Tree:
     series: Sequence[float]
     ordered: bool
 
-    def log_sums(
-        self, points: Floats, skip: Numbers | None, tolerance: float, floor: float
-    ) -> Floats:
-        """log sum_i w_i k(|L^-1 (x - x_i)|) with sum w = 1; point j leaves out row skip[j]."""
+    def sums(
+        self,
+        points: Floats,
+        skip: Numbers | None,
+        tolerance: float,
+        floor: float,
+        directions: Floats | None,
+    ) -> tuple[Floats, Floats]:
+        """log sum_i w_i k(|L^-1 (x - x_i)|) with sum w = 1; point j leaves out row skip[j].
+
+        Given a direction s for each point, also the mean of s . (x_i - x) under those terms.
+        """
+        offsets = np.zeros(0 if directions is None else len(points))
         weights = np.ones(len(self.rows)) if self.weights is None else self.weights.astype(float)
         sums, step = np.empty(len(points)), max(_PAIRS_AT_ONCE // self.rows.size, 1)
         with np.errstate(all="ignore"):
@@ -41,7 +50,11 @@ class Tree:
                     terms[np.arange(len(terms)), skip[part]] = -np.inf
                 top = np.nan_to_num(terms.max(axis=1))
                 sums[part] = top + np.log(np.exp(terms - top[:, None]).sum(axis=1))
-        return sums
+                if directions is not None:
+                    shares = np.nan_to_num(np.exp(terms - sums[part, None]))
+                    along = ((self.rows - points[part, None]) * directions[part, None]).sum(axis=2)
+                    offsets[part] = (shares * along).sum(axis=1)
+        return sums, offsets
 
     def _squares(self, points: Floats) -> Floats:
         solved: list[Floats] = []
@@ -77,7 +90,7 @@ def stamp(
 ) -> Floats:
     """sum_i w_i k(|L^-1 (x - x_i)|) at each point of a grid; terms past `reach` may be dropped."""
     points = _mesh(axes)
-    logs = Tree(rows, weights, factor, form, power, (), False).log_sums(points, None, 0, 0)
+    logs, _ = Tree(rows, weights, factor, form, power, (), False).sums(points, None, 0, 0, None)
     total = len(rows) if weights is None else weights.sum(dtype=np.float64)
     return total * np.exp(logs).reshape([len(axis) for axis in axes])
 

@@ -21,7 +21,7 @@ from .rows import Rows
 _MAX_PAIR_ROWS = 1200
 _MAX_LATTICE_ROWS = 2**21
 _SPACING = 0.5
-_MAX_CELLS = {2: 512, 3: 64}
+_MAX_CELLS = {2: 256, 3: 64}
 
 
 class Curvature(Protocol):

@@ -80,10 +80,10 @@ class Fit:
             return options
         return replace(options, bandwidth=self.bandwidth)
 
-    @property
+    @cached_property
     def log_mass(self) -> float:
-        """The log of the constant that the estimate was divided by, to give it unit mass."""
-        return self._log_mass
+        """The log of the constant that the estimate is divided by, to give it unit mass."""
+        return self._masses.log_total()
 
     def pdf(self, x: Any) -> Any:
         with np.errstate(over="ignore"):
@@ -101,7 +101,7 @@ class Fit:
         if not self._estimator.normalised and len(rows) <= _MAX_REFITS and rows.dimensions <= 3:
             return np.array([self._without(row).logpdf(x) for row, x in enumerate(rows.values)])
         logs = self._estimator.log_density(rows.values, skip=np.arange(len(rows)))
-        return logs - rows.log_rest() - self._log_mass
+        return logs - rows.log_rest() - self.log_mass
 
     def axes(self, requests: list[Any]) -> tuple[Floats, ...]:
         """The axes for what `grids.read_requests` returned."""
@@ -116,7 +116,7 @@ class Fit:
         if given or not values.size or self._masses.resolved_by(axes):
             return Curve(*parts)
         low, high = np.array([(axis.min(), axis.max()) for axis in axes]).T
-        lost = self._masses.outside(Box(low, high)) * math.exp(-self._log_mass)
+        lost = self._masses.outside(Box(low, high)) * math.exp(-self.log_mass)
         return CoarseCurve(*parts, covered=max(1 - lost, 0.0))
 
     def sample(self, size: int, generator: "np.random.Generator") -> Floats:
@@ -163,10 +163,6 @@ class Fit:
             self._estimator, self._rows, self._kernel, self._box, self.bandwidth
         )
 
-    @cached_property
-    def _log_mass(self) -> float:
-        return self._masses.log_total()
-
     @property
     def _masses(self) -> Masses:
         return Masses(self._estimator, self._rows, self._factor, self._kernel, self._box)
@@ -175,7 +171,7 @@ class Fit:
         rest = self._rows.take(np.delete(np.arange(len(self._rows)), row))
         fit = copy.copy(self)
         fit._rows, fit._estimator = rest, estimators.build(rest, self._factor, self._options)
-        for name in ("_even_draws", "_log_mass"):
+        for name in ("_even_draws", "log_mass"):
             vars(fit).pop(name, None)
         return fit
 
@@ -200,9 +196,9 @@ class Fit:
             finite = np.asarray(np.isfinite(points).all(axis=1))
             inside = finite if self._box is None else finite & self._box.contains(points)
         if inside is None or inside.all():
-            return self._estimator.log_density(points, rough) - self._log_mass
+            return self._estimator.log_density(points, rough) - self.log_mass
         logs = np.full(len(points), -np.inf)
-        logs[inside] = self._estimator.log_density(points[inside], rough) - self._log_mass
+        logs[inside] = self._estimator.log_density(points[inside], rough) - self.log_mass
         return logs
 
     def _on_grid(self, axes: tuple[Floats, ...]) -> Floats:
@@ -220,7 +216,7 @@ class Fit:
             values = self._estimator.grid_sums(ascending)[np.ix_(*places)]
         for k in () if box is None else box.axes:
             np.moveaxis(values, k, 0)[inner[k] != axes[k]] = 0
-        log_unit = self._estimator.log_height - self._log_mass
+        log_unit = self._estimator.log_height - self.log_mass
         if abs(log_unit) < 700:
             return np.multiply(values, math.exp(log_unit), out=values)
         with np.errstate(over="ignore", divide="ignore"):

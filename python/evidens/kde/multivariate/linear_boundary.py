@@ -45,8 +45,15 @@ class LinearCorrected:
     def log_density(
         self, points: Numbers, rough: bool = False, skip: Numbers | None = None
     ) -> Floats:
-        logs = self._plain.log_density(points, rough, skip)
-        return logs + self._log_correction(points, logs, rough, skip)
+        near = self._near(points)
+        if not len(near):
+            return self._plain.log_density(points, rough, skip)
+        logs, far = np.empty(len(points)), np.delete(np.arange(len(points)), near)
+        if len(far):
+            logs[far] = self._plain.log_density(take_rows(points, far), rough, _some(skip, far))
+        for part in self._parts(near):
+            logs[part] = np.add(*self._correct(take_rows(points, part), rough, _some(skip, part)))
+        return logs
 
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
         return in_slabs(self._slab_sums, axes) if self._axes else self._plain.grid_sums(axes)
@@ -60,8 +67,10 @@ class LinearCorrected:
         points = points.clip(self._box.low, self._box.high)
         if self.normalised:
             return points, None
-        logs = self._plain.log_density(points, True)
-        return points, weights * np.exp(self._log_correction(points, logs, True, None))
+        near = self._near(points)
+        for part in self._parts(near[weights[near] > 0]):
+            weights[part] *= np.exp(self._correct(take_rows(points, part), True, None)[1])
+        return points, weights
 
     def _scatter_inside(self, index: Numbers, offsets: Floats) -> tuple[Floats, Floats]:
         """Squeezes each normal in turn into what the bounds allow, weighted by that range's mass.
@@ -80,28 +89,31 @@ class LinearCorrected:
             weights *= mass
         return centres + offsets @ factor.T, weights
 
-    def _log_correction(
-        self, points: Numbers, logs: Floats, rough: bool, skip: Numbers | None
-    ) -> Floats:
-        """t - log a, given the plain sum's logarithms."""
-        near = Box(self._low, self._high).near(points, self._deviations * self._truncation.reach)
-        correction, every = np.zeros(len(points)), np.flatnonzero(near & (logs > -np.inf))
-        step = max(_NUMBERS_AT_ONCE // max(len(self._axes), 1), 1)
-        for start in range(0, len(every), step):
-            part = every[start : start + step]
-            skipped = None if skip is None else skip[part]
-            correction[part] = self._correct(take_rows(points, part), logs[part], rough, skipped)
-        return correction
+    def _near(self, points: Numbers) -> Numbers:
+        reach = self._deviations * self._truncation.reach
+        return np.flatnonzero(Box(self._low, self._high).near(points, reach))
 
-    def _correct(self, points: Numbers, logs: Floats, rough: bool, skip: Numbers | None) -> Floats:
+    def _parts(self, index: Numbers) -> Iterator[Numbers]:
+        step = max(_NUMBERS_AT_ONCE // len(self._deviations), 1)
+        return (index[start : start + step] for start in range(0, len(index), step))
+
+    def _correct(self, points: Numbers, rough: bool, skip: Numbers | None) -> tuple[Floats, Floats]:
+        """The plain sum's logarithm, and t - log a."""
         ends = np.array([self._ends(axis, points[:, axis]) for axis in self._axes])
         log_mass, exponent, slopes = self._truncation.cut(ends[:, 0], ends[:, 1])
-        for axis, pair, slope in zip(self._axes, ends, slopes, strict=True):
-            for at, end, side, sums, log_scale in self._sides(axis, *pair):
-                weighted = sums.log_density(points[at], rough, None if skip is None else skip[at])
-                depth = np.exp(np.minimum(weighted + log_scale - logs[at], 700))
-                exponent[at] -= slope[at] * (end + side * depth)
-        return np.minimum(exponent, _MAX_EXPONENT) - log_mass
+        if self._plain.prefers_tree(len(points), rough and skip is None):
+            directions = np.zeros(points.shape)
+            directions[:, self._axes] = slopes.T / self._deviations[self._axes]
+            logs, offsets = self._plain.walk(points, rough, skip, directions)
+            exponent -= offsets
+        else:
+            logs = self._plain.log_density(points, rough, skip)
+            for axis, pair, slope in zip(self._axes, ends, slopes, strict=True):
+                for at, end, side, sums, log_scale in self._sides(axis, *pair):
+                    weighted = sums.log_density(take_rows(points, at), rough, _some(skip, at))
+                    depth = np.exp(np.minimum(weighted + log_scale - logs[at].clip(-1e308), 100))
+                    exponent[at] -= slope[at] * (end + side * depth)
+        return logs, np.fmin(exponent, _MAX_EXPONENT) - log_mass
 
     def _slab_sums(self, axes: tuple[Floats, ...]) -> Floats:
         """As `_correct`, but the points of an axis that are far from its bounds share one cut."""
@@ -169,3 +181,7 @@ class LinearCorrected:
                 float(np.log(deep.total / rows.total)),
             )
         return self._depth_sums[axis, bound]
+
+
+def _some(skip: Numbers | None, index: Numbers) -> Numbers | None:
+    return None if skip is None else skip[index]

@@ -8,13 +8,15 @@ import numpy as np
 from ..._support.types import Floats
 from . import draws, factors
 from .box import Box
-from .radial import Radial, gauss_legendre
-from .rows import Rows
+from .cubature import gauss_legendre
+from .radial import Radial
+from .rows import Rows, take_rows
 from .sums import Estimator
 
-#: The most nodes of a product rule, by dimension, and the fewest for a kernel with corners.
-_MAX_NODES = {2: 2**18, 3: 2**19}
-_COMPACT_NODES = 2**15
+#: The most nodes of a product rule, by dimension, and the fewest for a kernel with corners
+#: and for one with a jump.
+_MAX_NODES = {2: 2**20, 3: 2**22}
+_COMPACT_NODES, _FLAT_NODES = 2**16, 2**19
 #: A panel of Gauss-Legendre nodes spans this many standard deviations of the narrowest kernel.
 _PANEL_NODES, _PANEL_WIDTH = 8, 3.5
 #: Batches of draws are added until their mean has this relative standard error. Those of a compact
@@ -22,6 +24,8 @@ _PANEL_NODES, _PANEL_WIDTH = 8, 3.5
 _TOLERANCE, _MAX_BATCHES = 3e-4, 16
 #: Where sums go pair by pair, the batches stop at about this many pairs.
 _MAX_PAIRS = 5e8
+#: The mass beyond a grid is judged from at most this many rows.
+_EDGE_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +56,17 @@ class Masses:
         rows, reach = self.rows, factors.axis_scales(self.factor) * sigmas
         if not inner.near(np.array([rows.low, rows.high]), reach).any():
             return 0.0
-        edge = np.flatnonzero(inner.near(rows.values, reach))
-        if not len(edge) or (part := rows.take(edge)).total == 0:
+        index = rows.picks(_EDGE_ROWS)
+        few = rows if index is None else Rows.of(take_rows(rows.values, index))
+        edge = np.flatnonzero(inner.near(few.values, reach))
+        if not len(edge) or (part := few.take(edge)).total == 0:
             return 0.0
         # In order of depth, evenly spaced picks are a close sum.
         gaps = np.minimum(part.values - inner.low, inner.high - part.values) / self._reach
-        offsets, share = draws.even_offsets(self.kernel), part.total / rows.total
-        offsets = offsets[: 1024 + int(2**17 * share)]
-        index = part.at_shares(draws.even_places(len(offsets)), np.argsort(gaps.min(axis=1)))
-        points, weights = self.estimator.scatter(edge[index], offsets)
+        share = part.total / few.total
+        offsets = draws.even_offsets(self.kernel, 0, 4096 if share < 0.05 else 2**15)
+        drawn = edge[part.at_shares(draws.even_places(len(offsets)), np.argsort(gaps.min(axis=1)))]
+        points, weights = self.estimator.scatter(drawn if index is None else index[drawn], offsets)
         lost = ~inner.contains(points) * (1.0 if weights is None else weights)
         return float(lost.mean()) * share
 
@@ -95,7 +101,8 @@ class Masses:
         spans = [(high - low) / width for (low, high), width in zip(stretches, widths, strict=True)]
         if not self.kernel.gaussian:
             nodes = math.prod(_PANEL_NODES * float(span.sum()) for span in spans)
-            spans = [span * max((_COMPACT_NODES / nodes) ** (1 / d), 1.5) for span in spans]
+            fewest = _FLAT_NODES if self.kernel.flat else _COMPACT_NODES
+            spans = [span * max((fewest / nodes) ** (1 / d), 1.5) for span in spans]
         if math.prod(_PANEL_NODES * float(np.ceil(span).sum()) for span in spans) > _MAX_NODES[d]:
             return None
         shares, weights, rules = *gauss_legendre(_PANEL_NODES), []

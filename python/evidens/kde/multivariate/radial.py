@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._support.types import Floats
 from ..kernels import Kernel
+from .cubature import gauss_legendre
 
 _POWERS = {"uniform": 0, "box": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
 
@@ -79,19 +80,19 @@ class Radial:
         excess = self.log_roughness - Radial("gaussian", self.dimensions).log_roughness
         return math.exp((excess - 4 * math.log(self.deviation)) / (self.dimensions + 4))
 
-    def offsets(self, uniforms: Floats) -> Floats:
-        """Draws from the kernel, made from rows of d + 1 numbers in (0, 1)."""
-        from scipy.special import betaincinv, ndtri
+    def offsets(self, normals: Floats, uniforms: Floats) -> Floats:
+        """Draws from a compact kernel, each made of d normal draws and a uniform one."""
+        volumes, masses = self._mass_by_volume
+        radii = np.interp(uniforms, masses, volumes) ** (1 / self.dimensions) * self.profile.radius
+        return normals * (radii / np.sqrt(np.einsum("ij,ij->i", normals, normals)))[:, None]
 
-        d = self.dimensions
-        normals = ndtri(uniforms[:, :d])
-        if self.gaussian:
-            return normals
-        if self.name in _POWERS:
-            radii = np.sqrt(betaincinv(d / 2, self.profile.power + 1, uniforms[:, d]))
-        else:
-            radii = betaincinv(d, 2, uniforms[:, d])
-        return normals * (self.profile.radius * radii / np.linalg.norm(normals, axis=1))[:, None]
+    @cached_property
+    def _mass_by_volume(self) -> tuple[Floats, Floats]:
+        """Shares of the support's volume, from the centre out, and the mass within each."""
+        volumes = np.linspace(0, 1, 2049) ** 2
+        heights = self._shape(((volumes[1:] + volumes[:-1]) / 2) ** (2 / self.dimensions))
+        masses = np.r_[0, np.cumsum(heights * np.diff(volumes))]
+        return volumes, masses / masses[-1]
 
     def self_convolution(self, tolerance: float) -> Profile:
         """K * K, with about this error as a share of its peak."""
@@ -160,10 +161,3 @@ def _log_beta(a: float, b: float) -> float:
 def _log_sphere(dimensions: int) -> float:
     """The log of the unit sphere's surface."""
     return math.log(2) + dimensions / 2 * math.log(math.pi) - math.lgamma(dimensions / 2)
-
-
-@lru_cache(maxsize=16)
-def gauss_legendre(count: int) -> tuple[Floats, Floats]:
-    """Gauss-Legendre nodes and weights on [0, 1]."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2

@@ -81,18 +81,22 @@ class Rows:
         index = np.minimum(index, len(self) - 1)
         return index if order is None else order[index]
 
-    def thinned(self, count: int) -> Self:
-        """At most `count` rows with nearly the same distribution; always the same ones."""
+    def picks(self, count: int) -> Numbers | None:
+        """`count` rows, evenly by weight and always the same; None if there are no more."""
         if len(self) <= count:
+            return None
+        if self.weights is not None:
+            return self.at_shares((np.arange(count) + _scattered(count)) / count)
+        starts = np.arange(count + 1) * len(self) // count
+        return starts[:-1] + (_scattered(count) * np.diff(starts)).astype(np.intp)
+
+    def thinned(self, count: int) -> Self:
+        """At most `count` rows with nearly the same distribution."""
+        if (index := self.picks(count)) is None:
             return self
-        # One from each of `count` equal stretches, at a place that follows no pattern in the rows.
-        steps = np.arange(count)
-        places = steps + (steps * 0.6180339887498949 % 1 * steps) % 1
         if self.weights is None:
-            starts = np.arange(count + 1) * len(self) // count
-            index = starts[:-1] + ((places - steps) * np.diff(starts)).astype(np.intp)
             return self.of(take_rows(self.values, index))
-        index, counts = np.unique(self.at_shares(places / count), return_counts=True)
+        index, counts = np.unique(index, return_counts=True)
         return self.of(take_rows(self.values, index), counts.astype(np.float64))
 
     def middle(self) -> Floats:
@@ -112,3 +116,9 @@ class Rows:
 def take_rows(table: Numbers, index: Numbers) -> Numbers:
     """table[index]. NumPy's `take` is several times faster, but first copies a strided table."""
     return table.take(index, axis=0) if table.flags.c_contiguous else table[index]
+
+
+def _scattered(count: int) -> Floats:
+    """A place in [0, 1) within each of `count` stretches, which follows no pattern in the rows."""
+    steps = np.arange(count, dtype=np.uint64)
+    return (steps * steps * np.uint64(0x9E3779B97F4A7C15) >> 11).view(np.int64) * 2.0**-53

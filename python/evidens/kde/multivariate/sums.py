@@ -76,7 +76,7 @@ class KernelSum:
     ) -> Floats:
         plan = self._plan_for_points(len(points), rough and skip is None)
         if plan is None:
-            return self._walk(points, rough, skip) + self.log_height
+            return self.walk(points, rough, skip)[0]
         smoothed, strays = self._on_lattice(plan)
         sums = smoothed.at(points)
         if strays is not None:
@@ -91,9 +91,10 @@ class KernelSum:
         with np.errstate(divide="ignore", invalid="ignore"):
             # Single precision is ample for a rough value, and several times faster.
             logs = np.log(sums, out=sums, dtype="f4" if rough else "f8")
+        logs += self.log_height
         if len(faint):
-            logs[faint] = self._walk(points[faint], rough, None if skip is None else skip[faint])
-        return np.add(logs, self.log_height, out=logs)
+            logs[faint], _ = self.walk(points[faint], rough, None if skip is None else skip[faint])
+        return logs
 
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
         rows, profile, sizes = self.rows, self.profile, [len(axis) for axis in axes]
@@ -110,11 +111,10 @@ class KernelSum:
     def scatter(self, index: Numbers, offsets: Floats) -> tuple[Floats, None]:
         return take_rows(self.rows.values, index) + offsets @ self.factor.T, None
 
-    def _once(self, key: Any, build: Callable[[], Any]) -> Any:
-        key = backend_name.get(), key
-        return self._built[key] if key in self._built else self._built.setdefault(key, build())
-
-    def _walk(self, points: Numbers, rough: bool, skip: Numbers | None) -> Floats:
+    def walk(
+        self, points: Numbers, rough: bool, skip: Numbers | None, directions: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """By the tree: the log density, and the rows' mean offset along each point's direction."""
         rows, profile = self.rows, self.profile
         ordered = len(points) >= _POINTS_WORTH_SORTING or not profile.gaussian
         kernel = self._stretched, profile.form, profile.power, profile.series
@@ -123,7 +123,16 @@ class KernelSum:
             lambda: primitives("multivariate").Tree(rows.values, rows.weights, *kernel, ordered),
         )
         # The peak is at least the heaviest row's share, and so at least 1 / n.
-        return tree.log_sums(points, skip, *((1e-5, 1e-6 / len(rows)) if rough else (1e-12, 0.0)))
+        accuracy = (1e-5, 1e-6 / len(rows)) if rough else (1e-12, 0.0)
+        logs, offsets = tree.sums(points, skip, *accuracy, directions)
+        return np.add(logs, self.log_height, out=logs), offsets
+
+    def prefers_tree(self, points: int, rough: bool) -> bool:
+        return self._plan_for_points(points, rough) is None
+
+    def _once(self, key: Any, build: Callable[[], Any]) -> Any:
+        key = backend_name.get(), key
+        return self._built[key] if key in self._built else self._built.setdefault(key, build())
 
     def _stamp(self, axes: tuple[Floats, ...]) -> Floats:
         rows, profile = self.rows, self.profile

@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
-from .rows import Rows
+from .rows import Rows, take_rows
 
 #: Of many rounded rows, only this many are sorted to find their steps and then selected on.
 _ROUNDED_ROWS = 2**16
@@ -51,12 +52,12 @@ def _plain_copy(values: Numbers) -> Floats:
 def _merged_and_spread(rows: Rows) -> tuple[Rows, Floats]:
     values = _plain_copy(rows.values)
     first, groups, counts = _equal_rows(values)
-    distinct, weights = values[first], np.bincount(groups, rows.weights)
+    distinct, weights = take_rows(values, first), np.bincount(groups, rows.weights)
     steps = np.array([_rounding_step(column) for column in distinct.T])
     # If every axis is rounded, equal rows arise by chance; only a common multiple is repetition.
     copies = counts // counts.min() if steps.all() else np.ceil(counts / (10 * counts.mean()))
     index = np.repeat(np.arange(len(first)), copies.astype(np.intp))
-    values = distinct[index]
+    values = take_rows(distinct, index)
     steps = np.maximum(steps, [_pile_step(column) for column in values.T])
     if steps.any():
         values += steps * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
@@ -78,12 +79,14 @@ def _equal_rows(values: Floats) -> tuple[Numbers, Numbers, Numbers]:
     for bits in values.view(np.uint64).T:
         keys = (keys ^ bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> 29
-    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    first = np.empty(len(counts), dtype=np.intp)
-    first[groups[::-1]] = np.arange(len(keys))[::-1]
-    # In the data's order, which unlike the hashes' does not depend on its units.
-    order = np.argsort(first)
-    return first[order], np.argsort(order)[groups], counts[order]
+    ordered, order = primitives("support").sort_with_order((keys >> 11).view(np.int64))
+    starts = np.r_[True, ordered[1:] != ordered[:-1]]
+    # The sort is stable. The sets go in the data's order, which does not depend on its units.
+    leaders, is_first = order[starts], np.zeros(len(keys), dtype=bool)
+    is_first[leaders] = True
+    groups = np.empty(len(keys), dtype=np.intp)
+    groups[order] = (is_first.cumsum() - 1)[leaders][starts.cumsum() - 1]
+    return np.flatnonzero(is_first), groups, np.bincount(groups)
 
 
 def _rounding_step(column: Floats) -> float:

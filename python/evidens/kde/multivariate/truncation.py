@@ -13,7 +13,8 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats
-from .radial import Radial, gauss_legendre
+from .cubature import gauss_legendre, lattice_rule
+from .radial import Radial
 
 #: A bound further than this many standard deviations cuts under 4e-6 of a Gaussian, and is ignored.
 _GAUSSIAN_REACH = 4.5
@@ -84,7 +85,7 @@ def _rules(kernel: Radial, axes: int, nodes: tuple[int, int, int]) -> list[Float
         head = np.outer(shares, weights).reshape(-1), radii.repeat(len(weights))
         rules.append(np.vstack([*head, np.tile(places, len(radii))]))
     if axes > 3:
-        places = _lattice_rule(nodes[2], axes)
+        places = lattice_rule(nodes[2], axes, 0.25 / nodes[2])
         head = np.full(nodes[2], 1 / nodes[2]), radii[shares.cumsum().searchsorted(places[-1])]
         rules.append(np.vstack([*head, places[:-1]]))
     return rules
@@ -109,17 +110,3 @@ def _product_rule(side: int, dimensions: int) -> tuple[Floats, Floats]:
     places, weights = shares**2 * (3 - 2 * shares), weights * shares * (1 - shares)
     index = np.indices((side,) * dimensions).reshape(dimensions, side**dimensions)
     return places[index], (weights / weights.sum())[index].prod(axis=0)
-
-
-def _lattice_rule(count: int, dimensions: int) -> Floats:
-    """(dimension, node): a prime number of lattice points, folded to suit any smooth function.
-
-    Each dimension takes the step that adds least to the worst-case error (Sloan and Reztsov 2002).
-    """
-    choices = np.outer(np.arange(1, count // 2 + 2), np.arange(count)) % count / count
-    penalties = 1 + 2 * (choices**2 - choices + 1 / 6)
-    places, held = np.empty((dimensions, count)), np.ones(count)
-    for row in places:
-        best = np.round(penalties @ held, 9).argmin()
-        row[:], held = choices[best], held * penalties[best] / penalties[best, 0]
-    return 1 - np.abs(2 * places + 0.5 / count - 1)
