@@ -1,9 +1,13 @@
-"""Densities in two or more dimensions: grids, points and the automatic bandwidth."""
+"""Densities in two or more dimensions against their peers: grids, points and the defaults."""
 
 import logging
 
 import getdist
+import jax
+import KDExpress
 import numpy as np
+from arviz.stats.density_utils import _fast_kde_2d
+from fastkde import fastKDE
 from KDEpy import FFTKDE
 from scipy.stats import gaussian_kde, multivariate_normal
 from sklearn.neighbors import KernelDensity
@@ -11,6 +15,7 @@ from sklearn.neighbors import KernelDensity
 import evidens as ev
 
 from ..harness import Row, best_time, race
+from ..sweep import worst
 
 #: Weights, means and (deviation, deviation, correlation) of some normal mixtures.
 MIXTURES = {
@@ -25,34 +30,63 @@ def mesh(axes):
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
 
 
-def grid_row(rng, size, d, count, kernel, target=2.0):
-    data = rng.normal(size=(size, d))
-    h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
+def kdepy_grid(data, axes, h, kernel):
     # KDEpy scales its kernels to the variance that they have in one dimension.
     peer = FFTKDE(bw=h, kernel="gaussian") if kernel == "gaussian" else FFTKDE("epa", h / 5**0.5)
+    points = mesh(axes).reshape(-1, len(axes))
+    return lambda: peer.fit(data).evaluate(len(axes[0])), peer.fit(data).evaluate(points)
+
+
+def kdexpress_grid(data, axes, h, kernel):
+    """Compiled, with its input already in JAX's float64 arrays. It has only the Gaussian."""
+    jax.config.update("jax_enable_x64", True)
+    given = [jax.numpy.asarray(x) for x in (*axes, data, np.ones(len(data)), np.full(len(axes), h))]
+    estimate = KDExpress.fft_kde2d if len(axes) == 2 else KDExpress.fft_kde3d
+    return lambda: estimate(*given).block_until_ready(), np.asarray(estimate(*given))
+
+
+GRID_PEERS = {"KDEpy": kdepy_grid, "KDExpress": kdexpress_grid}
+
+
+def grid_row(rng, peer, size, d, count, kernel="gaussian", target=2.0):
+    """KDEpy chooses its own points and KDExpress is given them, so evidens does likewise."""
+    data = rng.normal(size=(size, d))
+    h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
     curve = ev.density(data, count, bandwidth=h, kernel=kernel)
-    points = mesh(curve.points).reshape(-1, d)
-    picks = rng.choice(len(points), 60, p=curve.values.ravel() / curve.values.sum())
-    exact = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points[picks])
+    call, their_values = GRID_PEERS[peer](data, curve.points, h, kernel)
+    picks = rng.choice(curve.values.size, 40, p=curve.values.ravel() / curve.values.sum())
+    exact = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(mesh(curve.points).reshape(-1, d)[picks])
     error, theirs = (
         np.abs(values.ravel()[picks] - exact).max() / exact.max()
-        for values in (curve.values, peer.fit(data).evaluate(points))
+        for values in (curve.values, their_values)
     )
     assert error < 1e-4
+    points = count if peer == "KDEpy" else curve.points
     return race(
         f"{d}-D grid, {size:,} rows to {count}^{d}, {kernel}",
-        lambda: ev.density(data, count, bandwidth=h, kernel=kernel),
-        {"KDEpy": lambda: peer.fit(data).evaluate(count)},
+        lambda: ev.density(data, points, bandwidth=h, kernel=kernel),
+        {peer: call},
         target,
         f"error {error:.0e} of the peak, against {theirs:.0e}",
+        budget=0.06,
     )
+
+
+def grid_rows(rng):
+    yield grid_row(rng, "KDEpy", 10**6, 2, 256, target=8)
+    cases = (100, 2, 128), (10**4, 2, 256), (10**5, 2, 512), (100, 3, 48), (10**5, 3, 64)
+    yield worst(grid_row(rng, "KDEpy", *case) for case in cases)
+    yield worst(grid_row(rng, "KDEpy", *case, "epanechnikov") for case in (*cases, (10**6, 2, 256)))
+    for d, count in ((2, 256), (3, 64)):
+        for sizes in ((100, 10**4), (10**5, 10**6)):
+            yield worst(grid_row(rng, "KDExpress", size, d, count) for size in sizes)
 
 
 def pdf_row(rng, size, d, count, kernel, target=2.0):
     """The fit is included. The peers' time at a few points is scaled up to all of them."""
     data, points = rng.normal(size=(size, d)), rng.normal(size=(count, d))
     h = size ** (-1 / (d + 4)) * (1 if kernel == "gaussian" else 2.4)
-    few = points[: max(int((4e6 if kernel == "gaussian" else 5e7) // size), 3)]
+    few = points[: max(int((2e6 if kernel == "gaussian" else 2e7) // size), 3)]
     values = ev.KDE(data, bandwidth=h, kernel=kernel).pdf(points)[: len(few)]
     learn = KernelDensity(bandwidth=h, kernel=kernel)
     fit, times = best_time(lambda: learn.fit(data), 0), {}
@@ -120,23 +154,50 @@ def automatic_rows(rng, size, corrected, target):
     yield error_row(rng, work, size, corrected, int(corrected), 1)
 
 
+def default_row(rng, size):
+    """Each library's own bandwidth and grid."""
+    data = draw(rng, "peaked", size)
+    assert abs(ev.density(data).mass - 1) < 0.01
+    peers = {
+        "ArviZ": lambda: _fast_kde_2d(*data.T),
+        "fastkde": lambda: fastKDE.pdf(*data.T, use_xarray=False),
+    }
+    note = "ArviZ takes Scott's rule"
+    return race(f"2-D defaults, n = {size:,}", lambda: ev.density(data), peers, 2, note, 0.05)
+
+
+def bounded_row(rng, size):
+    data = rng.exponential(size=(size, 2))
+
+    def ours():
+        return ev.density(data, 256, bounds=[(0, None)] * 2, bias_correction=True)
+
+    def theirs():
+        samples = getdist.MCSamples(samples=data, ranges=[[0, None]] * 2)
+        return samples.get2DDensity(0, 1, normalized=True)
+
+    corners = ours().values[0, 0], theirs().P[0, 0]
+    assert abs(corners[0] - 1) < 0.4
+    note = "in the corner, where the truth is 1: {:.2f} against {:.2f}".format(*corners)
+    work = f"2-D auto and grid, n = {size:,}, two bounds, both with correction"
+    return race(work, ours, {"getdist": theirs}, 2, note, 0.1)
+
+
 def rows():
     rng = np.random.default_rng(5)
     getdist.chains.print_load_details = False
     logging.getLogger().setLevel(logging.ERROR)
-    yield grid_row(rng, 10**6, 2, 256, "gaussian", 8)
-    yield grid_row(rng, 10**6, 2, 256, "epanechnikov")
-    for size, d, count in ((100, 2, 128), (10**4, 2, 256), (10**5, 3, 64)):
-        for kernel in ("gaussian", "epanechnikov"):
-            yield grid_row(rng, size, d, count, kernel)
-    for kernel in ("gaussian", "epanechnikov"):
-        yield pdf_row(rng, 10**5, 2, 10**4, kernel, 30)
-        yield pdf_row(rng, 20_000, 8, 2000, kernel, 15 if kernel == "gaussian" else 2)
-        for d in (2, 8):
-            yield pdf_row(rng, 100, d, 100, kernel)
-    yield pdf_row(rng, 10**5, 2, 10, "gaussian")
+    yield from grid_rows(rng)
+    kernels = "gaussian", "epanechnikov"
+    yield worst(pdf_row(rng, 10**5, 2, 10**4, kernel, 30) for kernel in kernels)
+    yield pdf_row(rng, 20_000, 8, 2000, "gaussian", 15)
+    others = [(100, d, 100, kernel) for d in (2, 8) for kernel in kernels]
+    others += [(10**5, 2, 10, "gaussian"), (20_000, 8, 2000, "epanechnikov")]
+    yield worst(pdf_row(rng, *case) for case in others)
     for corrected in (True, False):
         yield from automatic_rows(rng, 10**5, corrected, 5)
     work = "2-D auto and grid, n = 100,000, defaults (only getdist's corrects the bias)"
     yield error_row(rng, work, 10**5, False, 1, 1)
     yield from automatic_rows(rng, 1000, True, 2)
+    yield worst(bounded_row(rng, size) for size in (1000, 10**5))
+    yield worst(default_row(rng, size) for size in (1000, 10**5))

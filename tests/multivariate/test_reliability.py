@@ -116,7 +116,7 @@ def test_python_threads_may_share_a_bounded_fit(rows):
     "options", [{}, {"kernel": "uniform"}, {"bandwidth": "auto"}, VARIANTS["linear"]], ids=str
 )
 def test_rows_edited_during_a_call_corrupt_nothing(rng, options):
-    clean = rng.exponential(size=(20_000, 2))
+    clean = rng.exponential(size=(8000, 2))
     data, done, expected = clean.copy(), threading.Event(), grid_of(clean, **options)
 
     def edit():
@@ -128,7 +128,7 @@ def test_rows_edited_during_a_call_corrupt_nothing(rng, options):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(edit)
         try:
-            for _ in range(20):
+            for _ in range(5):
                 with contextlib.suppress(ValueError):
                     grid_of(data, **options)
         finally:

@@ -169,7 +169,7 @@ class KDE(Saveable):
 
     def std(self) -> Any:
         """Its standard deviation; for d > 1, one per axis."""
-        return self._fit.std() if self.dimensions == 1 else np.sqrt(np.diag(self.covariance()))
+        return self._fit.std()
 
     def var(self) -> Any:
         """Its variance; for d > 1, one per axis."""

@@ -4,9 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..._support.types import Floats, Numbers
-
-_STEPS_TRIED = 128
+from ..._support.types import Floats
 
 
 @lru_cache(maxsize=16)
@@ -16,25 +14,24 @@ def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
-def lattice_rule(count: int, dimensions: int, shifts: Floats | float) -> Floats:
-    """(dimension, node): a shifted lattice, folded to suit any smooth function. `count` is prime.
+def product_rule(side: int, dimensions: int) -> tuple[Floats, Floats]:
+    """(dimension, node) places and their weights: Gauss-Legendre nodes, drawn towards the ends
+    since a quantile function is steep there."""
+    shares, weights = gauss_legendre(side)
+    places, weights = shares**2 * (3 - 2 * shares), weights * shares * (1 - shares)
+    index = np.indices((side,) * dimensions).reshape(dimensions, side**dimensions)
+    return places[index], (weights / weights.sum())[index].prod(axis=0)
 
-    The nodes' own order is as even as a further dimension.
+
+def lattice_rule(count: int, dimensions: int) -> Floats:
+    """(dimension, node): a prime number of lattice points, folded to suit any smooth function.
+
+    Each dimension takes the step that adds least to the worst-case error (Sloan and Reztsov 2002).
     """
-    places = np.outer(_steps(count, dimensions), np.arange(count)) % count / count + shifts
-    return np.abs(2 * np.abs(places - 1) - 1)
-
-
-@lru_cache(maxsize=16)
-def _steps(count: int, dimensions: int) -> Numbers:
-    """Each in turn is the one that adds least to the worst-case error (Sloan and Reztsov 2002)."""
-    nodes, steps = np.arange(count), np.empty(dimensions, dtype=np.intp)
-    choices = np.arange(1, _STEPS_TRIED + 1) * 7919 % count
-    penalties = 1 + 2 * ((nodes / count - 0.5) ** 2 - 1 / 12)
-    table, held = penalties[np.outer(choices, nodes) % count], penalties
-    for axis in range(dimensions):
-        errors = table @ held
-        # The first of equals, whatever the rounding.
-        best = (errors <= errors.min() * (1 + 1e-12)).argmax()
-        steps[axis], held = choices[best], held * table[best] / penalties[0]
-    return steps
+    choices = np.outer(np.arange(1, count // 2 + 2), np.arange(count)) % count / count
+    penalties = 1 + 2 * (choices**2 - choices + 1 / 6)
+    places, held = np.empty((dimensions, count)), np.ones(count)
+    for row in places:
+        best = np.round(penalties @ held, 9).argmin()  # the first of equals, whatever the rounding
+        row[:], held = choices[best], held * penalties[best] / penalties[best, 0]
+    return 1 - np.abs(2 * places + 0.5 / count - 1)

@@ -7,13 +7,11 @@ import numpy as np
 from ..._support.arrays import read_only
 from ..._support.types import Floats, Numbers
 from .box import Box
-from .cubature import lattice_rule
 from .radial import Radial
 from .rows import Rows
 from .sums import Estimator
 
 _NUMBERS_AT_ONCE = 2**21
-_PRIMES = (1021, 4093, 16381, 32749)
 
 
 def even_draws(
@@ -67,16 +65,20 @@ def even_places(count: int, batch: int = 0) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def even_offsets(kernel: Radial, batch: int = 0, most: int = 2**15) -> Floats:
-    """Draws from the kernel by a lattice rule, which each batch shifts."""
+def even_offsets(kernel: Radial, batch: int = 0) -> Floats:
+    """From the Kronecker sequence whose steps are the square roots of the primes."""
     from scipy.special import ndtri
 
     d = kernel.dimensions
-    most = min(most, 2**14 if kernel.gaussian else 2**15, 2 * _NUMBERS_AT_ONCE // d)
-    count = max(prime for prime in _PRIMES if prime <= most)
-    places = lattice_rule(count, d + 1, np.random.default_rng(batch).random((d + 1, 1)))
-    normals = ndtri(places[:d].T.clip(1e-16, 1 - 1e-16), order="C")
-    return read_only(normals if kernel.gaussian else kernel.offsets(normals, places[d]))
+    count = min(2**14 if kernel.gaussian else 2**15, 2 * _NUMBERS_AT_ONCE // d)
+    sieve = np.ones(12 * d + 12, dtype=bool)
+    for divisor in range(2, int(len(sieve) ** 0.5) + 1):
+        sieve[divisor * divisor :: divisor] = False
+    steps = np.sqrt(np.flatnonzero(sieve)[2 : d + 3])
+    places = (np.arange(1.0, count + 1) + batch * count)[:, None] * steps
+    places -= np.floor(places)
+    normals = ndtri(places[:, :d])
+    return read_only(normals if kernel.gaussian else kernel.offsets(normals, places[:, d]))
 
 
 def _boundary_order(rows: Rows, box: Box, reach: Floats) -> Numbers:

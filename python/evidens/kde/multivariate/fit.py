@@ -141,15 +141,17 @@ class Fit:
         return np.exp(logs[order[np.searchsorted(held, np.asarray(masses) * held[-1])]])
 
     def mean(self) -> Floats:
-        if self._box is None and self._estimator.normalised:
-            return self._rows.shares() @ self._rows.values
-        return np.average(self._even_draws[0], axis=0, weights=self._even_draws[1])
+        points, _ = self._moment_rows()
+        return points.shares() @ points.values
 
     def covariance(self) -> Floats:
-        if self._box or not self._estimator.normalised:
-            return np.cov(self._even_draws[0].T, aweights=self._even_draws[1], ddof=0)
-        between = np.cov(self._rows.values.T, aweights=self._rows.weights, ddof=0)
-        return between + self._kernel.deviation**2 * self.bandwidth_matrix
+        units, scaled = self._scaled_covariance()
+        with np.errstate(over="ignore"):
+            return scaled * units * units[:, None]
+
+    def std(self) -> Floats:
+        units, scaled = self._scaled_covariance()
+        return units * np.sqrt(scaled.diagonal())
 
     def marginal(self, axes: Any) -> tuple[Sample, Options]:
         return slices.marginal(self._sample, self._options, self._factor, axes)
@@ -166,6 +168,20 @@ class Fit:
     @property
     def _masses(self) -> Masses:
         return Masses(self._estimator, self._rows, self._factor, self._kernel, self._box)
+
+    def _moment_rows(self) -> tuple[Rows, Floats]:
+        """Rows, and the root of a covariance about each, with the estimate's first two moments."""
+        if self._box is None and self._estimator.normalised:
+            return self._rows, self._factor * self._kernel.deviation
+        return Rows.of(*self._even_draws), np.zeros_like(self._factor)
+
+    def _scaled_covariance(self) -> tuple[Floats, Floats]:
+        """A unit for each axis, and the covariance in those units, where it cannot overflow."""
+        points, root = self._moment_rows()
+        units = np.maximum(points.high / 2 - points.low / 2, self.bandwidth)
+        scaled = (points.values / 2 - points.middle() / 2) / (units / 2)
+        between = np.cov(scaled.T, aweights=points.weights, ddof=0)
+        return units, between + factors.to_matrix(root / units[:, None])
 
     def _without(self, row: int) -> "Fit":
         rest = self._rows.take(np.delete(np.arange(len(self._rows)), row))

@@ -39,7 +39,7 @@ class LinearCorrected:
         self._deviations = scales * kernel.deviation
         directions = (plain.factor / scales[:, None])[self._axes]
         self._truncation = Truncation(kernel, directions @ directions.T)
-        self._depth_sums: dict[tuple[int, float], tuple[KernelSum, float]] = {}
+        self._depth_sums: dict[tuple[int, float, bool], tuple[KernelSum, float]] = {}
         self.normalised, self.log_height = not self._axes, plain.log_height
 
     def log_density(
@@ -109,7 +109,7 @@ class LinearCorrected:
         else:
             logs = self._plain.log_density(points, rough, skip)
             for axis, pair, slope in zip(self._axes, ends, slopes, strict=True):
-                for at, end, side, sums, log_scale in self._sides(axis, *pair):
+                for at, end, side, sums, log_scale in self._sides(axis, *pair, rough):
                     weighted = sums.log_density(take_rows(points, at), rough, _some(skip, at))
                     depth = np.exp(np.minimum(weighted + log_scale - logs[at].clip(-1e308), 100))
                     exponent[at] -= slope[at] * (end + side * depth)
@@ -137,7 +137,7 @@ class LinearCorrected:
 
         exponent = spread_out(cut.offset, shared)
         for axis, slope in zip(self._axes, cut.slopes, strict=True):
-            for at, end, side, depth_sum, log_scale in self._sides(axis, *ends[axis]):
+            for at, end, side, depth_sum, log_scale in self._sides(axis, *ends[axis], True):
                 part = (slice(None),) * axis + (slice(at[0], at[-1] + 1),)
                 offsets = depth_sum.grid_sums((*axes[:axis], axes[axis][at], *axes[axis + 1 :]))
                 offsets *= side * math.exp(log_scale)
@@ -158,7 +158,7 @@ class LinearCorrected:
         return np.where(np.abs(ends) < self._truncation.reach, ends, [[-np.inf], [np.inf]])
 
     def _sides(
-        self, axis: int, below: Floats, above: Floats
+        self, axis: int, below: Floats, above: Floats, rough: bool
     ) -> Iterator[tuple[Numbers, Floats, int, KernelSum, float]]:
         """For each bound: the points nearest it, their ends, the inward sign and `_depth_sum`.
 
@@ -167,20 +167,22 @@ class LinearCorrected:
         lower = -below < above
         for side, ends, bounds in ((1, below, self._low), (-1, above, self._high)):
             if len(at := np.flatnonzero((lower == (side > 0)) & np.isfinite(ends))):
-                yield at, ends[at], side, *self._depth_sum(axis, bounds[axis])
+                yield at, ends[at], side, *self._depth_sum(axis, bounds[axis], rough)
 
-    def _depth_sum(self, axis: int, bound: float) -> tuple[KernelSum, float]:
+    def _depth_sum(self, axis: int, bound: float, rough: bool) -> tuple[KernelSum, float]:
         """The sum with each weight multiplied by the row's depth, and the log of its scale."""
-        if (axis, bound) not in self._depth_sums:
+        if (key := (axis, bound, rough)) not in self._depth_sums:
             plain, rows = self._plain, self._plain.rows
-            depths = np.abs(rows.values[:, axis] - bound) / self._deviations[axis] + 1e-100
-            weights = depths if rows.weights is None else depths * rows.weights
+            with np.errstate(over="ignore"):
+                weights = np.abs(rows.values[:, axis] - bound) / self._deviations[axis]
+            # Accuracy is a share of the peak, so rows too deep to matter must not raise that.
+            weights.clip(1e-100, 16 if rough else 1e9, out=weights)
+            if rows.weights is not None:
+                weights *= rows.weights
             deep = replace(rows, weights=weights, total=float(weights.sum()))
-            self._depth_sums[axis, bound] = (
-                KernelSum(deep, plain.factor, plain.profile),
-                float(np.log(deep.total / rows.total)),
-            )
-        return self._depth_sums[axis, bound]
+            sums = KernelSum(deep, plain.factor, plain.profile)
+            self._depth_sums[key] = sums, float(np.log(deep.total / rows.total))
+        return self._depth_sums[key]
 
 
 def _some(skip: Numbers | None, index: Numbers) -> Numbers | None:

@@ -1,5 +1,6 @@
 """An estimator's whole mass, and the part of it within a grid."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -13,17 +14,14 @@ from .radial import Radial
 from .rows import Rows, take_rows
 from .sums import Estimator
 
-#: The most nodes of a product rule, by dimension, and the fewest for a kernel with corners
-#: and for one with a jump.
+#: The most nodes of a product rule, by dimension, and the fewest for a kernel with corners.
 _MAX_NODES = {2: 2**20, 3: 2**22}
-_COMPACT_NODES, _FLAT_NODES = 2**16, 2**19
+_COMPACT_NODES = 2**15
 #: A panel of Gauss-Legendre nodes spans this many standard deviations of the narrowest kernel.
 _PANEL_NODES, _PANEL_WIDTH = 8, 3.5
-#: Batches of draws are added until their mean has this relative standard error. Those of a compact
-#: kernel are larger and dearer, so it gets a quarter as many.
-_TOLERANCE, _MAX_BATCHES = 3e-4, 16
-#: Where sums go pair by pair, the batches stop at about this many pairs.
-_MAX_PAIRS = 5e8
+#: Batches of draws are added until their mean has one of these relative standard errors, the looser
+#: ones only after so many batches, or so many pairs where sums go pair by pair.
+_STOPS = ((3e-4, 0, 0), (1e-3, 8, 5e8), (math.inf, 32, 5e9))
 #: The mass beyond a grid is judged from at most this many rows.
 _EDGE_ROWS = 2**16
 
@@ -64,7 +62,7 @@ class Masses:
         # In order of depth, evenly spaced picks are a close sum.
         gaps = np.minimum(part.values - inner.low, inner.high - part.values) / self._reach
         share = part.total / few.total
-        offsets = draws.even_offsets(self.kernel, 0, 4096 if share < 0.05 else 2**15)
+        offsets = draws.even_offsets(self.kernel)[: 1024 + int(2**17 * share)]
         drawn = edge[part.at_shares(draws.even_places(len(offsets)), np.argsort(gaps.min(axis=1)))]
         points, weights = self.estimator.scatter(drawn if index is None else index[drawn], offsets)
         lost = ~inner.contains(points) * (1.0 if weights is None else weights)
@@ -101,7 +99,9 @@ class Masses:
         spans = [(high - low) / width for (low, high), width in zip(stretches, widths, strict=True)]
         if not self.kernel.gaussian:
             nodes = math.prod(_PANEL_NODES * float(span.sum()) for span in spans)
-            fewest = _FLAT_NODES if self.kernel.flat else _COMPACT_NODES
+            # The jumps of a flat kernel average out only among many rows.
+            more = min(max(3000 / self.rows.kish_size(), 1), 16) if self.kernel.flat else 1
+            fewest = _COMPACT_NODES * more
             spans = [span * max((fewest / nodes) ** (1 / d), 1.5) for span in spans]
         if math.prod(_PANEL_NODES * float(np.ceil(span).sum()) for span in spans) > _MAX_NODES[d]:
             return None
@@ -136,7 +136,7 @@ class Masses:
     def _drawn_total(self) -> float:
         scales, totals = factors.axis_scales(self.factor), []
         on_lattice = self.kernel.gaussian and self.rows.dimensions <= 3
-        for batch in range(_MAX_BATCHES // (1 if self.kernel.gaussian else 4)):
+        for batch in itertools.count():
             _, weights = draws.even_draws(
                 self.estimator, self.rows, self.kernel, self.box, scales, batch
             )
@@ -144,6 +144,10 @@ class Masses:
             # Until the batches show their own scatter, that of independent draws bounds it.
             scatter = np.std(totals, ddof=1) if batch > 2 else weights.std() * len(weights) ** 0.5
             pairs = 0 if on_lattice else len(totals) * len(weights) * len(self.rows)
-            if scatter < _TOLERANCE * np.mean(totals) * len(totals) ** 0.5 or pairs > _MAX_PAIRS:
+            error = scatter / (np.mean(totals) * len(totals) ** 0.5)
+            if any(
+                not error > wanted and (len(totals) >= batches or pairs > most_pairs)
+                for wanted, batches, most_pairs in _STOPS
+            ):
                 break
         return float(np.mean(totals))

@@ -45,6 +45,7 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
     return points[heights.argmax()]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # from outliers near the limit of float64
 def _starts(estimator: Estimator, rows: Rows, factor: Floats) -> Floats:
     values = rows.thinned(4096).values.astype(np.float64)
     values = values[np.argsort(-estimator.log_density(values, True))]

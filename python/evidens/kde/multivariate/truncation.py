@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats
-from .cubature import gauss_legendre, lattice_rule
+from .cubature import gauss_legendre, lattice_rule, product_rule
 from .radial import Radial
 
 #: A bound further than this many standard deviations cuts under 4e-6 of a Gaussian, and is ignored.
@@ -81,11 +81,11 @@ def _rules(kernel: Radial, axes: int, nodes: tuple[int, int, int]) -> list[Float
     radii, shares = _radii(kernel)
     rules = []
     for count in range(min(axes, 3)):
-        places, weights = _product_rule(nodes[count > 1], count)
+        places, weights = product_rule(nodes[count > 1], count)
         head = np.outer(shares, weights).reshape(-1), radii.repeat(len(weights))
         rules.append(np.vstack([*head, np.tile(places, len(radii))]))
     if axes > 3:
-        places = lattice_rule(nodes[2], axes, 0.25 / nodes[2])
+        places = lattice_rule(nodes[2], axes)
         head = np.full(nodes[2], 1 / nodes[2]), radii[shares.cumsum().searchsorted(places[-1])]
         rules.append(np.vstack([*head, places[:-1]]))
     return rules
@@ -102,11 +102,3 @@ def _radii(kernel: Radial) -> tuple[Floats, Floats]:
         return np.array([radius]), np.ones(1)
     places, weights = gauss_legendre(4)
     return radius * np.r_[1, places ** (1 / (d + 1))], np.r_[d + 1, weights] / (d + 2)
-
-
-def _product_rule(side: int, dimensions: int) -> tuple[Floats, Floats]:
-    """Gauss-Legendre nodes drawn towards the ends, where a quantile function is steep."""
-    shares, weights = gauss_legendre(side)
-    places, weights = shares**2 * (3 - 2 * shares), weights * shares * (1 - shares)
-    index = np.indices((side,) * dimensions).reshape(dimensions, side**dimensions)
-    return places[index], (weights / weights.sum())[index].prod(axis=0)
