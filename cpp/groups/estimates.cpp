@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "groups/box_sums.hpp"
 #include "kde/binned_sums.hpp"
 #include "support/scan.hpp"
 #include "support/threads.hpp"
@@ -12,8 +11,6 @@ namespace evidens::groups {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-/// Up to these sizes, `add_box_sums` is faster than a sweep, and as accurate.
-constexpr double kMostBoxedRows = 20000, kMostBoxes = 4096, kPointsPerBox = 12;
 
 /// Runs body(group) for each. A group that holds much of the data gets all the threads to itself.
 template <class Body>
@@ -44,25 +41,37 @@ bandwidth::Sample sample_of(const Groups& groups, std::size_t g) {
   return {values, weights, extent.low, extent.high, weight.sum, kish_size, kish_size};
 }
 
-/// Fills `sums`, which start at zero, by the faster of the two methods that suit the group.
-void sum_group(const bandwidth::Sample& sample, const kde::Shape& shape, double h,
+/// The points from `low` to `high`.
+std::span<const double> between(std::span<const double> points, double low, double high) {
+  const auto first = std::lower_bound(points.begin(), points.end(), low);
+  return {first, std::upper_bound(first, points.end(), high)};
+}
+
+/// Adds each row's terms to the points within its reach.
+void add_terms(const bandwidth::Sample& sample, const kde::Shape& shape, double h, double reach,
                std::span<const double> points, double* sums) {
-  const double unit = h * shape.scale, boxes = (sample.high - sample.low) / unit + 2;
-  const auto rows = static_cast<double>(sample.values.size);
-  const double width = kde::EvenCells::usable_width(unit);
-  const bool by_boxes = kde::EvenCells::can_cover(sample.low, sample.high, width) &&
-                        shape.gaussian() && shape.terms <= 2 && rows < kMostBoxedRows &&
-                        boxes < std::min(2 * rows + 64, kMostBoxes) &&
-                        static_cast<double>(points.size()) < kPointsPerBox * (boxes + 16);
-  if (!by_boxes) {
-    return kde::binned_sums({sample.values, sample.weights, sample.low, sample.high}, {&shape, 1},
-                            h, points, sums);
+  constexpr std::size_t kBlock = 256;
+  double u[kBlock], terms[kBlock];
+  for (std::size_t row = 0; row < sample.values.size; ++row) {
+    const double value = sample.values[row], weight = sample.weights ? sample.weights[row] : 1;
+    for (auto near = between(points, value - reach, value + reach); !near.empty();) {
+      const std::size_t count = std::min(near.size(), kBlock);
+      for (std::size_t j = 0; j < count; ++j) u[j] = (near[j] - value) / h;
+      EVIDENS_DISPATCH(kde::shape_values)(shape, {u, count}, terms);
+      double* to = sums + (near.data() - points.data());
+      for (std::size_t j = 0; j < count; ++j) to[j] += weight * terms[j];
+      near = near.subspan(count);
+    }
   }
-  const auto cells = kde::EvenCells::over(sample.low, sample.high, width);
-  const kde::PowerSums powers = bin_powers(sample.values, sample.weights, cells, unit, kBoxTerms);
-  std::vector<double> positions(points.begin(), points.end());
-  for (double& position : positions) position = (position - cells.origin) * (1 / unit);
-  EVIDENS_DISPATCH(add_box_sums)(powers, width / unit, shape, positions, sums);
+}
+
+/// Whether a group is so small that its terms take less time than setting up cells.
+bool has_few_terms(const bandwidth::Sample& sample, double h, double reach,
+                   std::span<const double> points) {
+  const auto rows = static_cast<double>(sample.values.size);
+  const double typical = sample.values[sample.values.size / 2];
+  const double terms = rows * (20 + between(points, typical - reach, typical + reach).size());
+  return terms < 1000 + 15 * std::min((sample.high - sample.low) / h, 1000.0);
 }
 
 }  // namespace
@@ -97,14 +106,17 @@ void group_densities(const Groups& groups, const kde::Shape& shape,
     const bandwidth::Sample sample = sample_of(groups, g);
     // Shared points mostly lie beyond the reach of any one group.
     const double reach = 1.01 * h * shape.scale * (shape.gaussian() ? shape.gaussian_reach() : 1);
-    const auto first = std::lower_bound(points.begin(), points.end(), sample.low - reach);
-    const auto last = std::upper_bound(first, points.end(), sample.high + reach);
-    const std::span<double> near = row.subspan(first - points.begin(), last - first);
+    const std::span near = between(points, sample.low - reach, sample.high + reach);
+    const std::span<double> sums = row.subspan(near.data() - points.data(), near.size());
     std::fill(row.begin(), row.end(), 0.0);
-    if (near.empty()) return;
-    sum_group(sample, shape, h, {first, last}, near.data());
+    if (has_few_terms(sample, h, reach, near)) {
+      add_terms(sample, shape, h, reach, near, sums.data());
+    } else {
+      const kde::Observations data{sample.values, sample.weights, sample.low, sample.high};
+      kde::binned_sums(data, {&shape, 1}, h, near, sums.data());
+    }
     const double per_weight = 1 / sample.total_weight, per_unit = 1 / h;
-    for (double& value : near) value = value * per_weight * per_unit;
+    for (double& value : sums) value = value * per_weight * per_unit;
   });
 }
 
