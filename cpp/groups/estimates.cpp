@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kde/binned_sums.hpp"
+#include "groups/sums.hpp"
 #include "support/scan.hpp"
 #include "support/threads.hpp"
 
@@ -41,39 +41,6 @@ bandwidth::Sample sample_of(const Groups& groups, std::size_t g) {
   return {values, weights, extent.low, extent.high, weight.sum, kish_size, kish_size};
 }
 
-/// The points from `low` to `high`.
-std::span<const double> between(std::span<const double> points, double low, double high) {
-  const auto first = std::lower_bound(points.begin(), points.end(), low);
-  return {first, std::upper_bound(first, points.end(), high)};
-}
-
-/// Adds each row's terms to the points within its reach.
-void add_terms(const bandwidth::Sample& sample, const kde::Shape& shape, double h, double reach,
-               std::span<const double> points, double* sums) {
-  constexpr std::size_t kBlock = 256;
-  double u[kBlock], terms[kBlock];
-  for (std::size_t row = 0; row < sample.values.size; ++row) {
-    const double value = sample.values[row], weight = sample.weights ? sample.weights[row] : 1;
-    for (auto near = between(points, value - reach, value + reach); !near.empty();) {
-      const std::size_t count = std::min(near.size(), kBlock);
-      for (std::size_t j = 0; j < count; ++j) u[j] = (near[j] - value) / h;
-      EVIDENS_DISPATCH(kde::shape_values)(shape, {u, count}, terms);
-      double* to = sums + (near.data() - points.data());
-      for (std::size_t j = 0; j < count; ++j) to[j] += weight * terms[j];
-      near = near.subspan(count);
-    }
-  }
-}
-
-/// Whether a group is so small that its terms take less time than setting up cells.
-bool has_few_terms(const bandwidth::Sample& sample, double h, double reach,
-                   std::span<const double> points) {
-  const auto rows = static_cast<double>(sample.values.size);
-  const double typical = sample.values[sample.values.size / 2];
-  const double terms = rows * (20 + between(points, typical - reach, typical + reach).size());
-  return terms < 1000 + 15 * std::min((sample.high - sample.low) / h, 1000.0);
-}
-
 }  // namespace
 
 void group_bandwidths(const Groups& groups, const bandwidth::Settings& settings,
@@ -104,19 +71,8 @@ void group_densities(const Groups& groups, const kde::Shape& shape,
       return std::fill(row.begin(), row.end(), kNan);
     }
     const bandwidth::Sample sample = sample_of(groups, g);
-    // Shared points mostly lie beyond the reach of any one group.
-    const double reach = 1.01 * h * shape.scale * (shape.gaussian() ? shape.gaussian_reach() : 1);
-    const std::span near = between(points, sample.low - reach, sample.high + reach);
-    const std::span<double> sums = row.subspan(near.data() - points.data(), near.size());
-    std::fill(row.begin(), row.end(), 0.0);
-    if (has_few_terms(sample, h, reach, near)) {
-      add_terms(sample, shape, h, reach, near, sums.data());
-    } else {
-      const kde::Observations data{sample.values, sample.weights, sample.low, sample.high};
-      kde::binned_sums(data, {&shape, 1}, h, near, sums.data());
-    }
-    const double per_weight = 1 / sample.total_weight, per_unit = 1 / h;
-    for (double& value : sums) value = value * per_weight * per_unit;
+    group_sums({sample.values, sample.weights, sample.low, sample.high}, shape, h,
+               sample.total_weight, points, row.data());
   });
 }
 

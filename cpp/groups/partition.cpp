@@ -59,8 +59,18 @@ class KeyTable {
 
   template <class Width>
   void look_up_as(Width width, std::size_t begin, std::size_t end, std::int32_t* codes) const {
-    for (std::size_t row = begin; row < end; ++row) {
-      codes[row] = slots_[find(hash_of(keys_ + row * width, width), row, width)].code;
+    // Hashing a block first lets the slots of a table that outgrows the cache load meanwhile.
+    constexpr std::size_t kAhead = 64;
+    std::uint64_t hashes[kAhead];
+    for (; begin < end; begin += kAhead) {
+      const std::size_t count = std::min(kAhead, end - begin);
+      for (std::size_t i = 0; i < count; ++i) {
+        hashes[i] = hash_of(keys_ + (begin + i) * width, width);
+        __builtin_prefetch(&slots_[hashes[i] >> shift_]);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        codes[begin + i] = slots_[find(hashes[i], begin + i, width)].code;
+      }
     }
   }
 

@@ -15,14 +15,21 @@ template <bool kWeighted>
 void add_to_cells(const std::int32_t* cells, const double* offsets, const double* weights,
                   std::size_t count, double* table) {
   using Four [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(8)]] = double;
+  using Two [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(8)]] = double;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
     __builtin_prefetch(table + 4 * static_cast<std::size_t>(cells[i + kAhead]), 1);
-    const Four t = Four{offsets[i], offsets[i], offsets[i], offsets[i]};
-    Four powers =
-        (t * Four{0, 1, 0, 1} + Four{1, 0, 1, 0}) * (t * t * Four{0, 0, 1, 1} + Four{1, 1, 0, 0});
-    if constexpr (kWeighted) powers *= weights[i];
-    *reinterpret_cast<Four*>(table + 4 * static_cast<std::size_t>(cells[i])) += powers;
+    double* cell = table + 4 * static_cast<std::size_t>(cells[i]);
+    const double t = offsets[i], weight = kWeighted ? weights[i] : 1;
+    if constexpr (kLanes >= 4) {
+      const Four powers =
+          (t * Four{0, 1, 0, 1} + Four{1, 0, 1, 0}) * (t * t * Four{0, 0, 1, 1} + Four{1, 1, 0, 0});
+      *reinterpret_cast<Four*>(cell) += powers * weight;
+    } else {  // a vector wider than the registers would go through memory
+      const Two first{weight, weight * t};
+      *reinterpret_cast<Two*>(cell) += first;
+      *reinterpret_cast<Two*>(cell + 2) += first * (t * t);
+    }
   }
 }
 
@@ -33,16 +40,14 @@ std::size_t fill_block<kIsa>(const double* values, const double* weights, std::s
                              const Window& window, std::size_t* missed) {
   const double origin = window.origin, per_width = 1 / window.width;
   const auto scratch = static_cast<double>(window.cells);
-  double whole[kFillBlock], offsets[kFillBlock];
+  double offsets[kFillBlock];
   std::uint64_t outside[kFillBlock / 64] = {};
   for (std::size_t i = 0; i < count; i += kLanes) {
     const Batch value =
         i + kLanes <= count ? load(values + i) : load_first(values + i, count - i, origin);
     const Batch position = (value - origin) * per_width;
     const auto inside = (position >= 0.0) & (position < scratch);
-    const Batch cell = xsimd::select(inside, xsimd::floor(position), Batch(scratch));
-    store(whole + i, cell);
-    store(offsets + i, (position - cell) - 0.5);
+    store(offsets + i, xsimd::select(inside, position, Batch(scratch)));
     outside[i / 64] |= std::uint64_t{(~inside).mask()} << i % 64;
   }
   std::size_t misses = 0;
@@ -53,7 +58,10 @@ std::size_t fill_block<kIsa>(const double* values, const double* weights, std::s
     }
   }
   std::int32_t cells[kFillBlock + kAhead];
-  for (std::size_t i = 0; i < count; ++i) cells[i] = static_cast<std::int32_t>(whole[i]);
+  for (std::size_t i = 0; i < count; ++i) {
+    cells[i] = static_cast<std::int32_t>(offsets[i]);
+    offsets[i] = (offsets[i] - cells[i]) - 0.5;
+  }
   for (std::size_t i = 0; i < kAhead; ++i) cells[count + i] = 0;
   (weights ? add_to_cells<true> : add_to_cells<false>)(cells, offsets, weights, count,
                                                        window.powers);

@@ -1,4 +1,9 @@
+import contextlib
 import datetime
+import itertools
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -90,6 +95,20 @@ def test_both_bounds_hold_for_blocks_of_groups(boundary, rng, backend, monkeypat
     assert np.isnan(table.values[-1]).all()
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "uniform", "triweight"])
+@pytest.mark.parametrize("bandwidth", [0.01, 0.5])
+def test_tiny_groups_and_heavy_tails_are_the_textbook_sums(kernel, bandwidth, rng, isa):
+    groups = np.repeat(np.arange(5), [1, 3, 30, 300, 900])
+    data, weights = rng.standard_cauchy(len(groups)), rng.uniform(size=len(groups))
+    points = np.r_[np.linspace(-30, 30, 601), data[::5]]
+    options = {"kernel": kernel, "bandwidth": bandwidth, "weights": weights}
+    table = ev.density_by_group(data, groups, points, **options)
+    terms = ev.kernel(kernel)((points[:, None] - data) / bandwidth) / bandwidth
+    for group, row in enumerate(table.values):
+        expected = np.average(terms, axis=1, weights=weights * (groups == group))
+        assert_allclose(row, expected, rtol=0, atol=1e-10 * expected.max())
+
+
 def test_backends_and_thread_counts_agree(rng):
     groups = rng.integers(300, size=9000)
     data = rng.normal(groups % 5)
@@ -111,6 +130,38 @@ def test_threads_keep_each_groups_rows_in_order(dtype, rng):
         rows = grouping.arranged(np.arange(len(groups)))
     assert_array_equal(grouping.labels, np.unique(groups))
     assert_array_equal(rows, np.argsort(groups, kind="stable"))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("call", ["groups", "sketch"])
+def test_arrays_edited_during_a_call_corrupt_nothing(call, rng):
+    clean, labels = rng.standard_cauchy(400_000 if call == "sketch" else 20_000), np.arange(20_000)
+    data, groups, done = clean.copy(), labels % 50, threading.Event()
+
+    def vandalise():
+        for value in itertools.cycle([np.nan, np.inf, -1e300]):
+            data[::3], groups[::3] = value, labels[::3]
+            data[:], groups[:] = clean, labels % 50
+            if done.wait(1e-4):
+                return
+
+    def run():
+        if call == "groups":
+            return ev.density_by_group(data, groups, 20, bandwidth="silverman").values
+        sketch = ev.DensitySketch()
+        sketch.update(data)
+        return sketch.resolution
+
+    expected = run()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(vandalise)
+        try:
+            for _ in range(10):
+                with contextlib.suppress(ValueError):
+                    run()
+        finally:
+            done.set()
+    assert_array_equal(run(), expected)
 
 
 def test_a_large_group_among_small_ones(rng):
@@ -275,12 +326,23 @@ def test_every_way_of_being_missing_is_one_group():
         ({"colour": "red"}, TypeError, "unknown option"),
         ({"data": [-1e308, 0, 1, 1e308], "bandwidth": 1}, ValueError, "overflows"),
         ({"points": [np.nan]}, ValueError, "points"),
-        ({"data": range(64), "groups": range(64), "points": 10**7}, ValueError, "limit"),
     ],
 )
 def test_bad_input_is_refused(arguments, error, message):
     with pytest.raises(error, match=message):
         ev.density_by_group(**{"data": [0, 1, 2, 3], "groups": [0, 0, 1, 1], **arguments})
+
+
+@pytest.mark.parametrize(("columns", "points"), [(1, 10**7), (1, 10**12), (2, 5000)])
+def test_a_table_past_the_limit_is_refused_before_it_is_allocated(columns, points, rng):
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="limit"):
+        ev.density_by_group(
+            rng.normal(size=(640, columns)), np.arange(640) % 64, points, bandwidth=1
+        )
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3e7
 
 
 @pytest.mark.parametrize("points", [None, 12, ([0.0, 1.0], 7)], ids=str)

@@ -1,9 +1,11 @@
 """Arrays as sequences of chunks, over which a task's results are added up."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate
 from operator import add
 from typing import Any, ClassVar
 
@@ -114,18 +116,34 @@ class DaskChunks(Chunks):
     most_copied = 1 << 24
 
     def total(self, task: Callable[[Chunk], Any]) -> Any:
-        from dask import delayed
+        from dask.delayed import Delayed
+        from dask.highlevelgraph import HighLevelGraph
 
-        lengths = self.data.chunks[0]
-        columns = [self._blocks(array) for array in (self.data, self.weights, self.log_weights)]
+        lengths, name = self.data.chunks[0], f"density-{os.urandom(16).hex()}"
+        arrays = [
+            array if array is None else array.rechunk((lengths, *array.shape[1:]))
+            for array in (self.data, self.weights, self.log_weights)
+        ]
         # One node of the graph holds the task, with its points, for all the chunks.
-        shared = delayed(_Job(task, self.nan_policy, backend_name.get()), traverse=False)
-        starts = np.cumsum([0, *lengths[:-1]]).tolist()
-        parts = [delayed(_run)(shared, *row) for row in zip(starts, *columns, strict=True)]
+        graph: dict[Any, Any] = {name: _Job(task, self.nan_policy, backend_name.get())}
+
+        def node(function: Callable[..., Any], *arguments: Any) -> Any:
+            graph[key := (f"{function.__name__[1:]}-{name}", len(graph))] = (
+                function,
+                name,
+                *arguments,
+            )
+            return key
+
+        parts = [
+            node(_run, start, *(_block_key(array, index) for array in arrays))
+            for index, start in enumerate(accumulate(lengths[:-1], initial=0))
+        ]
         while len(parts) > 1:
-            steps = range(0, len(parts), FAN_IN)
-            parts = [delayed(_add)(shared, *parts[at : at + FAN_IN]) for at in steps]
-        return parts[0].compute()
+            parts = [node(_add, *parts[at : at + FAN_IN]) for at in range(0, len(parts), FAN_IN)]
+        inputs = [array for array in arrays if array is not None]
+        layers = HighLevelGraph.from_collections(name, graph, dependencies=inputs)
+        return Delayed(parts[0], layers, layer=name).compute()
 
     def gathered(self) -> Chunk:
         from dask import compute
@@ -142,11 +160,9 @@ class DaskChunks(Chunks):
         # Lengths are unknown after a filter, and finding them changes the array in place.
         return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
 
-    def _blocks(self, array: Any) -> list[Any]:
-        lengths = self.data.chunks[0]
-        if array is None:
-            return [None] * len(lengths)
-        return list(array.rechunk((lengths, *array.shape[1:])).to_delayed().ravel())
+
+def _block_key(array: Any, index: int) -> Any:
+    return None if array is None else (array.name, index, *[0] * (array.ndim - 1))
 
 
 @dataclass(frozen=True, eq=False)

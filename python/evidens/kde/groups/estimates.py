@@ -29,6 +29,8 @@ class Estimates:
     def __init__(self, rows: GroupedRows, options: Options) -> None:
         self.rows, self.options = rows, options
         self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else Bounds()
+        #: Kept, since they choose the points before they are evaluated there.
+        self._adaptive_models: dict[Any, Model] = {}
         self.status = rows.first_status()
         self.bandwidth = np.full(len(rows.sizes), np.nan)
         if isinstance(options.bandwidth, str):
@@ -46,8 +48,12 @@ class Estimates:
         self.bandwidth[group], self.status[group] = np.nan, str(reason)
 
     def model(self, group: int | np.integer) -> Model:
-        options = replace(self.options, bandwidth=float(self.bandwidth[group]))
-        return univariate.Fit(self.rows.sample(group), options, reused=False).model
+        if (model := self._adaptive_models.get(group)) is None:
+            options = replace(self.options, bandwidth=float(self.bandwidth[group]))
+            model = univariate.Fit(self.rows.sample(group), options, reused=False).model
+            if options.adaptive:
+                self._adaptive_models[group] = model
+        return model
 
     def extent(self) -> tuple[float, float]:
         """From the lowest end of any group's own curve to the highest."""
