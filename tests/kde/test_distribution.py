@@ -179,3 +179,15 @@ def test_values_too_large_for_the_bandwidth_keep_their_mass(options, z):
 def test_long_requests_for_draws_do_not_repeat(z):
     draws = ev.KDE(z, bandwidth=0.3).sample(300_000, rng=1)
     assert len(np.unique(draws)) == len(draws)
+
+
+@pytest.mark.parametrize("options", [{}, {"bounds": (0, None)}], ids=str)
+def test_summaries_of_a_long_sample_agree_with_its_exact_sums(options, rng):
+    data = np.append(np.round(rng.gamma(2, size=40_000), 3), 1e7)
+    kde = ev.KDE(data, bandwidth=0.3, weights=rng.random(len(data)), **options)
+    q = np.linspace(0.001, 0.999, 20)
+    np.testing.assert_allclose(kde.cdf(kde.ppf(q)), q, rtol=0, atol=1e-10)
+    assert abs(kde.derivative(kde.mode())) < 1e-9
+    (ends,) = kde.hdi(0.9)
+    assert kde.probability(*ends) == pytest.approx(0.9, abs=1e-9)
+    assert kde.pdf(ends.high) == pytest.approx(kde.levels(0.9), rel=1e-6)

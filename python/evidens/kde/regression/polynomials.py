@@ -1,7 +1,8 @@
 """Local polynomial fits at a given bandwidth."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,16 +29,15 @@ class Groups:
 
     def merged(self, firsts: Numbers) -> Self:
         """The groups from each of `firsts` up to the next, as one."""
-        sizes = np.diff(firsts, append=len(self.x))
-        counts = np.add.reduceat(self.counts, firsts)
-
-        def mean(values: Floats) -> Floats:
-            offsets = values - np.repeat(values[firsts], sizes)
-            return values[firsts] + np.add.reduceat(self.counts * offsets, firsts) / counts
-
-        y = mean(self.y)
-        scatter = self.scatter + self.counts * (self.y - np.repeat(y, sizes)) ** 2
-        return type(self)(mean(self.x), counts, y, np.add.reduceat(scatter, firsts))
+        labels = np.zeros(len(self.x), np.intp)
+        labels[firsts[1:]] = 1
+        summed: Any = partial(np.bincount, np.cumsum(labels, out=labels))
+        counts = summed(self.counts)
+        x = self.x[firsts]
+        x += summed(self.counts * (self.x - x[labels])) / counts
+        y = summed(self.counts * self.y) / counts
+        scatter = summed(self.scatter + self.counts * (self.y - y[labels]) ** 2)
+        return type(self)(x, counts, y, scatter)
 
 
 def fit_from_sums(

@@ -172,7 +172,7 @@ class Linear:
 
 def linear_log_factor(shape: Shape, from_low: Floats, from_high: Floats, mean: Floats) -> Floats:
     """The series of the log of `Linear`'s factor, given (x - bound) / h and the series of m."""
-    shapes = _partial_moments(shape, len(mean) - 1)
+    shapes = partial_moments(shape, len(mean) - 1)
     if from_low.min() < shape.reach:
         moments = np.array([shape_values(s, from_low) for s in shapes])
     else:
@@ -191,5 +191,6 @@ def _some(skipped: Numbers | None, rows: Numbers) -> Numbers | None:
 
 
 @cache
-def _partial_moments(shape: Shape, order: int) -> tuple[Shape, ...]:
+def partial_moments(shape: Shape, order: int) -> tuple[Shape, ...]:
+    """The series of a_0, a_1 and a_2 in turn, as shapes of the distance from a lower bound."""
     return sum((taylor_shapes(times_power(shape, k).integral, order) for k in range(3)), ())

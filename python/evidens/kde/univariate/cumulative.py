@@ -20,6 +20,12 @@ FEW_QUANTILES = 8
 PANEL_TERMS = 11
 #: Beyond this many bandwidths from 0, float64 cannot draw a kernel.
 RESOLVED = 2.0**50
+#: Rows whose temporary arrays stay in the cache.
+_CACHED = 1 << 14
+
+
+def distribution(model: Model) -> "KernelMixture | Tabulated":
+    return KernelMixture(model) if model.is_plain else Tabulated(model)
 
 
 class KernelMixture:
@@ -40,7 +46,7 @@ class KernelMixture:
         start, h = self._observed_quantiles(q), self.smooth.h
         reach = self.smooth.reach if self.kernel.compact else UNDERFLOW_DISTANCE * h
         if len(q) <= FEW_QUANTILES:
-            ppf, pairs = Pointwise(self.smooth).ppf, zip(q.tolist(), start.tolist(), strict=True)
+            ppf, pairs = Pointwise(self.model).ppf, zip(q.tolist(), start.tolist(), strict=True)
             return restored(np.array([ppf(*pair, reach) for pair in pairs]), order)
 
         def excess(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
@@ -72,16 +78,20 @@ class KernelMixture:
     def moment(self, order: int, centre: float, unit: float) -> float:
         """The mean of ((x - centre) / unit)^order."""
         sums, ratio = self.smooth.sums, self.smooth.h / unit
-        scaled = (sums.values - centre) / unit
-        terms = np.ones(len(scaled)) if sums.weights is None else sums.weights.copy()
-        total = 0.0
-        for power in reversed(range(order + 1)):  # of the kernel's part; odd ones have mean 0
-            if power % 2 == 0:
-                own = math.comb(order, power) * float(self.kernel.shape.moment(power))
-                total += own * ratio**power * float(terms.sum())
-            if power:
-                terms *= scaled
-        return total / self.smooth.total
+        powers = np.zeros(order + 1)  # the weighted sums of those of the observations
+        for start in range(0, len(sums.values), _CACHED):
+            rows = slice(start, start + _CACHED)
+            terms = scaled = (sums.values[rows] - centre) * (1 / unit)
+            if sums.weights is not None:
+                terms = terms * sums.weights[rows]
+            for power in range(1, order + 1):
+                terms = terms * scaled if power > 1 else terms
+                powers[power] += terms.sum()
+        means = [1.0, *(powers[1:] / self.smooth.total).tolist()]
+        return sum(
+            math.comb(order, k) * float(self.kernel.shape.moment(k)) * ratio**k * means[order - k]
+            for k in range(0, order + 1, 2)
+        )
 
     def _tail(self, x: Floats, direction: int) -> Floats:
         smooth, shape = self.smooth, self.kernel.shape.integral

@@ -12,8 +12,9 @@ from .. import bandwidth
 from ..curve import Curve
 from ..options import Options
 from ..sample import Sample
+from .condense import condense
 from .criteria import MOST_REFITS, leave_one_out_logs, refitted_logs, refuse_signed
-from .cumulative import KernelMixture, Tabulated
+from .cumulative import KernelMixture, Tabulated, distribution
 from .grid import curve_values, read_points, requested_values
 from .model import Model
 from .peaks import Peaks
@@ -25,6 +26,8 @@ from .uncertainty import Band, interval_ends
 
 #: Longer requests go in blocks, which heed Ctrl-C and need little memory.
 DRAWS_AT_ONCE = 1 << 18
+#: From this many rows on, modes, regions and central quantiles come from a condensed sample.
+LEAST_CONDENSED = 1 << 15
 
 
 def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> bandwidth.Selection:
@@ -103,21 +106,22 @@ class Fit:
         return logs
 
     def cdf(self, x: Any) -> Any:
-        if _is_number(x) and self._pointwise:
+        if _is_number(x) and self._pointwise and self.model.is_plain:
             return np.float64(self._pointwise.cdf(x))
         return self._elementwise(self._cumulative.cdf, x)
 
     def sf(self, x: Any) -> Any:
-        if _is_number(x) and self._pointwise:
+        if _is_number(x) and self._pointwise and self.model.is_plain:
             return np.float64(self._pointwise.sf(x))
         return self._elementwise(self._cumulative.sf, x)
 
     def probability(self, low: Any, high: Any) -> Any:
         # The difference is taken in the nearer tail, where both terms keep their digits.
         if _is_number(low) and _is_number(high) and low <= high and not self.model.kernel.signed:
-            below = self.cdf(low)
-            mass = self.sf(low) - self.sf(high) if below > 0.5 else self.cdf(high) - below
-            return max(mass, np.float64(0))
+            tails = self._pointwise if self._pointwise and self.model.is_plain else self
+            below = tails.cdf(low)
+            mass = tails.sf(low) - tails.sf(high) if below > 0.5 else tails.cdf(high) - below
+            return np.float64(max(mass, 0))
         low, high = np.broadcast_arrays(read_points(low, "low"), read_points(high, "high"))
         if (low > high).any():
             raise ValueError("low must not exceed high; swap them")
@@ -132,12 +136,12 @@ class Fit:
         refuse_signed(self.model.kernel, "a quantile")
 
         def quantiles(shares: Floats) -> Floats:
-            interior = (shares > 0) & (shares < 1)
-            if interior.all():
-                return self._cumulative.ppf(shares)
+            if (abs(shares - 0.5) <= 0.4991).all():
+                return (self._bulk if self.model.is_plain else self._cumulative).ppf(shares)
             if ((shares < 0) | (shares > 1)).any():
                 raise ValueError("q must lie between 0 and 1")
             found = np.where(shares == 0, *self._support)
+            interior = (shares > 0) & (shares < 1)
             found[interior] = self._cumulative.ppf(shares[interior])
             return found
 
@@ -160,7 +164,7 @@ class Fit:
 
     def highest_region(self, mass: float) -> tuple[float, Floats]:
         refuse_signed(self.model.kernel, "a highest-density region")
-        return self._peaks.highest_region(mass, self._cumulative.cdf)
+        return self._peaks.highest_region(mass, self._bulk.cdf)
 
     def levels(self, masses: Floats) -> Floats:
         return np.array([self.highest_region(mass)[0] for mass in masses])
@@ -200,16 +204,30 @@ class Fit:
 
     @cached_property
     def _cumulative(self) -> KernelMixture | Tabulated:
-        return KernelMixture(self.model) if self.model.is_plain else Tabulated(self.model)
+        return distribution(self.model)
+
+    @cached_property
+    def _brief(self) -> Model:
+        """The model within 2e-10 of its peak, for searches that evaluate it many times."""
+        model, sums = self.model, self.model.smooth.sums
+        if len(sums.values) < LEAST_CONDENSED or model.kernel.compact or model.is_refined:
+            return model
+        values, weights = condense(sums, model.h / 32)
+        rows = Sums(values, weights, sums.low, sums.high, is_sorted=True, reused=True)
+        return model.refitted(rows, model.smooth.total)
+
+    @cached_property
+    def _bulk(self) -> KernelMixture | Tabulated:
+        """The distribution of `_brief`, which may lose the digits of a far tail."""
+        return self._cumulative if self._brief is self.model else distribution(self._brief)
 
     @cached_property
     def _pointwise(self) -> Pointwise | None:
-        usable = self.model.is_plain and not self.model.kernel.signed
-        return Pointwise(self.model.smooth) if usable else None
+        return None if self.model.is_refined or self.model.kernel.signed else Pointwise(self.model)
 
     @cached_property
     def _peaks(self) -> Peaks:
-        return Peaks(self.model)
+        return Peaks(self._brief)
 
     def _elementwise(self, function: Any, x: Any, name: str = "x") -> Any:
         """`function` of a flat vector, applied to an array of any shape or to a number."""

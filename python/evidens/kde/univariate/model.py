@@ -79,7 +79,7 @@ class Model:
         if not self.is_normalised:
             return self.estimate.series(points, order)
         if self.is_refined or self.smooth.sums.reused:
-            return self.estimate.series(points, order) / self._mass
+            return self.estimate.series(points, order) / self.mass
         series, mass = self._linear_with_mass(points, order)
         return series / mass
 
@@ -88,7 +88,7 @@ class Model:
             logs = np.full(len(points), -np.inf)
             logs[inside] = self.logpdf(points[inside])
             return logs
-        return self.estimate.log(points, skipped) - (math.log(self._mass) + math.log(self.h))
+        return self.estimate.log(points, skipped) - (math.log(self.mass) + math.log(self.h))
 
     @cached_property
     def edges(self) -> Floats:
@@ -100,7 +100,7 @@ class Model:
         margin, sums = self.smooth.margin, self.smooth.sums
         if not self.options.adaptive:
             return sums.low - margin, sums.high + margin
-        first, last = np.searchsorted(self._mass_below, self._mass * np.array([5e-5, 1 - 5e-5]))
+        first, last = np.searchsorted(self._mass_below, self.mass * np.array([5e-5, 1 - 5e-5]))
         return min(sums.low - margin, self.edges[first]), max(
             sums.high + margin, self.edges[last + 1]
         )
@@ -116,7 +116,8 @@ class Model:
         return (points >= low) & (points <= high)
 
     @cached_property
-    def _mass(self) -> float:
+    def mass(self) -> float:
+        """What `estimate` integrates to."""
         if self.is_refined:
             return float(self._mass_below[-1])
         return self._linear_with_mass(np.empty(0), 0)[1] if self.is_normalised else 1.0

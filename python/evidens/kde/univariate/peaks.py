@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,17 +50,18 @@ class Peaks:
 
     def highest_region(self, mass: float, cdf: Callable[[Floats], Floats]) -> tuple[float, Floats]:
         """The level above which the density holds `mass`, and the (low, high) rows of that set."""
-        contours, level, ends = self._contours, 0.0, np.empty(0)
+        contours, peak = self._contours, self._contours.peak
+        tried: list[Crossings] = []
 
         def excess(share: float) -> tuple[float, float]:
-            nonlocal level, ends
-            level = share * contours.peak
-            ends, speed = contours.at(level)
-            error = mass - float(np.diff(cdf(ends))[::2].sum())
-            return 0.0 if abs(error) < 1e-11 else error, share * contours.peak**2 * speed
+            tried.append(found := contours.at(share * peak, tried[-1] if tried else None))
+            below = cdf(found.points)
+            error = mass - float((below[1::2] - below[::2]).sum())
+            shrinking = float((1 / abs(found.slopes)).sum())
+            return 0.0 if abs(error) < 1e-11 else error, share * peak * peak * shrinking
 
-        solve_one(excess, contours.rough_level(mass) / contours.peak, 0.0, 1.0, 2e-16)
-        return level / self.model.h, ends.reshape(-1, 2)
+        solve_one(excess, contours.rough_level(mass) / peak, 0.0, 1.0, 2e-16)
+        return tried[-1].level / self.model.h, tried[-1].points.reshape(-1, 2)
 
     @cached_property
     def _contours(self) -> "Contours":
@@ -77,7 +79,7 @@ class Peaks:
                 series = model.series(x, 2)
                 return -series[1], -2 * series[2] / model.h
 
-            return solve_rising(descent, mesh[found], low, high, 1e-8 * model.h)
+            return solve_rising(descent, mesh[found], low, high, 1e-10 * model.h, 1e-5 * model.h)
         # A peak may be a kink, so heights alone narrow each bracket, fourfold a round.
         rows = np.arange(len(low))
         for _ in range(14):
@@ -89,6 +91,17 @@ class Peaks:
             best = np.where(flat[rows, best], best, values.argmax(axis=1))
             low, high = trial[rows, np.maximum(best - 1, 0)], trial[rows, np.minimum(best + 1, 8)]
         return trial[rows, best]
+
+
+class Crossings(NamedTuple):
+    """Where h times the density passes a level, from left to right."""
+
+    level: float
+    points: Floats
+    #: Per bandwidth; infinite at an end of the mesh, where the crossing stays put.
+    slopes: Floats
+    #: The mesh point after each.
+    steps: Numbers
 
 
 class Contours:
@@ -110,33 +123,37 @@ class Contours:
         )
         return float(self.values[order[np.searchsorted(held, mass * held[-1])]])
 
-    def at(self, level: float) -> tuple[Floats, float]:
-        """The crossings, and the bandwidths by which the set shrinks per unit of level."""
+    def at(self, level: float, earlier: Crossings | None) -> Crossings:
+        """The crossings, sought from the `earlier` ones if those are near."""
         model, mesh, values = self.model, self.mesh, self.values
         above = np.concatenate([[False], values > level, [False]])
-        changes = np.flatnonzero(above[1:] != above[:-1])
-        before, after = np.maximum(changes - 1, 0), np.minimum(changes, len(mesh) - 1)
-        low, high, signs = mesh[before], mesh[after], np.where(above[changes + 1], 1, -1)
-        # At an end of the mesh, the set stays where it is.
-        widths = np.where(low < high, high - low, np.inf)
-        rises = np.where(low < high, values[after] - values[before], np.inf)
-        ends = np.minimum(low + (level - values[before]) / rises * (high - low), high)
-        with np.errstate(over="ignore", divide="ignore"):
-            slopes = np.abs(rises) / ((high - low) / model.h)
+        (steps,) = (above[1:] != above[:-1]).nonzero()
+        before, after = np.maximum(steps - 1, 0), np.minimum(steps, len(mesh) - 1)
+        low, high, signs = mesh[before], mesh[after], np.where(above[steps + 1], 1.0, -1.0)
+        inner = low < high
+        widths = np.where(inner, high - low, model.h)
+        rises = np.where(inner, values[after] - values[before], np.inf)
+        slopes = signs * np.maximum(abs(rises) * (model.h / widths), 1e-200)
+        points = np.minimum(low + (level - values[before]) / rises * widths, high)
+        if model.kernel.jumps:  # the mesh itself shows the steps
+            return Crossings(level, points, slopes, steps)
+        if earlier and np.array_equal(steps, earlier.steps):
+            with np.errstate(over="ignore"):
+                moved = earlier.points + (level - earlier.level) / earlier.slopes * model.h
+            points = np.minimum(np.maximum(moved, low), high)
         tilts = self.tilt[before]
         leans = (self.tilt[after] - tilts) / widths
 
         def excess(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
-            density, rise = model.series(x, 1)
-            tilt = tilts[rows] + leans[rows] * (x - low[rows])
-            slope = signs[rows] * (rise * tilt + density * (leans[rows] * model.h))
-            slopes[rows] = np.where(np.isfinite(rises[rows]), np.abs(slope), np.inf)
-            return signs[rows] * (density * tilt - level), slope / model.h
+            (density, rise), sign, lean = model.series(x, 1), signs[rows], leans[rows]
+            tilt = tilts[rows] + lean * (x - low[rows])
+            slope = sign * (rise * tilt + density * (lean * model.h))
+            slopes[rows] = np.where(inner[rows], sign * np.maximum(slope, 1e-200), np.inf)
+            return sign * (density * tilt - level), slope / model.h
 
-        if not model.kernel.jumps:  # for which the mesh itself shows the steps
-            last_step = 0 if model.kernel.compact else 1e-6 * model.h
-            ends = solve_rising(excess, ends, low, high, 1e-11 * model.h, last_step)
-        return ends, float((1 / np.maximum(slopes, 1e-200)).sum())
+        last_step = 0 if model.kernel.compact else 3e-6 * model.h
+        points = solve_rising(excess, points, low, high, 1e-11 * model.h, last_step)
+        return Crossings(level, points, slopes, steps)
 
 
 def _summits(values: Floats, prominence: float) -> Numbers:
@@ -144,9 +161,10 @@ def _summits(values: Floats, prominence: float) -> Numbers:
 
     Importing `scipy.signal.find_peaks` would take a thousand times as long as this does.
     """
-    firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
-    middles = (firsts + np.append(firsts[1:], len(values)) - 1) // 2  # of each flat stretch
-    rises = np.diff(values[middles], prepend=-np.inf, append=-np.inf) > 0
+    padded = np.concatenate([[-np.inf], values, [-np.inf]])
+    (changes,) = (padded[1:] != padded[:-1]).nonzero()
+    middles = (changes[:-1] + changes[1:] - 1) // 2  # of each flat stretch
+    rises = padded[changes + 1] > padded[changes]
     turns = middles[rises[1:] != rises[:-1]]
     summits, climbing, extreme = [0], True, -np.inf
     for index, value in zip(turns.tolist(), values[turns].tolist(), strict=True):

@@ -15,8 +15,8 @@ from .sums import Sums
 MOST_GROUPS, LEAST_GROUPS = 64, 8
 #: A run of a chain that the jackknife leaves out spans about this many autocorrelation times.
 TIMES_PER_GROUP = 8
-#: Resamples merge the rows in cells this many to a bandwidth, which moves a variance by about 1%.
-CELLS_PER_BANDWIDTH = 32
+#: Resamples merge the rows in cells this many to a bandwidth, which barely moves a variance.
+CELLS_PER_BANDWIDTH = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
