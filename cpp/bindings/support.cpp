@@ -1,6 +1,7 @@
 #include "bindings/common.hpp"
 #include "support/scan.hpp"
 #include "support/sort.hpp"
+#include "support/threads.hpp"
 
 namespace evidens::bindings::support_module {
 namespace {
@@ -34,9 +35,35 @@ py::tuple sort_with_order(const py::array& array) {
   return py::make_tuple(sorted, order);
 }
 
+Doubles unsort_results(const Doubles& results, const Array<std::int64_t>& order) {
+  require(results.size() == order.size(), "one row for each result");
+  Doubles restored(results.size());
+  without_gil([&, to = restored.mutable_data()] { unsort(view(results), order.data(), to); });
+  return restored;
+}
+
+/// Most of a long copy's time goes on fresh pages, which threads can fetch side by side.
+Doubles copy_floats(const py::array& array) {
+  constexpr std::size_t kChunk = 1 << 18;
+  const Column values = column(array);
+  Doubles copy(values.size);
+  without_gil([&, to = copy.mutable_data()] {
+    parallel_for((values.size + kChunk - 1) / kChunk, threads_for(0.5 * values.size),
+                 [&](std::size_t task, int) {
+                   const std::size_t begin = task * kChunk,
+                                     count = std::min(kChunk, values.size - begin);
+                   const double* from = values.read(begin, count, to + begin);
+                   if (from != to + begin) std::copy_n(from, count, to + begin);
+                 });
+  });
+  return copy;
+}
+
 const Submodule submodule("support", [](py::module_& module) {
   module.attr("MAX_SCAN_COLUMNS") = kMaxScanColumns;
   module.def("scan", scan_table, "table"_a, "columns"_a);
+  module.def("copy_floats", copy_floats);
+  module.def("unsort", unsort_results);
   module.def("sort", sort);
   module.def("sort_with_order", sort_with_order);
 });

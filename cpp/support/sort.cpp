@@ -262,4 +262,16 @@ void sort_rows(const Column& values, double* sorted, std::int64_t* rows) {
   sort_into(values, {}, load_of, Run<std::int64_t>{sorted, rows, values.size});
 }
 
+void unsort(std::span<const double> results, const std::int64_t* rows, double* restored) {
+  const std::size_t size = results.size();
+  parallel_for((size + kCachedRun - 1) / kCachedRun, threads_for(static_cast<double>(size)),
+               [&](std::size_t task, int) {
+                 for (std::size_t i = task * kCachedRun;
+                      i < std::min(size, (task + 1) * kCachedRun); ++i) {
+                   if (const auto row = static_cast<std::size_t>(rows[i]); row < size)
+                     restored[row] = results[i];
+                 }
+               });
+}
+
 }  // namespace evidens

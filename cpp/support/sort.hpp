@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "support/column.hpp"
 
@@ -15,5 +16,8 @@ void sort_pairs(const Column& values, const Column& companions, double* sorted, 
 
 /// The same, with the row that each value came from.
 void sort_rows(const Column& values, double* sorted, std::int64_t* rows);
+
+/// Undoes `sort_rows` for results that belong to the sorted values. Rows out of range are ignored.
+void unsort(std::span<const double> results, const std::int64_t* rows, double* restored);
 
 }  // namespace evidens

@@ -66,6 +66,8 @@ class Sample:
         """The same sample in float64 arrays of its own."""
 
         def private(array: Numbers) -> Floats:
+            if array.ndim == 1:
+                return read_only(primitives("support").copy_floats(array))
             return read_only(np.array(array, dtype=np.float64, order="C"))
 
         weights = None if self.weights is None else private(self.weights)

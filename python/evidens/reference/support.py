@@ -27,3 +27,13 @@ def sort_with_order(values: Numbers) -> tuple[Floats, Numbers]:
     floats = values.astype(np.float64)
     order = np.argsort(floats, kind="stable")
     return floats[order], order
+
+
+def unsort(results: Floats, order: Numbers) -> Floats:
+    """Results for sorted values, in the order of the rows that those came from."""
+    return results[np.argsort(order)]
+
+
+def copy_floats(values: Numbers) -> Floats:
+    """A float64 copy of a vector."""
+    return values.astype(np.float64)

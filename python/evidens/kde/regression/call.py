@@ -1,5 +1,6 @@
 """The public call."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,10 +103,15 @@ def _read_groups(x: Any, y: Any, nan_policy: str) -> tuple[Groups, float, float]
         x, y = x[present], y[present]
     if not len(x):
         raise ValueError("x and y are empty")
-    x, y = primitives("support").sort(finite_floats(x, "x"), finite_floats(y, "y"))
-    centre = float((y / len(y)).sum())
+    support = primitives("support")
+    for values, name in ((x, "x"), (y, "y")):
+        if not math.isfinite(support.scan(values, 1)[0][2]):
+            finite_floats(values, name)  # names the fault, unless the sum only overflowed
+    x, y = support.sort(x, y)
+    ((low, high, total, _),) = support.scan(y, 1)
+    centre = total / len(y) if math.isfinite(total) else low / 2 + high / 2
     y -= centre
-    y /= (unit := float(max(y.max(), -y.min())) or 1.0)
+    y /= (unit := max(high - centre, centre - low) or 1.0)
     rows, distinct = Groups(x, np.ones(len(x)), y, np.zeros(len(x))), x[1:] != x[:-1]
     groups = rows if distinct.all() else rows.merged(np.flatnonzero(np.append(True, distinct)))
     return groups, centre, unit

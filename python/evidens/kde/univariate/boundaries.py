@@ -11,7 +11,7 @@ from ..._support.types import Floats, Numbers
 from ..shapes import Shape, times_power
 from .series import exponential, logarithm, product, quotient, taylor_shapes
 from .smooth import Estimate, Smooth
-from .sums import shape_values
+from .sums import shape_values, some
 
 #: Most widths of the bounds in one bandwidth.
 MAX_WIDTHS = 100
@@ -95,7 +95,7 @@ class Folded:
             # Where the density is small, images from further out still count beside it.
             reach = np.hypot(reach, self.smooth.h * np.sqrt(2 * np.maximum(-total, 0)))
         for _, rows, at in self._images(points, reach):
-            image = self.smooth.log(at, _some(skipped, rows), total[rows])
+            image = self.smooth.log(at, some(skipped, rows), total[rows])
             total[rows] = np.logaddexp(total[rows], image)
         return total
 
@@ -147,10 +147,10 @@ class Linear:
         smooth, shape = self.smooth, self.smooth.kernel.shape
         near, logs = self._near_a_bound(points), np.empty(len(points))
         if len(rows := np.flatnonzero(~near)):
-            logs[rows] = smooth.log(points[rows], _some(skipped, rows))
+            logs[rows] = smooth.log(points[rows], some(skipped, rows))
         if len(rows := np.flatnonzero(near)):
             (sums, first_moment), exponents = smooth.sums.scaled(
-                [shape, times_power(shape, 1)], smooth.h, points[rows], _some(skipped, rows)
+                [shape, times_power(shape, 1)], smooth.h, points[rows], some(skipped, rows)
             )
             mean = np.divide(first_moment, sums, out=np.zeros_like(sums), where=sums > 0)
             log_factor = self._log_factor(points[rows], mean[None], smooth.kernel.compact)[0]
@@ -184,10 +184,6 @@ def linear_log_factor(shape: Shape, from_low: Floats, from_high: Floats, mean: F
     log_factor = quotient(a2 - product(a1, mean), spread) - logarithm(a0)
     log_factor[0] -= 1
     return log_factor
-
-
-def _some(skipped: Numbers | None, rows: Numbers) -> Numbers | None:
-    return None if skipped is None else skipped[rows]
 
 
 @cache

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..._support.arrays import finite_floats
+from ..._support.backend import primitives
 from ..._support.types import Floats
 from ..kernels import Kernel
 from ..options import Options
 from ..sample import Sample
+from ..shapes import Shape
 from .model import Model
 from .sums import Sums
 
@@ -42,9 +44,8 @@ def leave_one_out_logs(model: Model) -> Floats:
     """Each row's log density without itself, in order of value."""
     values, weights = model.smooth.sums.sorted
     logs = model.logpdf(values, np.arange(len(values)))
-    return logs - np.log(
-        _weight_of_others(weights, len(values), model.smooth.total) / model.smooth.total
-    )
+    logs -= np.log(_weight_of_others(weights, len(values), model.smooth.total) / model.smooth.total)
+    return logs
 
 
 def refitted_logs(model: Model) -> Floats:
@@ -75,11 +76,16 @@ def _negative_log_likelihood(sums: Sums, total: float, kernel: Kernel, h: float)
 def _least_squares(sums: Sums, total: float, kernel: Kernel, h: float) -> float:
     values, weights = sums.sorted
     others = _weight_of_others(weights, len(values), total)
-    square = np.average(sums.at([kernel.shape.self_convolution], h, values)[0], weights=weights)
-    (left_out,) = sums.at([kernel.shape], h, values)
-    left_out -= kernel(0.0) * (1 if weights is None else weights)
-    if weights is not None and weights[row := weights.argmax()] > 0.9 * total:
+
+    def at_rows(shape: Shape) -> Floats:
+        return primitives("kde").sorted_sums(values, weights, shape.packed, h, values, False)[0]
+
+    square = np.average(at_rows(kernel.shape.self_convolution), weights=weights) / total
+    left_out = at_rows(kernel.shape)
+    if weights is None:
+        return float(square - 2 * (left_out.mean() - kernel(0.0)) / others) / h
+    left_out -= kernel(0.0) * weights
+    if weights[row := weights.argmax()] > 0.9 * total:
         # The rest is small beside this row's own term, so it is summed directly.
         left_out[row] = np.delete(weights * kernel((values[row] - values) / h), row).sum()
-    left_out /= others
-    return float(square / total - 2 * np.average(left_out, weights=weights)) / h
+    return float(square - 2 * np.average(left_out / others, weights=weights)) / h

@@ -21,7 +21,7 @@ from .peaks import Peaks
 from .plain import PlainCurve
 from .pointwise import Pointwise
 from .refined import widening
-from .sums import Sums
+from .sums import Sums, restored
 from .uncertainty import Band, interval_ends
 
 #: Longer requests go in blocks, which heed Ctrl-C and need little memory.
@@ -101,9 +101,8 @@ class Fit:
             return refitted_logs(model)
         if model.is_refined:
             model = model.refitted(sums, model.smooth.total, every_row=True)
-        logs, order = np.empty(self._sample.size), sums.order
-        logs[order] = leave_one_out_logs(model)
-        return logs
+        order = sums.order  # which also sorts the values
+        return restored(leave_one_out_logs(model), order)
 
     def cdf(self, x: Any) -> Any:
         if _is_number(x) and self._pointwise and self.model.is_plain:

@@ -88,7 +88,9 @@ class Model:
             logs = np.full(len(points), -np.inf)
             logs[inside] = self.logpdf(points[inside])
             return logs
-        return self.estimate.log(points, skipped) - (math.log(self.mass) + math.log(self.h))
+        logs = self.estimate.log(points, skipped)
+        logs -= math.log(self.mass) + math.log(self.h)
+        return logs
 
     @cached_property
     def edges(self) -> Floats:

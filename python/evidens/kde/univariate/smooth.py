@@ -64,8 +64,8 @@ class Smooth:
         return self.log_of(sums[0], exponents)
 
     def log_of(self, mantissas: Floats, exponents: Floats) -> Floats:
-        """The log density from what `Sums.scaled` gives."""
-        logs = np.maximum(mantissas, 0)
+        """The log density from what `Sums.scaled` gives, in place of the mantissas."""
+        logs = np.maximum(mantissas, 0, out=mantissas)
         with np.errstate(divide="ignore"):
             np.log(logs, out=logs)
         logs += exponents

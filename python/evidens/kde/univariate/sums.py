@@ -1,7 +1,7 @@
 """Sums of a shape over a sample, by whichever of the core's methods suits the request."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -108,51 +108,49 @@ class Sums:
         points: Floats,
         skipped: Numbers | None = None,
         beside: Floats | None = None,
-    ) -> tuple[Floats, Floats]:
-        """Rows of mantissas and one of exponents, within 1e-9 of the first shape's own sum.
+    ) -> tuple[list[Floats], Floats]:
+        """Mantissas for each shape and their exponents, within 1e-9 of the first shape's own sum.
 
         The first shape must be nonnegative. `skipped` gives, for each point, the index in `sorted`
-        of an observation to leave out, or -1. A sum that will be added to `beside` need only be
-        accurate next to that.
+        of an observation to leave out. A sum that will be added to `beside` need only be accurate
+        next to that.
         """
-        points, order = in_order(points)
-        if skipped is not None and order is not None:
-            skipped = skipped[order]
-        sums = np.zeros((len(shapes) + 1, len(points)))
-        doubtful: Any = slice(None)
+        exponents = np.zeros(len(points))
         if len(points) > FEW_POINTS:
-            needed = SAFE_RATIO * self._sweep(shapes, h, points, skipped, sums)
-            if beside is not None:
-                needed -= beside if order is None else beside[order]
-            (doubtful,) = np.nonzero(sums[0] < needed)
-        if len(rest := points[doubtful]):
-            for row, shape in zip(sums, shapes, strict=False):
-                row[doubtful], sums[-1, doubtful] = self.tree().sums(
-                    shape.packed, h, rest, None if skipped is None else skipped[doubtful]
-                )
-        sums = restored(sums, order)
-        return sums[:-1], sums[-1]
+            sums, doubtful = self._sweep(shapes, h, points, skipped, beside)
+        else:
+            sums, doubtful = [np.empty(len(points)) for _ in shapes], np.arange(len(points))
+        for row, shape in zip(sums, shapes, strict=True) if len(doubtful) else ():
+            row[doubtful], exponents[doubtful] = self.tree().sums(
+                shape.packed, h, points[doubtful], some(skipped, doubtful)
+            )
+        return sums, exponents
 
     def _sweep(
-        self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Any, sums: Floats
-    ) -> Floats:
-        """Fill `sums` in O(n + m), and return bounds on the errors of the first row."""
+        self, shapes: Sequence[Shape], h: float, points: Floats, skipped: Any, beside: Any
+    ) -> tuple[list[Floats], Numbers]:
+        """The sums in O(n + m), and the points where rounding may matter."""
         values, weights = self.sorted
-        if skipped is not None:
-            own_u = (points - values[skipped]) / h
-            own_weight = np.where(skipped < 0, 0.0, 1.0 if weights is None else weights[skipped])
-            own_u = own_u if own_u.any() else own_u[:1]
-        for index, shape in enumerate(shapes):
-            sums[index], bounds = primitives("kde").sorted_sums(
-                values, weights, shape.packed, h, points, index == 0
-            )
-            if index == 0:
-                errors = bounds
-            if skipped is not None:
-                sums[index] -= own_weight * shape_values(shape, own_u)
+        if points is values:  # each row leaves out itself, if anything
+            order, own_u, own_weights = None, np.zeros(1), weights
+        else:
+            points, order = in_order(points)
+            if (skipped := some(skipped, order)) is not None:
+                own_u, own_weights = (points - values[skipped]) / h, some(weights, skipped)
+        sweep = partial(primitives("kde").sorted_sums, values, weights)
+        first, needed = sweep(shapes[0].packed, h, points, True)
+        sums = [first, *(sweep(shape.packed, h, points, False)[0] for shape in shapes[1:])]
+        for row, shape in zip(sums, shapes, strict=True) if skipped is not None else ():
+            row -= shape_values(shape, own_u) * (1 if own_weights is None else own_weights)
+        needed *= SAFE_RATIO
         if not len(shapes[0].packed.breaks):  # a Gaussian sweep stops at the shape's reach
-            errors += 1e-16 * (len(values) if weights is None else weights.sum())
-        return errors
+            needed += SAFE_RATIO * 1e-16 * (len(values) if weights is None else weights.sum())
+        if beside is not None:
+            needed -= some(beside, order)
+        (doubtful,) = (first < needed).nonzero()
+        return [restored(row, order) for row in sums], doubtful if order is None else order[
+            doubtful
+        ]
 
     def tree(self) -> Any:
         """The tree of the backend in use."""
@@ -173,11 +171,16 @@ def in_order(points: Floats) -> tuple[Floats, Numbers | None]:
     return primitives("support").sort_with_order(points)
 
 
-def restored(rows: Floats, order: Numbers | None) -> Floats:
+def restored(results: Floats, order: Numbers | None) -> Floats:
     """One or more rows of results, back in the order that the points had."""
     if order is None:
-        return rows
-    result = np.empty_like(rows)
-    for to, row in zip(np.atleast_2d(result), np.atleast_2d(rows), strict=True):
-        to[order] = row
-    return result
+        return results
+    if results.ndim == 1:
+        return primitives("support").unsort(results, order)
+    rows = [restored(row, order) for row in results]
+    return np.array(rows) if len(rows) > 1 else rows[0][None]
+
+
+def some(array: Any, rows: Numbers | None) -> Any:
+    """These rows of an array, where either may be None."""
+    return array if array is None or rows is None else array[rows]
