@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 import evidens as ev
 from evidens.evidence import missed_modes, pilot, run
-from evidens.evidence.averages import pareto_k
+from evidens.evidence.averages import WeightTally, log_average, pareto_k
 from evidens.models import BetaBinomial, Coalescent, LinearInverse, NormalMean, UniformPareto
 from evidens.sampling import modes
 from evidens.sampling.mixture import Mixture
@@ -268,6 +268,15 @@ def test_thinning_bounds_memory_and_keeps_the_posterior(monkeypatch):
 def test_pareto_k_recovers_a_tail_shape(shape, rng):
     weights = stats.genpareto(shape).rvs(200_000, random_state=rng)
     assert pareto_k(np.log(weights)) == pytest.approx(shape, abs=4 * (1 + abs(shape)) / 1340**0.5)
+
+
+def test_a_tally_equals_the_sums_over_all_weights(rng):
+    log_weights = np.r_[np.full(100, -np.inf), 2 * rng.standard_normal(20_000) - 1e4]
+    tally = WeightTally(log_weights.size)
+    for batch in np.split(log_weights, 201):
+        tally.add(batch)
+    assert (tally.log_mean, tally.noise) == pytest.approx(log_average(log_weights), rel=1e-12)
+    assert tally.tail_shape() == pareto_k(log_weights)
 
 
 def test_a_fit_survives_pickling_and_saving(tmp_path):

@@ -22,13 +22,61 @@ def log_average(log_weights: Floats) -> tuple[float, float]:
     return value, float(weights.std(ddof=1) / weights.mean() / math.sqrt(weights.size))
 
 
-def pareto_k(log_weights: Floats) -> float:
+class WeightTally:
+    """Running sums of up to `most` independent weights, and the heaviest of them."""
+
+    def __init__(self, most: int) -> None:
+        self.size, self.largest = 0, -math.inf
+        #: The sums of the weights and of their squares, in units of the largest.
+        self._sum = self._squares = 0.0
+        self._kept, self._heaviest = _tail_count(most) + 1, np.empty(0)
+
+    def add(self, log_weights: Floats) -> None:
+        self.size += log_weights.size
+        if (largest := max(self.largest, float(log_weights.max()))) > -math.inf:
+            shrink, weights = math.exp(self.largest - largest), np.exp(log_weights - largest)
+            self._sum = self._sum * shrink + float(weights.sum())
+            self._squares = self._squares * shrink**2 + float(weights @ weights)
+        self.largest, self._heaviest = largest, np.concatenate([self._heaviest, log_weights])
+        if self._heaviest.size > 4 * self._kept:
+            self._heaviest = np.partition(self._heaviest, -self._kept)[-self._kept :]
+
+    @property
+    def log_mean(self) -> float:
+        return self.largest + math.log(self._sum / self.size) if self._sum else -math.inf
+
+    @property
+    def effective_size(self) -> float:
+        """Kish's."""
+        return self._sum**2 / self._squares if self._sum else 0.0
+
+    @property
+    def noise(self) -> float:
+        """The standard error of `log_mean`."""
+        spread = max(self.size / self.effective_size - 1, 0) if self._sum else math.inf
+        return math.sqrt(spread / (self.size - 1))
+
+    @property
+    def largest_share(self) -> float:
+        return 1 / max(self._sum, 1)
+
+    def tail_shape(self) -> float:
+        """`pareto_k` of all the weights."""
+        count = min(_tail_count(self.size), self._kept - 1)
+        return pareto_k(self._heaviest, count) if self._sum else math.inf
+
+
+def _tail_count(size: int) -> int:
+    return math.ceil(min(size / 5, 3 * math.sqrt(size)))
+
+
+def pareto_k(log_weights: Floats, count: int | None = None) -> float:
     """Shape of a generalised Pareto fit to the largest weights. Past 0.7 their mean is unreliable.
 
-    Zhang and Stephens' estimate on the 3 sqrt(n) largest, as in Pareto-smoothed importance
-    sampling. It is -inf if those are mostly equal, and +inf if they are mostly negligible.
+    Zhang and Stephens' estimate on the `count` largest: by default 3 sqrt(n), as in Pareto-smoothed
+    importance sampling. It is -inf if those are mostly equal, and +inf if mostly negligible.
     """
-    count = math.ceil(min(log_weights.size / 5, 3 * math.sqrt(log_weights.size)))
+    count = count or _tail_count(log_weights.size)
     tail = relative_weights(np.sort(np.partition(log_weights, -count - 1)[-count - 1 :]))
     excess = tail[1:] - tail[0]
     quartile = excess[int(count / 4 + 0.5) - 1]

@@ -30,7 +30,6 @@ from .result import Evidence
 from .run import Estimate, Run
 from .tempering import Path
 
-#: A log weight is kept for every call, so this bounds memory at a few gigabytes.
 MAX_CALLS = 500_000_000
 #: Particles in a pilot that fits no reference, and has only temperatures and steps to choose.
 _SCHEDULING_PARTICLES = 256

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._support.log_weights import kish_size, relative_weights
 from .._support.types import Floats
 from ..sampling.fitting import fit_mixture
 from ..sampling.mixture import Mixture, log_prior
-from .averages import log_average, pareto_k
+from .averages import WeightTally
 from .cover import fit_covering
 from .pilot import Pilot
 from .run import BATCH, Estimate, Run, WeightedDraws, no_support_error
@@ -40,27 +39,21 @@ class _Sampler:
 
     def __init__(self, run: Run, proposal: Mixture, count: int = 0) -> None:
         self.run, self.proposal = run, proposal
-        self.draws, self.log_weights = WeightedDraws(run), np.empty(0)
+        self.draws, self.tally = WeightedDraws(run), WeightTally(run.max_calls)
         #: Share of the evidence that other checks suggest the draws have missed.
         self.unseen = 0.0
         self.extend(max(count, BATCH if run.target.dim <= 100 else 2048))
 
     def extend(self, count: int) -> None:
-        run, parts = self.run, [self.log_weights]
-        count = max(min(count, run.calls_left), 64)
-        batch = min(run.largest_batch, BATCH)
+        run, tally = self.run, self.tally
+        count, batch = max(min(count, run.calls_left), 64), min(run.largest_batch, BATCH)
         for start in range(0, count, batch):
             white = self.proposal.sample(min(count - start, batch), run.rng)
-            parts.append(self.weigh(Particles(white, run.log_likelihood(white))))
-            self.draws.add(white, parts[-1])
-        self.log_weights = np.concatenate(parts)
-        self.size = self.log_weights.size
-        self.value, self._noise = log_average(self.log_weights)
-        self.effective_size, self.tail_shape, self.largest_share = 0.0, math.inf, 1.0
-        if self.value > -math.inf:
-            weights = relative_weights(self.log_weights)
-            self.effective_size, self.largest_share = kish_size(weights), 1 / float(weights.sum())
-            self.tail_shape = pareto_k(self.log_weights)
+            log_weights = self.weigh(Particles(white, run.log_likelihood(white)))
+            self.draws.add(white, log_weights)
+            tally.add(log_weights)
+        self.size, self.value, self.tail_shape = tally.size, tally.log_mean, tally.tail_shape()
+        self.effective_size, self.largest_share = tally.effective_size, tally.largest_share
 
     def weigh(self, points: Particles) -> Floats:
         if not self.proposal.shapes:
@@ -75,7 +68,7 @@ class _Sampler:
     def error(self) -> float:
         """The standard error, widened by the worth of a Pareto tail past the heaviest draw."""
         shape = min(max(self.tail_shape, 0), 0.75)
-        return math.hypot(self._noise, self.largest_share * shape / (1 - shape), self.unseen)
+        return math.hypot(self.tally.noise, self.largest_share * shape / (1 - shape), self.unseen)
 
     def shortfall(self) -> float:
         """How many times more draws the target needs; at most 1 once it is met."""
@@ -142,7 +135,7 @@ def sample_fitted(
     climb = sampler.unseen
     while sampler.efficiency >= least_efficiency:
         if pilot:
-            heavier = sampler.weigh(pilot.particles) > sampler.log_weights.max()
+            heavier = sampler.weigh(pilot.particles) > sampler.tally.largest
             sampler.unseen = max(climb, float(heavier.mean()))
         if run.calls_left <= 0 or (sampler.shortfall() <= 1 and not sampler.doubt()):
             return sampler.estimate("importance"), sampler.outliers()
