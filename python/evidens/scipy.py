@@ -119,11 +119,12 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         return self.kde.probability(low, high).reshape(())[()]
 
     def integrate_box(
-        self, low_bounds: Any, high_bounds: Any, maxpts: int | None = None, **options: Any
+        self, low_bounds: Any, high_bounds: Any, maxpts: int | None = None, *, rng: Any = None
     ) -> float:
         """The probability of a box: exact in one or two dimensions, else SciPy's estimate."""
         if self.d > 2:
-            return super().integrate_box(low_bounds, high_bounds, maxpts, **options)
+            seeding = {} if rng is None else {"rng": rng}  # which older SciPy does not take
+            return super().integrate_box(low_bounds, high_bounds, maxpts, **seeding)
         low, high = (
             np.broadcast_to(as_floats(bounds, name), self.d)
             for bounds, name in ((low_bounds, "low_bounds"), (high_bounds, "high_bounds"))

@@ -40,6 +40,8 @@ def test_integrals_draws_and_marginals(rng, d):
     normal = np.full(d, 5), np.eye(d)
     assert_allclose(ours.integrate_gaussian(*normal), theirs.integrate_gaussian(*normal))
     assert_allclose(ours.resample(7, seed=3), theirs.resample(7, seed=3))
+    box = np.full(d, 4), np.full(d, 6)
+    assert_allclose(ours.integrate_box(*box, 500), theirs.integrate_box(*box, 500), atol=1e-3)
     first, second = ours.marginal(-1), theirs.marginal(-1)
     assert type(first) is gaussian_kde
     assert_allclose(first([4, 5, 6]), second([4, 5, 6]))
