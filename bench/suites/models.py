@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import signal, stats
+from scipy import optimize, signal, stats
 
 import evidens as ev
 
+from .. import sweep
 from ..harness import Row, race
 
 
@@ -44,22 +45,57 @@ def coalescent_draws() -> Iterator[Row]:
         yield race(work, ours, {"vectorised NumPy": theirs}, target=10, note=note)
 
 
-def coalescent_likelihood() -> Row:
-    thetas = np.linspace(800, 2000, 5)
+def convolved(sample_size, sites, theta):
+    """The log likelihood as a convolution of geometric counts."""
+    pmf = np.eye(1, sites + 1)[0]
+    for j in range(1, sample_size):
+        pmf = signal.lfilter([j / (j + theta)], [1, -theta / (j + theta)], pmf)
+    return np.log(pmf[-1])
 
-    def convolve():
-        values = []
-        for theta in thetas:
-            pmf = np.eye(1, 10_001)[0]
-            for j in range(1, 1000):
-                pmf = signal.lfilter([j / (j + theta)], [1, -theta / (j + theta)], pmf)
-            values.append(np.log(pmf[-1]))
-        return values
 
-    ours = partial(ev.models.Coalescent(1000).log_likelihood, thetas, 10_000)
-    np.testing.assert_allclose(ours(), convolve(), atol=1e-9)
-    work = "Coalescent likelihood, 1,000 sequences, 10,000 sites, 5 points"
-    return race(work, ours, {"SciPy convolution": convolve})
+def coalescent_likelihood(sample_size, sites) -> Row:
+    model = ev.models.Coalescent(sample_size)
+    thetas = model.watterson(sites) * np.linspace(0.6, 1.5, 5)
+    ours = partial(model.log_likelihood, thetas, sites)
+
+    def theirs():
+        return [convolved(sample_size, sites, theta) for theta in thetas]
+
+    np.testing.assert_allclose(ours(), theirs(), atol=1e-9)
+    work = f"Coalescent likelihood, {sample_size:,} sequences, {sites:,} sites, 5 points"
+    return race(work, ours, {"SciPy convolution": theirs})
+
+
+def coalescent_maximum(sample_size, sites) -> Row:
+    model = ev.models.Coalescent(sample_size)
+    ours, guess = partial(model.maximum_likelihood, sites), model.watterson(sites)
+
+    def theirs():
+        return optimize.minimize_scalar(
+            lambda theta: -convolved(sample_size, sites, theta), bounds=(guess / 2, 2 * guess)
+        ).x
+
+    np.testing.assert_allclose(ours(), theirs(), rtol=1e-4)
+    work = f"Coalescent maximum likelihood, {sample_size:,} sequences, {sites:,} sites"
+    return race(work, ours, {"SciPy convolution": theirs})
+
+
+def coalescent_sweeps() -> Iterator[Row]:
+    model, prior = ev.models.Coalescent(25), stats.uniform(0, 20)
+
+    def draw(count):
+        return lambda: model.sample_posterior(14, prior, count, rng=0).theta
+
+    def rebuild(method, count):
+        fit = model.sample_posterior(14, prior, count, rng=0)
+        return lambda: fit.likelihood_curve(np.linspace(2, 8, 20), method).log_likelihood
+
+    calls = {
+        f"Coalescent curve by {way}": partial(rebuild, way) for way in ("importance", "density")
+    }
+    calls["Coalescent draws"] = draw
+    yield sweep.worst(sweep.growth(name, call, range(3, 6)) for name, call in calls.items())
+    yield sweep.two_threads("Coalescent, 100,000 draws", draw(100_000))
 
 
 def regression_scores() -> Row:
@@ -87,5 +123,7 @@ def regression_scores() -> Row:
 
 def rows() -> Iterator[Row]:
     yield from coalescent_draws()
-    yield coalescent_likelihood()
+    yield sweep.worst(coalescent_likelihood(*case) for case in ((10, 5), (60, 30), (1000, 10_000)))
+    yield sweep.worst(coalescent_maximum(*case) for case in ((10, 5), (60, 30), (300, 1000)))
+    yield from coalescent_sweeps()
     yield regression_scores()

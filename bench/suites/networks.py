@@ -13,10 +13,12 @@ from causallearn.search.ScoreBased.ExactSearch import bic_exact_search
 
 import evidens as ev
 
+from .. import sweep
 from ..harness import Row, best_time, race
-from ..network_data import discrete_network, gaussian_network
+from ..network_data import discrete_network, gaussian_network, separate_blocks
 
 ROWS = 5000
+NETWORKS = {"gaussian": gaussian_network, "discrete": discrete_network}
 PEAK_MEMORY = """
 import evidens as ev
 from bench.network_data import {kind}_network as draw
@@ -119,15 +121,51 @@ def score_row(kind, rows):
     return race(f"One score, {kind}, 20 nodes, {rows:,} rows", ours, {"PyBNesian": theirs})
 
 
+def sampled_edges_row(kind, rows):
+    """Sixty columns whose exact edge probabilities are known."""
+    table, apart, exact = separate_blocks(NETWORKS[kind], 12, rows, range(5))
+    found, seconds = timed(partial(ev.networks.edge_probabilities, table, forbidden=apart, rng=0))
+    assert found.converged
+    work = f"Sampled edge probabilities, {kind}, 60 nodes: largest error"
+    error = np.abs(found.matrix - exact).max()
+    return Row(work, error, "4 standard errors", 0.08, "", target=1, note=f"took {seconds:.1f} s")
+
+
+def sweeps(kind):
+    frame, parents = draw(kind, 20, 300_000)
+
+    def greedy(table):
+        return ev.networks.search(table, method="greedy", rng=0).log_score
+
+    def score(table):
+        return ev.networks.score(table, parents)
+
+    def on_rows(call, count):
+        return partial(call, frame[:count])
+
+    calls = {f"Greedy search, {kind}": greedy, f"One score, {kind}": score}
+    yield sweep.worst(
+        sweep.growth(name, partial(on_rows, call), range(2, 6)) for name, call in calls.items()
+    )
+    yield sweep.memory_growth(f"One score, {kind}", partial(on_rows, score), 5)
+    yield sweep.two_threads(f"Greedy search, {kind}, 300,000 rows", on_rows(greedy, None))
+    small = frame.iloc[:1000, :16]
+    yield sweep.two_threads(
+        f"Exact edge probabilities, {kind}, 16 nodes",
+        lambda: ev.networks.edge_probabilities(small).matrix,
+    )
+
+
 def rows():
-    for kind in ("gaussian", "discrete"):
+    for kind in NETWORKS:
         for nodes in (7, 20, 100):
             yield from greedy_rows(kind, nodes)
         yield from greedy_rows(kind, 20, 300_000)
-        for count in (100, ROWS, 500_000):
-            yield score_row(kind, count)
+        yield sweep.worst(score_row(kind, count) for count in (100, ROWS, 500_000))
         if os.path.exists("/proc/self/status"):
             yield memory_row(kind)
+        yield sampled_edges_row(kind, 1000)
+        yield from sweeps(kind)
     yield exact_row()
     yield pgmpy_row("gaussian", 20)
     yield pgmpy_row("discrete", 20)

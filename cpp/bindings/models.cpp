@@ -1,6 +1,7 @@
 #include "bindings/common.hpp"
 #include "models/coalescent.hpp"
-#include "models/innovations.hpp"
+#include "models/conjugate.hpp"
+#include "models/least_squares.hpp"
 
 namespace evidens::bindings::models_module {
 namespace {
@@ -40,6 +41,55 @@ py::tuple innovations(const Doubles& rows) {
   return py::make_tuple(stds, errors);
 }
 
+Doubles triangle(const py::array_t<double>& design, const Doubles& response, bool unit_prior) {
+  constexpr py::ssize_t kSize = sizeof(double);
+  require(design.ndim() == 2 && design.shape(0) == response.size(), "one response for each row");
+  require(design.strides(0) % kSize == 0 && design.strides(1) % kSize == 0, "unaligned design");
+  const auto width = static_cast<std::size_t>(design.shape(1) + 1);
+  const models::Rows rows{design.data(),
+                          response.data(),
+                          design.strides(0) / kSize,
+                          design.strides(1) / kSize,
+                          view(response).size(),
+                          width};
+  Doubles factor({width, width});
+  const auto out = mutable_view(factor);
+  without_gil([&] { models::triangulate(rows, unit_prior, out); });
+  return factor;
+}
+
+/// One number of trials serves every batch.
+models::Batches batches(const py::array& hits, const py::array& trials, bool ordered) {
+  models::Batches both{column(hits), column(trials), ordered};
+  if (both.trials.size == 1) both.trials.stride = 0, both.trials.size = both.hits.size;
+  require(both.trials.size == both.hits.size, "one number of trials for each batch");
+  return both;
+}
+
+double beta_binomial_evidence(const py::array& hits, const py::array& trials, bool ordered,
+                              double total_hits, double total_misses, double a, double b) {
+  const models::Batches data = batches(hits, trials, ordered);
+  return without_gil(
+      [&] { return models::beta_binomial_evidence(data, {total_hits, total_misses}, {a, b}); });
+}
+
+Doubles beta_binomial_scores(const py::array& hits, const py::array& trials, bool ordered, double a,
+                             double b) {
+  const models::Batches data = batches(hits, trials, ordered);
+  Doubles scores(hits.size());
+  without_gil(
+      [&, out = scores.mutable_data()] { models::beta_binomial_scores(data, {a, b}, out); });
+  return scores;
+}
+
+template <auto fill, class... Parameters>
+Doubles scores_of(const py::array& array, Parameters... parameters) {
+  const Column values = column(array);
+  Doubles scores(array.size());
+  without_gil([&, out = scores.mutable_data()] { fill(values, parameters..., out); });
+  return scores;
+}
+
 const Submodule submodule("models", [](py::module_& module) {
   module.def("accept_proposals", accept_proposals, "thetas"_a, "sample_size"_a, "sites"_a,
              "seed"_a);
@@ -47,6 +97,11 @@ const Submodule submodule("models", [](py::module_& module) {
              "count"_a, "sample_size"_a, "sites"_a, "seed"_a);
   module.def("epoch_times", epoch_times, "half_lengths"_a, "sample_size"_a, "seed"_a);
   module.def("innovations", innovations, "rows"_a);
+  module.def("triangle", triangle);
+  module.def("beta_binomial_evidence", beta_binomial_evidence);
+  module.def("beta_binomial_scores", beta_binomial_scores);
+  module.def("normal_mean_scores", scores_of<models::normal_mean_scores, double, double, double>);
+  module.def("uniform_pareto_scores", scores_of<models::uniform_pareto_scores, double, double>);
 });
 
 }  // namespace

@@ -41,34 +41,26 @@ Columns gaussian(const Doubles& matrix, double shift, const Doubles& constant,
           static_cast<std::size_t>(nodes)};
 }
 
-Columns discrete(const Array<std::uint16_t>& codes, const std::vector<std::size_t>& levels,
+Columns discrete(const std::vector<py::array>& arrays, const std::vector<std::size_t>& levels,
                  double imaginary_size) {
-  require(codes.ndim() == 2 && codes.size() > 0 && codes.shape(1) < INT32_MAX &&
-              std::cmp_equal(codes.shape(0), levels.size()),
-          "expected a row of codes for each column");
-  const auto rows = static_cast<std::size_t>(codes.shape(1));
-  DiscreteTerms terms{copy(codes), levels, rows, imaginary_size};
-  for (std::size_t column = 0; column < levels.size(); ++column) {
-    std::uint16_t highest = 0;
-    for (const auto code : std::span(&terms.codes[column * rows], rows)) {
-      highest = std::max(highest, code);
-    }
-    require(highest < levels[column] && levels[column] <= 65536, "a code is out of range");
+  require(!arrays.empty() && arrays.size() == levels.size(), "expected codes for each column");
+  const py::ssize_t rows = arrays[0].size();
+  std::vector<Codes> columns;
+  for (const py::array& codes : arrays) {
+    require(codes.dtype().kind() == 'i' && (codes.flags() & py::array::c_style) &&
+                codes.size() == rows && rows > 0 && rows < INT32_MAX,
+            "expected contiguous integer codes, as many in each column");
+    columns.push_back({codes.data(), static_cast<std::size_t>(codes.itemsize())});
   }
-  return {discrete_likelihood(std::move(terms)), levels.size()};
+  for (const std::size_t count : levels) require(count - 1 < 65536, "levels are out of range");
+  DiscreteTerms terms{nullptr, levels, static_cast<std::size_t>(rows), imaginary_size};
+  return {without_gil([&] { return discrete_likelihood(columns, std::move(terms)); }),
+          levels.size()};
 }
 
-std::vector<double> family_scores(const Columns& columns, const Graph& graph) {
+std::vector<double> score_families(const Columns& columns, const Graph& graph) {
   require_graph(graph, columns.nodes);
-  return without_gil([&] {
-    const auto likelihood = columns.likelihood->clone(Likelihood::Use::once);
-    std::vector<double> scores;
-    for (std::size_t node = 0; node < graph.size(); ++node) {
-      checkpoint();
-      scores.push_back(likelihood->family(node, graph[node]));
-    }
-    return scores;
-  });
+  return without_gil([&] { return family_scores(*columns.likelihood, graph); });
 }
 
 Model model(const Columns& columns, const Doubles& edge_prior, const Doubles& size_prior,
@@ -111,7 +103,7 @@ const Submodule submodule("networks", [](py::module_& module) {
   py::class_<Model>(module, "Model").def(py::init(&model));
   module.def("gaussian", gaussian);
   module.def("discrete", discrete);
-  module.def("family_scores", family_scores);
+  module.def("family_scores", score_families);
   module.def("exact_search", run_exact<exact_search>);
   module.def("exact_edge_probabilities", run_exact<exact_edge_probabilities>);
   module.def("local_search", search_locally);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "models/kernels.hpp"
 #include "support/random.hpp"
 #include "support/threads.hpp"
 
@@ -33,7 +34,7 @@ class RejectionTest {
   }
 
   /// Appends the accepted ones among at most kBlock proposals.
-  void run(std::span<const double> proposals, RandomStream& random, Accepted& accepted) const {
+  void run(std::span<const double> proposals, RandomStream random, Accepted& accepted) const {
     double thetas[kBlock], lengths[kBlock], chances[kBlock];
     std::uint64_t words[kBlock];
     std::size_t count = 0;
@@ -82,7 +83,10 @@ void draw_rows(std::span<const double> half_lengths, std::span<const double> gap
                RandomStream random, std::vector<double>& sums, double* times) {
   const std::size_t epochs = gap_to_time.size(), count = half_lengths.size() * epochs;
   sums.resize(count);
-  for (std::size_t i = 0; i < count; ++i) times[i] = random.uniform();
+  double growths[kTimesPerTask];
+  std::ranges::copy(half_lengths, growths);
+  EVIDENS_DISPATCH(take_expm1)(growths, half_lengths.size());
+  EVIDENS_DISPATCH(draw_uniforms)(times, count, random.bits());
   EVIDENS_DISPATCH(negate_logs)(times, count);
   for (std::size_t row = 0; row < half_lengths.size(); ++row) {
     double* before = &sums[row * epochs];
@@ -91,9 +95,7 @@ void draw_rows(std::span<const double> half_lengths, std::span<const double> gap
       before[j] = total;
       total += times[row * epochs + j];
     }
-    // exp is several times faster than expm1, and loses nothing unless the length is small.
-    const double length = half_lengths[row];
-    const double start = total / (length > 0.5 ? std::exp(length) - 1 : std::expm1(length));
+    const double start = total / growths[row];
     for (std::size_t j = 0; j < epochs; ++j) before[j] += start;
   }
   EVIDENS_DISPATCH(log1p_ratios)(times, sums.data(), count);
@@ -114,11 +116,16 @@ Accepted accept_from(std::size_t count, const RejectionTest& test, std::uint64_t
     double room[RejectionTest::kBlock];
     const std::size_t end = std::min(count, (task + 1) * kProposalsPerTask);
     for (std::size_t first = task * kProposalsPerTask; first < end; first += test.kBlock) {
-      test.run(block(first, std::min(test.kBlock, end - first), random, room), random, part);
+      const auto proposals = block(first, std::min(test.kBlock, end - first), random, room);
+      test.run(proposals, RandomStream(random.bits()), part);
     }
     parts[task] = std::move(part);
   });
+  std::size_t total = 0;
+  for (const Accepted& part : parts) total += part.thetas.size();
   Accepted all;
+  all.thetas.reserve(total);
+  all.half_lengths.reserve(total);
   for (const auto& [kept, lengths] : parts) {
     all.thetas.insert(all.thetas.end(), kept.begin(), kept.end());
     all.half_lengths.insert(all.half_lengths.end(), lengths.begin(), lengths.end());
@@ -139,7 +146,7 @@ Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_siz
 Accepted accept_from_prior(SimplePrior prior, std::size_t count, std::size_t sample_size,
                            double sites, std::uint64_t seed) {
   const auto drawn = [=](std::size_t, std::size_t size, RandomStream& random, double* room) {
-    for (std::size_t i = 0; i < size; ++i) room[i] = random.uniform();
+    EVIDENS_DISPATCH(draw_uniforms)(room, size, random.bits());
     if (prior.exponential) EVIDENS_DISPATCH(negate_logs)(room, size);
     for (std::size_t i = 0; i < size; ++i) room[i] = prior.start + prior.scale * room[i];
     return std::span<const double>(room, size);

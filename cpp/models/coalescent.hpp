@@ -5,8 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "support/isa.hpp"
-
 // Half the total branch length of a Kingman genealogy of n lineages is a sum of exponentials with
 // rates 1 .. n - 1, so it is distributed as the largest of n - 1 unit exponentials. The number of
 // segregating sites depends on nothing else. A proposal therefore costs O(1), and the epoch times
@@ -37,21 +35,5 @@ Accepted accept_from_prior(SimplePrior prior, std::size_t count, std::size_t sam
 /// Fills one row of `times` for each half length: the times spent with 2 .. sample_size lineages.
 void draw_epoch_times(std::span<const double> half_lengths, std::size_t sample_size,
                       std::uint64_t seed, std::span<double> times);
-
-/// Replaces levels in (0, 1) by those quantiles of the distribution function (1 - e^-x)^epochs.
-template <Isa>
-void half_length_quantiles(double* values, std::size_t count, double epochs);
-
-/// Replaces each mean by Poisson(sites; mean) / Poisson(sites; sites).
-template <Isa>
-void poisson_over_peak(double* values, std::size_t count, double sites);
-
-/// values[i] = -log(values[i]), for values in (0, 1).
-template <Isa>
-void negate_logs(double* values, std::size_t count);
-
-/// values[i] = log(1 + values[i] / divisors[i]).
-template <Isa>
-void log1p_ratios(double* values, const double* divisors, std::size_t count);
 
 }  // namespace evidens::models

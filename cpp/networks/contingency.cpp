@@ -3,28 +3,22 @@
 #include <algorithm>
 #include <limits>
 
+#include "models/stirling.hpp"
 #include "networks/kernels.hpp"
 #include "support/interrupt.hpp"
 
 namespace evidens::networks {
 namespace {
 
+using models::log_gamma;
+
 constexpr std::size_t kRememberedCounts = 8192;
 constexpr std::size_t kRememberedMasses = 512;
 
-/// Stirling's series, to 1e-15 of the larger of 1 and the result. std::lgamma writes a global.
-double log_gamma(double x) {
-  double product = 1;
-  for (; x < 16; x += 1) product *= x;
-  const double s = 1 / (x * x);
-  const double series = 1. / 12 - s * (1. / 360 - s * (1. / 1260 - s * (1. / 1680 - s / 1188)));
-  return (x - 0.5) * std::log(x) - x + 0.91893853320467274 + series / x - std::log(product);
-}
-
 }  // namespace
 
-void Cells::reset() {
-  std::fill(of_row.begin(), of_row.end(), 0);
+void Cells::reset(std::size_t rows) {
+  of_row.assign(rows, 0);
   count = 1;
   log_combinations = 0;
 }

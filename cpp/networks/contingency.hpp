@@ -11,7 +11,7 @@ namespace evidens::networks {
 struct Cells {
   /// The table of no columns: one cell.
   explicit Cells(std::size_t rows) : of_row(rows) {}
-  void reset();
+  void reset(std::size_t rows);
 
   std::vector<std::uint32_t> of_row;
   std::size_t count = 1;

@@ -31,13 +31,13 @@ class Discrete final : public Likelihood {
         nodes_(data_->levels.size()),
         indexed_(reused && data_->affordable()),
         counter_(*data_),
-        contingency_(*data_),
-        cells_(data_->rows),
-        refined_(data_->rows) {}
+        contingency_(*data_) {}
 
   std::unique_ptr<Likelihood> clone(Use use) const override {
     return std::make_unique<Discrete>(data_, use == Use::often);
   }
+
+  double nanoseconds() const override { return 1.0 * data_->rows; }
 
   /// Wherever the counts come from, they are scored alike, so that no search depends on a cache.
   double family(std::size_t node, const Parents& parents) override {
@@ -61,6 +61,7 @@ class Discrete final : public Likelihood {
       return;
     }
     cross(parents);
+    refined_.of_row.resize(data_->rows);
     for (std::size_t column = 0; column < nodes_; ++column) {
       checkpoint();
       contingency_.cross(cells_, column, refined_);
@@ -84,7 +85,7 @@ class Discrete final : public Likelihood {
 
  private:
   void cross(const Parents& parents) {
-    cells_.reset();
+    cells_.reset(data_->rows);
     for (const std::size_t parent : parents) contingency_.cross(cells_, parent, cells_);
   }
 
@@ -121,14 +122,36 @@ class Discrete final : public Likelihood {
   bool indexed_;
   Counter counter_;
   Contingency contingency_;
-  Cells cells_, refined_;
+  Cells cells_{0}, refined_{0};  ///< empty until needed
   std::vector<std::uint32_t> counts_;
   std::unordered_map<std::uint64_t, std::vector<double>> weights_;
 };
 
+template <class Code>
+void copy_codes(const Codes& column, std::size_t begin, std::size_t end, std::size_t levels,
+                std::uint16_t* to) {
+  const auto* from = static_cast<const Code*>(column.data);
+  const auto last = static_cast<std::uint16_t>(levels - 1);
+  for (std::size_t i = begin; i < end; ++i) to[i] = std::min<std::uint16_t>(from[i], last);
+}
+
 }  // namespace
 
-std::unique_ptr<Likelihood> discrete_likelihood(DiscreteTerms terms) {
+std::unique_ptr<Likelihood> discrete_likelihood(const std::vector<Codes>& columns,
+                                                DiscreteTerms terms) {
+  const std::size_t rows = terms.rows, step = 1 << 20, runs = (rows + step - 1) / step;
+  terms.codes.reset(new std::uint16_t[columns.size() * rows]);
+  const int threads = threads_for(0.3 * columns.size() * rows);
+  parallel_for(columns.size() * runs, threads, [&](std::size_t task, int) {
+    const std::size_t column = task / runs, begin = task % runs * step;
+    const std::size_t bytes = columns[column].bytes_each;
+    const auto copy = bytes == 1   ? copy_codes<std::uint8_t>
+                      : bytes == 2 ? copy_codes<std::uint16_t>
+                      : bytes == 4 ? copy_codes<std::uint32_t>
+                                   : copy_codes<std::uint64_t>;
+    copy(columns[column], begin, std::min(rows, begin + step), terms.levels[column],
+         &terms.codes[column * rows]);
+  });
   return std::make_unique<Discrete>(std::make_shared<Indicators>(std::move(terms)), false);
 }
 

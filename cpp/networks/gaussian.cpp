@@ -98,6 +98,8 @@ class Gaussian final : public Likelihood {
     return std::make_unique<Gaussian>(terms_);
   }
 
+  double nanoseconds() const override { return 100; }
+
   /// Factorises the family's own block, with the node last: O(parents^3).
   double family(std::size_t node, const Parents& parents) override {
     const std::size_t size = parents.size(), width = size + 1;

@@ -48,12 +48,14 @@ const std::uint8_t* Indicators::bytes() {
 const std::uint64_t* Indicators::bits() {
   const std::lock_guard lock(mutex_);
   if (bits_) return bits_.get();
-  auto words = std::make_unique<std::uint64_t[]>(blocks * first.back() * kBlockWords);
-  parallel_for(blocks, threads_for(0.5 * codes.size()), [&](std::size_t block, int) {
+  const std::size_t block_size = first.back() * kBlockWords;
+  std::unique_ptr<std::uint64_t[]> words(new std::uint64_t[blocks * block_size]);
+  parallel_for(blocks, threads_for(0.5 * rows * levels.size()), [&](std::size_t block, int) {
     const std::size_t begin = block * kBlockRows, count = std::min(kBlockRows, rows - begin);
+    std::fill_n(&words[block * block_size], block_size, 0);
     for (std::size_t column = 0; column < levels.size(); ++column) {
       const std::uint16_t* from = &codes[column * rows + begin];
-      std::uint64_t* to = &words[(block * first.back() + first[column]) * kBlockWords];
+      std::uint64_t* to = &words[block * block_size + first[column] * kBlockWords];
       // Rows take turns among the words, so that no update waits for the one before.
       for (std::size_t row = 0; row < count; ++row) {
         to[from[row] * kBlockWords + row % kBlockWords] |= std::uint64_t{1} << (row / kBlockWords);

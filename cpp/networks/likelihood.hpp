@@ -22,6 +22,9 @@ class Likelihood {
   virtual ~Likelihood() = default;
   virtual std::unique_ptr<Likelihood> clone(Use use) const = 0;
 
+  /// About what one family costs a clone that is used once.
+  virtual double nanoseconds() const = 0;
+
   virtual double family(std::size_t node, const Parents& parents) = 0;
 
   /// scores[u] = family(node, parents + u) for all u at once. The entries of the node and its
@@ -44,12 +47,20 @@ std::unique_ptr<Likelihood> gaussian_likelihood(GaussianTerms terms);
 
 /// The BDeu score of categorical columns.
 struct DiscreteTerms {
-  std::vector<std::uint16_t> codes;  ///< nodes x rows, each below its column's number of levels
+  std::unique_ptr<std::uint16_t[]> codes;  ///< nodes x rows, each below its column's levels
   std::vector<std::size_t> levels;
   std::size_t rows = 0;
   double imaginary_size = 1;
 };
 
-std::unique_ptr<Likelihood> discrete_likelihood(DiscreteTerms terms);
+/// A column of codes as the caller holds it: contiguous integers of 1, 2, 4 or 8 bytes.
+struct Codes {
+  const void* data;
+  std::size_t bytes_each;
+};
+
+/// Copies the columns into `terms.codes`. A code out of range becomes the last level.
+std::unique_ptr<Likelihood> discrete_likelihood(const std::vector<Codes>& columns,
+                                                DiscreteTerms terms);
 
 }  // namespace evidens::networks

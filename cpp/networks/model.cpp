@@ -76,6 +76,17 @@ void Scorer::additions(std::size_t node, const Parents& parents, double* scores)
   scores[node] = kImpossible;
 }
 
+std::vector<double> family_scores(const Likelihood& likelihood, const Graph& graph) {
+  const int threads = threads_for(likelihood.nanoseconds() * graph.size());
+  std::vector<std::unique_ptr<Likelihood>> clones(threads);
+  std::vector<double> scores(graph.size());
+  parallel_for(graph.size(), threads, [&](std::size_t node, int worker) {
+    if (!clones[worker]) clones[worker] = likelihood.clone(Likelihood::Use::once);
+    scores[node] = clones[worker]->family(node, graph[node]);
+  });
+  return scores;
+}
+
 std::uint64_t hash_family(std::size_t node, const Parents& parents) {
   std::uint64_t hash = (node + 1) * 0x9e3779b97f4a7c15;
   for (const std::size_t parent : parents) {

@@ -51,6 +51,9 @@ class Scorer {
   std::vector<Slot> slots_;
 };
 
+/// The log marginal likelihood of each node given its parents.
+std::vector<double> family_scores(const Likelihood& likelihood, const Graph& graph);
+
 /// Never 0. Two families share a hash about once in 2^63 pairs.
 std::uint64_t hash_family(std::size_t node, const Parents& parents);
 

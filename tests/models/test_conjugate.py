@@ -1,7 +1,9 @@
 import math
+import pickle
 from decimal import Decimal, localcontext
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
@@ -9,7 +11,7 @@ import evidens as ev
 from evidens.models import BetaBinomial, NormalMean, UniformPareto
 
 
-def test_eight_heads_in_ten_tosses():
+def test_eight_heads_in_ten_tosses(backend):
     model = BetaBinomial(2, 2)
     assert math.exp(model.log_evidence(8, 10)) == pytest.approx(27 / 286, rel=1e-13)
     assert math.exp(model.log_evidence(8, 10, ordered=True)) == pytest.approx(3 / 1430, rel=1e-13)
@@ -28,11 +30,97 @@ def test_beta_binomial_matches_scipy_at_every_count(a, b):
 
 
 @pytest.mark.parametrize("successes", [0, 3, 123_456_789, 10**9])
-def test_a_billion_trials_keep_their_digits(successes):
+def test_a_billion_trials_keep_their_digits(successes, backend):
     n, k = 10**9, successes
     assert BetaBinomial(1, 1).log_evidence(k, n) == pytest.approx(-math.log(n + 1), abs=1e-12)
     exact = math.log(6 * (k + 1) * (n - k + 1) / ((n + 1) * (n + 2) * (n + 3)))
     assert BetaBinomial(2, 2).log_evidence(k, n) == pytest.approx(exact, abs=1e-12)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("most_trials", [1, 200, 10**7])
+def test_batches_score_as_on_the_reference(most_trials, ordered, rng, isa):
+    trials = rng.integers(most_trials > 1, most_trials, 1100, endpoint=True).clip(1)
+    data = (
+        rng.binomial(trials, rng.choice([0, 0.3, 1], 1100, p=[0.01, 0.98, 0.01])),
+        trials,
+        ordered,
+    )
+    model = BetaBinomial(0.3, 20)
+    with ev.config(backend="reference"):
+        expected = model.prequential(*data)
+    np.testing.assert_allclose(model.prequential(*data), expected, rtol=1e-10, atol=1e-10)
+    assert model.log_evidence(*data) == pytest.approx(expected.sum(), rel=1e-11)
+
+
+def test_the_vaguest_beta_prior_is_a_two_headed_or_two_tailed_coin():
+    model = BetaBinomial(*[np.finfo(float).tiny] * 2)
+    assert model.log_evidence(0, 10) == pytest.approx(math.log(0.5))
+    assert model.prequential([1, 1, 1]) == pytest.approx([math.log(0.5), 0, 0])
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1, 1e300])
+@pytest.mark.parametrize(
+    "model_in", [lambda u: NormalMean(u, 2 * u, u), lambda u: UniformPareto(2, u)]
+)
+def test_units_change_only_the_jacobian(model_in, unit, rng, isa):
+    values = np.sort(rng.uniform(0, 3, 1100))
+    with ev.config(backend="reference"):
+        expected = model_in(1).prequential(values) - math.log(unit)
+    model = model_in(unit)
+    np.testing.assert_allclose(model.prequential(values * unit), expected, rtol=0, atol=1e-10)
+    assert model.log_evidence(values * unit) == pytest.approx(expected.sum())
+
+
+@pytest.mark.parametrize("prior_std", [1e-200, 1e200])
+def test_extreme_normal_priors_keep_their_scores(prior_std, rng, backend):
+    model, values = NormalMean(1, prior_std, 1), rng.normal(size=5)
+    assert model.prequential(values).sum() == pytest.approx(model.log_evidence(values))
+
+
+@pytest.mark.parametrize("model", [BetaBinomial(2, 3), NormalMean(0, 1, 1), UniformPareto(1, 0.3)])
+def test_containers_give_the_float64_result_and_gaps_are_refused(model, rng, backend):
+    values = rng.integers(2, size=700).astype(float)
+    same = [values.astype(kind) for kind in ("f4", "i1", "i8", bool, object)]
+    same += [values.tolist(), pd.Series(values), values[:, None], values.repeat(2)[::2]]
+    for method in (model.log_evidence, model.prequential, lambda x: model.posterior(x).mean()):
+        for container in same:
+            np.testing.assert_allclose(method(container), method(values), rtol=1e-13)
+        for gap in (np.append(values, np.nan), [1, np.inf], np.ma.masked_equal(values, 0)):
+            with pytest.raises(ValueError, match="NaN, missing or infinite"):
+                method(gap)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (lambda: BetaBinomial(2, 2).posterior(8, 10), stats.beta(10.0, 4.0)),
+        (lambda: BetaBinomial(2, 2).predictive(8, 10, 7), stats.betabinom(7, 10.0, 4.0)),
+        (lambda: NormalMean(3, 1, 2).posterior([]), stats.norm(3.0, 1.0)),
+        (lambda: UniformPareto(2, 1).posterior(5), stats.pareto(3.0, scale=5.0)),
+    ],
+)
+def test_distributions_are_scipys_own_and_share_no_state(ours, theirs):
+    first, second = ours(), ours()
+    assert type(first) is type(theirs)
+    assert vars(first) == vars(theirs) | {"dist": first.dist}
+    first.random_state = 5
+    assert second.random_state is not first.random_state
+    assert (first.rvs(4) == theirs.rvs(4, random_state=np.random.RandomState(5))).all()
+    assert pickle.loads(pickle.dumps(second)).interval(0.9) == theirs.interval(0.9)
+
+
+def test_groups_may_come_in_any_container(rng):
+    table = rng.uniform(0, 3, (6, 4))
+    frame = pd.DataFrame({"x": table.ravel(), "group": np.arange(24) // 4})
+    unused = frame.assign(group=pd.Categorical(frame["group"], range(7)))
+    expected = UniformPareto.fit([[], *table.tolist()], 1)
+    for groups in (
+        table,
+        frame.groupby("group")["x"],
+        unused.groupby("group", observed=False)["x"],
+    ):
+        assert UniformPareto.fit(groups, 1) == expected
 
 
 def test_a_very_strong_beta_prior_is_a_fair_coin():
@@ -47,7 +135,7 @@ def test_tosses_score_the_same_in_any_order(rng):
 
 
 @pytest.mark.parametrize("model", [NormalMean(1, 2, 0.5), UniformPareto(1.5, 0.7)])
-def test_prequential_scores_are_predictive_densities_and_sum_to_the_evidence(model, rng):
+def test_prequential_scores_are_predictive_densities_and_sum_to_the_evidence(model, rng, backend):
     values = rng.uniform(0, 3, 12)
     expected = [model.predictive(values[:i]).logpdf(values[i]) for i in range(12)]
     assert model.prequential(values) == pytest.approx(expected)

@@ -4,6 +4,7 @@ from scipy import stats
 
 import evidens as ev
 from evidens.models import LinearInverse, LinearRegression
+from evidens.models.triangles import triangle
 
 MEAN, COV = np.array([1.0, -2, 0]), np.array([[2, 0.5, 0], [0.5, 1, -0.3], [0, -0.3, 3]])
 MODEL = LinearRegression(MEAN, COV, 3, 2)
@@ -46,6 +47,41 @@ def test_regression_draws_follow_the_marginals(rng):
     assert stats.kstest(draws[:, 1], posterior.marginal(1).cdf).pvalue > 1e-3
     assert stats.kstest(draws[:, 3], posterior.noise_variance.cdf).pvalue > 1e-3
     assert posterior.coefficients.std()[1] == pytest.approx(posterior.marginal(1).std())
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+@pytest.mark.parametrize(("rows", "columns"), [(3, 5), (131, 1), (9001, 7), (700, 60)])
+def test_triangles_equal_lapacks_in_any_units_and_layout(rows, columns, unit, rng, isa):
+    table = rng.standard_normal((rows, columns + 1))
+    table[: rows // 2, 0] = 0
+    for data in (table, np.asfortranarray(table), table[::-1] + 1e4):
+        expected = np.abs(np.linalg.qr(data, mode="r"))
+        scaled = data if unit == 1 else unit * data
+        found = np.abs(triangle(scaled[:, :-1], scaled[:, -1])) / unit
+        np.testing.assert_allclose(found[:rows], expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("columns", [3, 50])
+@pytest.mark.parametrize("rows", [2, 400])
+def test_gaps_are_named_at_any_shape(rows, columns, rng, backend):
+    model = LinearRegression(np.zeros(columns), 1, 2, 2)
+    design, y = rng.standard_normal((rows, columns)), rng.standard_normal(rows)
+    assert model.prequential(design, y).sum() == pytest.approx(model.log_evidence(design, y))
+    for method in (model.log_evidence, model.prequential, model.posterior):
+        with pytest.raises(ValueError, match="design contains NaN"):
+            method(np.where(design == design[1, 1], np.inf, design), y)
+        with pytest.raises(ValueError, match="y contains NaN"):
+            method(design, np.append(y[1:], np.nan))
+
+
+def test_a_precise_experiment_on_many_unknowns_keeps_its_digits(rng):
+    # The covariance of the observations rounds to a singular matrix. Its eigenvalues are known.
+    left, right = (np.linalg.qr(rng.standard_normal((size, 60))).Q for size in (60, 90))
+    gains, errors = np.geomspace(1e9, 1e-3, 60), rng.standard_normal(60)
+    model = LinearInverse(left * gains @ right.T, 1, ev.GaussianPrior(np.zeros(90)))
+    expected = stats.norm.logpdf(errors).sum() - np.log(np.hypot(1, gains)).sum()
+    observed = left @ (np.hypot(1, gains) * errors)
+    assert model.log_evidence(observed) == pytest.approx(expected, abs=1e-5)
 
 
 def test_radiata_pine(outside_values, read_table):

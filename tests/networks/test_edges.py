@@ -116,7 +116,7 @@ def test_sampling_finds_and_weighs_every_mode(seeds, rows, degree):
 def test_blocks_count_each_graph_once_however_many_orderings_it_has():
     # With no parents allowed alone, only blocks move. A collider has two orderings, no edges six.
     core = primitives("networks")
-    columns = core.discrete(np.zeros((3, 1), np.uint16), [1, 1, 1], 1.0)
+    columns = core.discrete([np.zeros(1, int)] * 3, [1, 1, 1], 1.0)
     model = core.Model(columns, np.zeros((3, 3)), np.array([0, -np.inf, 0]), [[], [], []])
     sampler = core.Sampler(model, [[[], [], []]] * 16)
     found = sampler.run(50_000, [[1, 2], [0, 2], [0, 1]], np.ones((3, 3)), 0).reshape(16, 9)

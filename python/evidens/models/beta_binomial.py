@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from .._support.backend import primitives
 from .._support.checks import check_count, check_flag, check_positive
 from .._support.types import Floats
-from .inputs import as_counts, totals_before
-from .stirling import deviance, factorial_remainder, gamma_remainder
+from .frozen import frozen
+from .inputs import MAX_COUNT, Scanned, scanned_counts
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,11 @@ class BetaBinomial:
         self, successes: ArrayLike, trials: ArrayLike = 1, ordered: bool = False
     ) -> float:
         """Log probability of the counts, or with `ordered` of one sequence that has them."""
-        return float(self.prequential(successes, trials, ordered).sum())
+        hits, tries, misses = _outcomes(successes, trials)
+        ordered = check_flag(ordered, "ordered") or tries.high <= 1
+        return primitives("models").beta_binomial_evidence(
+            hits.values, tries.values, ordered, hits.total, misses, self.a, self.b
+        )
 
     def prequential(
         self, successes: ArrayLike, trials: ArrayLike = 1, ordered: bool = False
@@ -44,64 +48,39 @@ class BetaBinomial:
 
         With the default of one trial a batch, `successes` is a sequence of zeros and ones.
         """
-        hits, misses = _outcomes(successes, trials)
-        a, b = self.a + totals_before(hits), self.b + totals_before(misses)
-        return _log_probability(hits, misses, a, b, check_flag(ordered, "ordered"))
+        hits, tries, _ = _outcomes(successes, trials)
+        return primitives("models").beta_binomial_scores(
+            hits.values, tries.values, check_flag(ordered, "ordered"), self.a, self.b
+        )
 
     def posterior(self, successes: ArrayLike, trials: ArrayLike = 1) -> Any:
         """The success probability given the data, as a frozen ``scipy.stats.beta``."""
-        from scipy import stats
-
-        return stats.beta(*self._updated(successes, trials))
+        return frozen("beta", *self._updated(successes, trials))
 
     def predictive(
         self, successes: ArrayLike, trials: ArrayLike = 1, future_trials: int = 1
     ) -> Any:
         """Successes in `future_trials` more trials, as a frozen ``scipy.stats.betabinom``."""
-        from scipy import stats
-
-        future_trials = check_count(future_trials, "future_trials")
-        return stats.betabinom(future_trials, *self._updated(successes, trials))
+        future_trials = check_count(future_trials, "future_trials", maximum=MAX_COUNT)
+        counts = frozen("betabinom", future_trials, *self._updated(successes, trials))
+        counts.b = future_trials  # the top of its support
+        return counts
 
     def _updated(self, successes: ArrayLike, trials: ArrayLike) -> tuple[float, float]:
-        hits, misses = _outcomes(successes, trials)
-        return self.a + float(hits.sum()), self.b + float(misses.sum())
+        hits, _, misses = _outcomes(successes, trials)
+        return self.a + hits.total, self.b + misses
 
 
-def _outcomes(successes: ArrayLike, trials: ArrayLike) -> tuple[Floats, Floats]:
-    """Successes and failures of each batch."""
-    hits, totals = np.atleast_1d(as_counts(successes, "successes")), as_counts(trials, "trials")
-    if hits.ndim != 1 or (totals.ndim and totals.shape != hits.shape):
+def _outcomes(successes: ArrayLike, trials: ArrayLike) -> tuple[Scanned, Scanned, float]:
+    """The successes, the trials, and the total of the failures."""
+    hits, tries = scanned_counts(successes, "successes"), scanned_counts(trials, "trials")
+    batches = hits.values.size
+    if tries.values.size not in (1, batches):
         raise ValueError(
-            "successes must be a number or a vector, and trials a number or a vector of the same "
-            f"length; got shapes {np.shape(successes)} and {totals.shape}"
+            "trials must be a number, or a vector of the same length as successes; got "
+            f"{tries.values.size} entries against {batches}"
         )
-    if (hits > totals).any():
+    if hits.high > tries.low and (hits.values > tries.values).any():
         raise ValueError("successes cannot exceed trials; pass the number of trials second")
-    return hits, totals - hits
-
-
-def _log_probability(hits: Floats, misses: Floats, a: Floats, b: Floats, ordered: bool) -> Floats:
-    """The beta-binomial, as likelihood times prior over posterior at the posterior mean.
-
-    Each factor is a deviance plus Stirling remainders, so no term is much larger than the result.
-    A difference of log-gamma values would lose six digits at 1e9 trials.
-    """
-    trials, strength = hits + misses, a + b
-    p, q = (a + hits) / (strength + trials), (b + misses) / (strength + trials)
-    prior_over_posterior = (
-        _beta_remainder(a + hits, b + misses)
-        - _beta_remainder(a, b)
-        - deviance(a, strength * p)
-        - deviance(b, strength * q)
-    )
-    if ordered:
-        log_p, log_q = -np.log1p(q / p), -np.log1p(p / q)
-        return prior_over_posterior + hits * log_p + misses * log_q
-    choices = factorial_remainder(trials) - factorial_remainder(hits) - factorial_remainder(misses)
-    misfit = deviance(hits, trials * p) + deviance(misses, trials * q)
-    return prior_over_posterior + choices - misfit
-
-
-def _beta_remainder(a: Floats, b: Floats) -> Floats:
-    return gamma_remainder(a) + gamma_remainder(b) - gamma_remainder(a + b)
+    all_trials = tries.total if tries.values.size == batches else tries.total * batches
+    return hits, tries, all_trials - hits.total

@@ -11,11 +11,11 @@ from .._support.arrays import finite_floats
 from .._support.backend import primitives
 from .._support.checks import check_count
 from .._support.randomness import as_generator
+from .._support.stirling import log_poisson
 from .._support.types import Floats, Seed
 from .coalescent_posterior import CoalescentPosterior
 from .inputs import as_counts
 from .positive_prior import positive_prior
-from .stirling import log_poisson
 
 MAX_SAMPLE_SIZE = 10_000_000
 #: Most epoch times in one posterior sample (16 GB).

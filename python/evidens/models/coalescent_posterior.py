@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from .._support.arrays import read_only
 from .._support.checks import check_choice
+from .._support.pickling import if_picklable
+from .._support.stirling import log_poisson
 from .._support.types import Floats
 from ..evidence.averages import log_average
 from ..evidence.curves import LikelihoodCurve
 from ..evidence.from_posterior import likelihood_from_posterior
 from .inputs import as_vector
 from .positive_prior import prior_cells
-from .stirling import log_poisson
 
 _SPLINE_KNOTS = 200
 _PRIOR_CELLS = 8000
@@ -48,6 +49,9 @@ class CoalescentPosterior:
         read_only(self.theta)
         read_only(self.times)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"prior": if_picklable(self.prior)}
+
     @property
     def tree_length(self) -> Floats:
         """Total branch length of each genealogy."""
@@ -68,6 +72,11 @@ class CoalescentPosterior:
                 theta over its prior density, which is NaN outside that support.
         """
         check_choice(method, "method", ("importance", "density"))
+        if self.prior is None:
+            raise ValueError(
+                "the prior could not be pickled with these draws; restore it with "
+                "dataclasses.replace(draws, prior=prior)"
+            )
         thetas = as_vector(points, "points")
         if thetas.size == 0 or (thetas < 0).any():
             raise ValueError("points must hold at least one theta, and none below 0")

@@ -1,24 +1,72 @@
 """Checks that the models share."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._support.arrays import finite_floats
-from .._support.types import Floats
+from .._support.arrays import as_floats, as_numbers, finite_floats
+from .._support.backend import primitives
+from .._support.types import Floats, Numbers
 
 #: Larger whole numbers are not all exact in float64.
 MAX_COUNT = 2**53
 
 
-def as_vector(values: Any, name: str) -> Floats:
-    """Finite values as an (n,) array; a single number or a single column will also do."""
-    array = np.atleast_1d(finite_floats(values, name))
-    if array.shape[1:] == (1,):
-        array = array[:, 0]
-    if array.ndim != 1:
+class Scanned(NamedTuple):
+    """Finite values that were not copied, with what one pass tells of them."""
+
+    values: Numbers
+    low: float
+    high: float
+    total: float
+
+
+def scanned(values: Any, name: str) -> Scanned:
+    """A checked vector; `low` and `high` are infinite if it is empty."""
+    array = unchecked_vector(values, name)
+    if array.size == 0:
+        return Scanned(array, math.inf, -math.inf, 0.0)
+    ((low, high, total, _),) = primitives("support").scan(array, 1)
+    if not math.isfinite(total):
+        finite_floats(array, name)  # raises, unless the sum merely overflowed
+    return Scanned(array, low, high, total)
+
+
+def scanned_counts(values: Any, name: str) -> Scanned:
+    """A vector of whole numbers from 0 to 2^53."""
+    if type(values) is int and 0 <= values <= MAX_COUNT:
+        count = float(values)
+        return Scanned(np.array([count]), count, count, count)
+    found = scanned(values, name)
+    array = found.values
+    if found.low < 0 or found.high > MAX_COUNT or (array.dtype.kind == "f" and _fractional(array)):
+        as_counts(array, name)  # raises
+    return found
+
+
+def _fractional(array: Numbers) -> bool:
+    return any((block != np.floor(block)).any() for block in blocks(array))
+
+
+def blocks(array: Numbers) -> list[Numbers]:
+    """Views short enough for NumPy's temporary arrays to stay in the cache."""
+    return [array[start : start + 16_000] for start in range(0, len(array), 16_000)]
+
+
+def unchecked_vector(values: Any, name: str) -> Numbers:
+    """An (n,) array, not copied; a single number or a single column will also do."""
+    array = as_numbers(values, name)
+    if array.ndim == 1:
+        return array
+    if array.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be a number or one-dimensional; got shape {array.shape}")
-    return array
+    return array.reshape(-1)
+
+
+def as_vector(values: Any, name: str) -> Floats:
+    """A private copy of such a vector, all finite."""
+    return finite_floats(unchecked_vector(values, name), name)
 
 
 def as_counts(values: Any, name: str) -> Floats:
@@ -30,9 +78,9 @@ def as_counts(values: Any, name: str) -> Floats:
     return array
 
 
-def as_rows(matrix: Any, name: str, columns: int) -> Floats:
+def unchecked_rows(matrix: Any, name: str, columns: int) -> Floats:
     """A (rows, columns) array. A vector is one column if there is only one, else one row."""
-    array = finite_floats(matrix, name)
+    array = as_floats(matrix, name)
     if array.ndim == 1:
         array = array[:, None] if columns == 1 else array[None]
     if array.ndim != 2 or array.shape[1] != columns:
@@ -43,8 +91,6 @@ def as_rows(matrix: Any, name: str, columns: int) -> Floats:
     return array
 
 
-def totals_before(values: Floats) -> Floats:
-    """For each entry, the sum of those that precede it."""
-    totals = np.zeros_like(values)
-    np.cumsum(values[:-1], out=totals[1:])
-    return totals
+def as_rows(matrix: Any, name: str, columns: int) -> Floats:
+    """A private copy of such an array, all finite."""
+    return finite_floats(unchecked_rows(matrix, name, columns), name)

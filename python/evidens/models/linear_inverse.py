@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._support.backend import primitives
 from .._support.types import Floats
 from ..sampling.prior_base import NormalPrior, per_entry
+from .frozen import frozen
 from .inputs import as_rows, as_vector
-from .least_squares import WhiteFit, check_coefficients, lower_factor, narrowed
+from .least_squares import WhiteFit, evidence_terms, one_step
+from .triangles import check_coefficients, lower_factor
 
 
 class LinearInverse:
@@ -32,17 +33,18 @@ class LinearInverse:
         self.matrix = as_rows(matrix, "matrix", prior.dim)
         self.noise_std = _noise(noise_std, len(self.matrix))
         self._white_matrix = prior.transform.adjoint(self.matrix) / self.noise_std[:, None]
+        self._expected = self.matrix @ prior.mean
+        self._log_scales = np.log(self.noise_std) + math.log(2 * math.pi) / 2
 
     def log_evidence(self, observed: ArrayLike) -> float:
         """Log density of the observations, with the unknowns integrated out."""
-        fit = WhiteFit.of(narrowed(self._white_rows(observed)))
-        constant = np.log(math.sqrt(2 * math.pi) * self.noise_std).sum()
-        return float(-(fit.misfit**2) / 2 - fit.log_volume - constant)
+        squares, log_volume = evidence_terms(self._white_matrix, self._white_values(observed))
+        return -squares / 2 - log_volume - float(self._log_scales.sum())
 
     def prequential(self, observed: ArrayLike) -> Floats:
         """Log density of each observation given those before it; they sum to the log evidence."""
-        stds, errors = primitives("models").innovations(narrowed(self._white_rows(observed)))
-        return -(errors**2) / 2 - np.log(math.sqrt(2 * math.pi) * stds * self.noise_std)
+        stds, errors = one_step(self._white_matrix, self._white_values(observed))
+        return -(errors**2) / 2 - np.log(stds) - self._log_scales
 
     def posterior(self, observed: ArrayLike) -> Any:
         """The unknowns given the data, as a frozen ``scipy.stats.multivariate_normal``.
@@ -52,7 +54,8 @@ class LinearInverse:
         from scipy import stats
 
         check_coefficients(self.prior.dim)
-        mean, spread = self._image(observed, np.eye(self.prior.dim))
+        shift, spread = self._image(observed, self.prior.transform.adjoint(np.eye(self.prior.dim)))
+        mean = self.prior.mean + shift
         if spread.shape[1] >= mean.size and (lower := lower_factor(spread)).diagonal().all():
             return stats.multivariate_normal(mean, stats.Covariance.from_cholesky(lower))
         return stats.multivariate_normal(mean, spread @ spread.T, allow_singular=True)
@@ -64,34 +67,36 @@ class LinearInverse:
 
         By default `matrix` and `noise_std` are the model's own, so the experiment is repeated.
         """
-        from scipy import stats
-
-        rows = self.matrix if matrix is None else as_rows(matrix, "matrix", self.prior.dim)
+        if matrix is None:
+            expected, wanted = self._expected, self._white_matrix * self.noise_std[:, None]
+        else:
+            rows = as_rows(matrix, "matrix", self.prior.dim)
+            expected, wanted = rows @ self.prior.mean, self.prior.transform.adjoint(rows)
         if noise_std is None:
             if matrix is not None and np.ptp(self.noise_std) > 0:
                 raise ValueError("noise_std differs between rows, so give it for the new matrix")
             noise_std = self.noise_std if matrix is None else self.noise_std[0]
-        mean, spread = self._image(observed, rows)
-        noise = _noise(noise_std, len(rows))
-        return stats.norm(mean, np.hypot(np.linalg.norm(spread, axis=1), noise))
+        noise = _noise(noise_std, len(wanted))
+        shift, spread = self._image(observed, wanted)
+        ratios = np.linalg.norm(spread / noise[:, None], axis=1)
+        return frozen("norm", expected + shift, noise * np.hypot(ratios, 1))
 
-    def _white_rows(self, observed: ArrayLike) -> Floats:
+    def _white_values(self, observed: ArrayLike) -> Floats:
         values = as_vector(observed, "observed")
         if values.size != len(self.matrix):
             raise ValueError(
                 f"observed has {values.size} values but matrix has {len(self.matrix)} rows"
             )
-        return np.c_[self._white_matrix, (values - self.matrix @ self.prior.mean) / self.noise_std]
+        return (values - self._expected) / self.noise_std
 
-    def _image(self, observed: ArrayLike, matrix: Floats) -> tuple[Floats, Floats]:
-        """The posterior mean of `matrix` @ unknowns, and a factor F of its covariance FF'."""
-        rows, wanted = self._white_rows(observed), self.prior.transform.adjoint(matrix)
+    def _image(self, observed: ArrayLike, wanted: Floats) -> tuple[Floats, Floats]:
+        """`WhiteFit.image` of `wanted`, which acts on the prior's standard normal inputs."""
+        rows, values = self._white_matrix, self._white_values(observed)
         if len(rows) + len(wanted) < wanted.shape[1]:
             # Only the directions that are observed or wanted matter.
-            both = lower_factor(np.r_[rows[:, :-1], wanted])
-            rows, wanted = np.c_[both[: len(rows)], rows[:, -1]], both[len(rows) :]
-        shift, spread = WhiteFit.of(rows).image(wanted)
-        return matrix @ self.prior.mean + shift, spread
+            both = lower_factor(np.r_[rows, wanted])
+            rows, wanted = both[: len(rows)], both[len(rows) :]
+        return WhiteFit.of(rows, values).image(wanted)
 
     def __repr__(self) -> str:
         return f"LinearInverse(observations={len(self.matrix)}, prior={self.prior})"

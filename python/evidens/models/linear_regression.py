@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._support.arrays import as_floats, finite_floats, read_only
-from .._support.backend import primitives
 from .._support.checks import check_count, check_positive
 from .._support.randomness import as_generator
+from .._support.stirling import log_gamma_ratio
 from .._support.types import Floats, Seed
-from .inputs import as_rows, as_vector, totals_before
-from .least_squares import WhiteFit, lower_factor, narrowed
-from .stirling import log_gamma_ratio
+from .frozen import frozen
+from .inputs import as_rows, as_vector, unchecked_rows, unchecked_vector
+from .least_squares import WhiteFit, evidence_terms, one_step
+from .triangles import check_coefficients, divided, lower_factor, triangle
 
 
 class NormalInverseGamma:
@@ -26,7 +27,7 @@ class NormalInverseGamma:
         self.mean = read_only(mean)
         self.shape = shape
         self.rate = rate
-        self._factor = factor
+        self._factor = factor  # any F with FF' = cov
 
     @property
     def cov(self) -> Floats:
@@ -41,9 +42,7 @@ class NormalInverseGamma:
     @property
     def noise_variance(self) -> Any:
         """The marginal of s2, as a frozen ``scipy.stats.invgamma``."""
-        from scipy import stats
-
-        return stats.invgamma(self.shape, scale=self.rate)
+        return frozen("invgamma", self.shape, scale=self.rate)
 
     def marginal(self, index: int) -> Any:
         """One coefficient's marginal, as a frozen ``scipy.stats.t``."""
@@ -53,17 +52,15 @@ class NormalInverseGamma:
 
     def logpdf(self, x: ArrayLike) -> Floats:
         """Log density at points whose last axis holds the coefficients and then s2."""
-        from scipy.linalg import solve_triangular
-
         points, size = as_floats(x, "x"), self.mean.size
         if points.shape[-1:] != (size + 1,):
             raise ValueError(f"x must end in {size} coefficients and s2; got shape {points.shape}")
         offsets = (points[..., :-1] - self.mean).reshape(-1, size)
-        white = solve_triangular(self._factor, offsets.T, lower=True)
-        squares = np.square(white).sum(axis=0).reshape(points.shape[:-1])
+        lower = lower_factor(self._factor)
+        squares = np.square(divided(offsets, lower.T)).sum(axis=1).reshape(points.shape[:-1])
         variance = np.where(points[..., -1] > 0, points[..., -1], 1.0)
         normal = -(squares / variance + size * np.log(2 * np.pi * variance)) / 2
-        normal -= np.log(self._factor.diagonal()).sum()
+        normal -= np.log(lower.diagonal()).sum()
         return normal + self.noise_variance.logpdf(points[..., -1])
 
     def rvs(self, size: int = 1, rng: Seed = None) -> Floats:
@@ -74,9 +71,7 @@ class NormalInverseGamma:
         return np.c_[self.mean + np.sqrt(variance) * noise, variance]
 
     def _student(self, centre: Any, spread: Any) -> Any:
-        from scipy import stats
-
-        return stats.t(2 * self.shape, centre, spread * math.sqrt(self.rate / self.shape))
+        return frozen("t", 2 * self.shape, centre, spread * math.sqrt(self.rate / self.shape))
 
     def __repr__(self) -> str:
         mean = np.array2string(self.mean, precision=4, threshold=8, separator=", ")
@@ -103,29 +98,32 @@ class LinearRegression:
     def __init__(self, mean: ArrayLike, cov: ArrayLike, shape: float, rate: float) -> None:
         centre = as_vector(mean, "mean")
         shape, rate = check_positive(shape, "shape"), check_positive(rate, "rate")
+        check_coefficients(centre.size)
         self.prior = NormalInverseGamma(centre, _cholesky(cov, centre.size), shape, rate)
+        # Takes a row (x, y) to the model with standard normal coefficients.
+        self._whitener = np.block([[self.prior._factor, -centre[:, None]], [0 * centre, 1]])
 
     def log_evidence(self, design: ArrayLike, y: ArrayLike) -> float:
         """Log density of `y`, with the coefficients and s2 integrated out."""
-        rows = narrowed(self._white_rows(design, y))
-        fit = WhiteFit.of(rows)
-        log_density = _log_student(len(rows), fit.misfit**2, self.prior.shape, self.prior.rate)
-        return float(log_density) - fit.log_volume
+        rows, count = self._condensed(design, y)
+        squares, log_volume = evidence_terms(rows[:, :-1], rows[:, -1])
+        return float(_log_student(count, squares, self.prior.shape, self.prior.rate)) - log_volume
 
     def prequential(self, design: ArrayLike, y: ArrayLike) -> Floats:
         """Log density of each `y` given the rows before it; they sum to the log evidence."""
-        stds, errors = primitives("models").innovations(narrowed(self._white_rows(design, y)))
+        rows = self._white_rows(*self._read(design, y))
+        stds, errors = one_step(rows[:, :-1], rows[:, -1])
         shapes = self.prior.shape + np.arange(errors.size) / 2
-        rates = self.prior.rate + totals_before(errors**2) / 2
+        rates = self.prior.rate + np.cumsum(np.append(0.0, errors**2))[:-1] / 2
         return _log_student(1, errors**2, shapes, rates) - np.log(stds)
 
     def posterior(self, design: ArrayLike, y: ArrayLike) -> NormalInverseGamma:
         """The coefficients and s2 given the data."""
-        rows = self._white_rows(design, y)
-        fit = WhiteFit.of(rows)
+        rows, count = self._condensed(design, y)
+        fit = WhiteFit.of(rows[:, :-1], rows[:, -1])
         shift, spread = fit.image(self.prior._factor)
-        shape, rate = self.prior.shape + len(rows) / 2, self.prior.rate + fit.misfit**2 / 2
-        return NormalInverseGamma(self.prior.mean + shift, lower_factor(spread), shape, rate)
+        shape, rate = self.prior.shape + count / 2, self.prior.rate + fit.squares / 2
+        return NormalInverseGamma(self.prior.mean + shift, spread, shape, rate)
 
     def predictive(self, design: ArrayLike, y: ArrayLike, new_design: ArrayLike) -> Any:
         """A new response at each row of `new_design`, as one frozen ``scipy.stats.t``."""
@@ -134,13 +132,26 @@ class LinearRegression:
         spread = np.hypot(1, np.linalg.norm(rows @ posterior._factor, axis=1))
         return posterior._student(rows @ posterior.mean, spread)
 
-    def _white_rows(self, design: ArrayLike, y: ArrayLike) -> Floats:
-        matrix, response = as_rows(design, "design", self.prior.mean.size), as_vector(y, "y")
+    def _read(self, design: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        matrix = unchecked_rows(design, "design", self.prior.mean.size)
+        response = unchecked_vector(y, "y").astype(np.float64, copy=False)
         if len(matrix) != response.size:
             raise ValueError(f"design has {len(matrix)} rows but y has {response.size} values")
-        rows = matrix @ np.c_[self.prior._factor, -self.prior.mean]
-        rows[:, -1] += response
+        return matrix, response
+
+    def _white_rows(self, matrix: Floats, response: Floats) -> Floats:
+        rows = finite_floats(matrix, "design") @ self._whitener[:-1]
+        rows[:, -1] += finite_floats(response, "y")
         return rows
+
+    def _condensed(self, design: ArrayLike, y: ArrayLike) -> tuple[Floats, int]:
+        """A few white rows with the sums of squares and products of the data's, and their count."""
+        matrix, response = self._read(design, y)
+        if len(matrix) > matrix.shape[1]:
+            rows = triangle(matrix, response)
+            if np.isfinite(rows).all():  # else some value is not, and the checks below say which
+                return rows @ self._whitener, len(matrix)
+        return self._white_rows(matrix, response), len(matrix)
 
     def __repr__(self) -> str:
         return f"LinearRegression({self.prior})"

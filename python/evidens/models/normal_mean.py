@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._support.backend import primitives
 from .._support.checks import check_number, check_positive
-from .._support.types import Floats
-from .inputs import as_vector, totals_before
+from .._support.types import Floats, Numbers
+from .frozen import frozen
+from .inputs import blocks, scanned
 
 
 @dataclass(frozen=True)
@@ -33,45 +35,52 @@ class NormalMean:
 
     def log_evidence(self, observations: ArrayLike) -> float:
         """Log joint density of the observations, with the mean integrated out."""
-        values = as_vector(observations, "observations")
+        values, mean = _with_mean(observations)
         if (count := values.size) == 0:
             return 0.0
-        mean = float(values.mean())
         std_of_mean = math.hypot(self.prior_std, self.noise_std / math.sqrt(count))
-        squares = np.square((values - mean) / self.noise_std).sum()
-        squares += ((mean - self.prior_mean) / std_of_mean) ** 2
+        offset = (mean - self.prior_mean) / std_of_mean
+        squares = offset * offset + _squares(values, mean, self.noise_std)
         log_scales = (count - 1) * math.log(self.noise_std) + math.log(std_of_mean)
         return float(-(squares + count * math.log(2 * math.pi) + math.log(count)) / 2 - log_scales)
 
     def prequential(self, observations: ArrayLike) -> Floats:
         """Log density of each observation given those before it; they sum to the log evidence."""
-        values = as_vector(observations, "observations")
-        origin = values[:1]  # running sums about a distant origin would lose digits
-        counts = np.arange(values.size)
-        averages = totals_before(values - origin) / np.maximum(counts, 1)
-        means, stds = self._update(self.prior_mean - origin, averages, counts)
-        stds = np.hypot(stds, self.noise_std)
-        return -(((values - origin - means) / stds) ** 2 + np.log(2 * np.pi)) / 2 - np.log(stds)
+        values = scanned(observations, "observations").values
+        return primitives("models").normal_mean_scores(
+            values, self.prior_mean, self.prior_std, self.noise_std
+        )
 
     def posterior(self, observations: ArrayLike) -> Any:
         """The mean given the data, as a frozen ``scipy.stats.norm``."""
-        from scipy import stats
-
-        values = as_vector(observations, "observations")
-        average = values.mean() if values.size else 0.0
-        return stats.norm(*map(float, self._update(self.prior_mean, average, values.size)))
+        return frozen("norm", *self._updated(observations))
 
     def predictive(self, observations: ArrayLike) -> Any:
         """The next observation given the data, as a frozen ``scipy.stats.norm``."""
-        from scipy import stats
+        mean, std = self._updated(observations)
+        return frozen("norm", mean, math.hypot(std, self.noise_std))
 
-        mean, std = self.posterior(observations).args
-        return stats.norm(mean, math.hypot(std, self.noise_std))
-
-    def _update(self, prior_mean: Any, average: Any, count: Any) -> tuple[Floats, Floats]:
-        """Posterior mean and standard deviation after `count` values with this average."""
-        signal = np.sqrt(count) * self.prior_std
-        total = np.hypot(signal, self.noise_std)
+    def _updated(self, observations: ArrayLike) -> tuple[float, float]:
+        """The posterior's mean and standard deviation."""
+        values, average = _with_mean(observations)
+        signal = math.sqrt(values.size) * self.prior_std
+        total = math.hypot(signal, self.noise_std)
         shrinkage = self.noise_std / total
-        mean = shrinkage**2 * prior_mean + (signal / total) ** 2 * average
-        return mean, self.prior_std * shrinkage
+        mean = shrinkage**2 * self.prior_mean + (signal / total) ** 2 * average
+        return mean, self.prior_std / total * self.noise_std
+
+
+def _with_mean(observations: ArrayLike) -> tuple[Numbers, float]:
+    values, _, _, total = scanned(observations, "observations")
+    if math.isfinite(total):
+        return values, total / max(values.size, 1)
+    return values, float((values / values.size).sum())
+
+
+def _squares(values: Numbers, centre: float, unit: float) -> float:
+    """The sum of ((values - centre) / unit)^2."""
+    plain, total = 1e-100 < unit < 1e100, 0.0
+    for block in blocks(values):
+        gaps = np.subtract(block, centre, dtype=np.float64)
+        total += primitives("support").scan(gaps if plain else gaps / unit, 1)[0][3]
+    return total / unit**2 if plain else total

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._support.backend import primitives
 from .._support.checks import check_positive
-from .._support.types import Floats
-from .inputs import as_vector
+from .._support.types import Floats, Numbers
+from .frozen import frozen
+from .inputs import Scanned, scanned, unchecked_vector
 from .positive_prior import positive_prior, prior_cells
 
 
@@ -35,32 +37,31 @@ class UniformPareto:
 
     def log_evidence(self, observations: ArrayLike) -> float:
         """Log joint density of the observations, with theta integrated out."""
-        values = _observations(observations, "observations")
-        return float(_log_density(self.alpha, self.beta, values.size, self._floor(values)))
+        data = _observations(observations, "observations")
+        count, floor = data.values.size, max(data.high, self.beta)
+        tail = self.alpha * _log_ratios(floor, self.beta) if floor > self.beta else 0.0
+        return -math.log1p(count / self.alpha) - tail - count * math.log(floor)
 
     def prequential(self, observations: ArrayLike) -> Floats:
         """Log density of each observation given those before it; they sum to the log evidence."""
-        values = _observations(observations, "observations")
-        floors = np.maximum.accumulate(np.r_[self.beta, values])
-        return _log_density(self.alpha + np.arange(values.size), floors[:-1], 1, floors[1:])
+        values = _observations(observations, "observations").values
+        return primitives("models").uniform_pareto_scores(values, self.alpha, self.beta)
 
     def posterior(self, observations: ArrayLike) -> Any:
         """Theta given the data: a frozen ``scipy.stats.pareto``, or a point if alpha is inf."""
-        from scipy import stats
-
         alpha, floor = self._updated(observations)
         if alpha == math.inf:
+            from scipy import stats
+
             return stats.rv_discrete(values=([floor], [1.0]))
-        return stats.pareto(alpha, scale=floor)
+        return frozen("pareto", alpha, scale=floor)
 
     def predictive(self, observations: ArrayLike) -> Any:
         """The next observation, as a frozen SciPy distribution: flat, then a Pareto tail."""
-        from scipy import stats
-
-        from .flat_pareto import flat_pareto
-
         alpha, floor = self._updated(observations)
-        return stats.uniform(0, floor) if alpha == math.inf else flat_pareto(alpha, scale=floor)
+        if alpha == math.inf:
+            return frozen("uniform", 0, floor)
+        return frozen("flat_pareto", alpha, scale=floor)
 
     @staticmethod
     def fit(
@@ -83,17 +84,14 @@ class UniformPareto:
         alpha, log_evidence = summary.under(positive_prior(hyperprior, "hyperprior"))
         return UniformParetoFit(alpha, summary.beta, log_evidence)
 
-    def _floor(self, values: Floats) -> float:
-        return float(values.max(initial=self.beta))
-
     def _updated(self, observations: ArrayLike) -> tuple[float, float]:
-        values = _observations(observations, "observations")
-        if self.alpha == math.inf and self._floor(values) > self.beta:
+        data = _observations(observations, "observations")
+        if self.alpha == math.inf and data.high > self.beta:
             raise ValueError(
                 f"observations exceed beta={self.beta:g}, which alpha=inf rules out; "
                 "use a finite alpha, or fit it with a hyperprior"
             )
-        return self.alpha + values.size, self._floor(values)
+        return self.alpha + data.values.size, max(data.high, self.beta)
 
 
 @dataclass(frozen=True)
@@ -125,21 +123,12 @@ class _Groups:
     """What the evidence needs of grouped data: the groups' sizes and their largest values."""
 
     def __init__(self, groups: Any, beta: float) -> None:
-        if isinstance(groups, Mapping):
-            groups = groups.values()
-        if not isinstance(groups, Iterable) or hasattr(groups, "columns"):
-            raise TypeError("groups must be a sequence or a dict with one array for each group")
-        if hasattr(groups, "ngroups"):  # pandas' groupby yields (label, values)
-            groups = [values for _, values in groups]
-        arrays = [_observations(group, "each of groups") for group in groups]
-        sizes = np.array([array.size for array in arrays])
-        if not sizes.any():
-            raise ValueError("groups holds no observations, so alpha cannot be estimated")
-        floors = np.array([array.max(initial=beta) for array in arrays])
+        sizes, largest = _sizes_and_maxima(groups)
+        floors = np.maximum(largest, beta, dtype=np.float64)
         self.beta = beta
-        self.sizes, self.repeats = np.unique(sizes[sizes > 0], return_counts=True)
-        self.excess = float(_log_ratio(floors, beta).sum())
-        self.constant = -float(sizes @ np.log(floors))
+        self.sizes, self.repeats = np.unique(sizes, return_counts=True)
+        self.excess = _log_ratios(floors, beta)
+        self.constant = -float((sizes * np.log(floors)).sum())
 
     def log_evidence(self, alpha: Any) -> Floats:
         shrinkage = np.log1p(self.sizes / np.expand_dims(alpha, -1)) @ self.repeats
@@ -185,20 +174,42 @@ class _Groups:
         return alpha * np.exp(np.linspace(-20, 20, 20_000) / math.sqrt(self.repeats.sum()))
 
 
-def _observations(observations: ArrayLike, name: str) -> Floats:
-    values = as_vector(observations, name)
-    if (values < 0).any():
+def _sizes_and_maxima(groups: Any) -> tuple[Numbers, Numbers]:
+    """Of the groups that are not empty."""
+    name = "each of groups"
+    if isinstance(groups, Mapping):
+        groups = groups.values()
+    if not hasattr(groups, "__iter__") or hasattr(groups, "columns"):
+        raise TypeError("groups must be a sequence or a dict with one array for each group")
+    if hasattr(groups, "ngroups"):  # pandas' groupby
+        _observations(groups.obj, name)
+        sizes = groups.size().to_numpy()
+        if sizes.any():
+            return sizes[sizes > 0], unchecked_vector(groups.max(), name)[sizes > 0]
+        groups = []
+    if isinstance(groups, np.ndarray) and groups.ndim == 2:
+        values, sizes = groups.ravel(), np.full(len(groups), groups.shape[1])
+    else:
+        arrays = [unchecked_vector(group, name) for group in groups]
+        values, sizes = np.concatenate(arrays or [np.empty(0)]), np.array(list(map(len, arrays)))
+    if (values := _observations(values, name).values).size == 0:
+        raise ValueError("groups holds no observations, so alpha cannot be estimated")
+    sizes = sizes[sizes > 0]
+    return sizes, np.maximum.reduceat(values, sizes.cumsum() - sizes)
+
+
+def _observations(observations: ArrayLike, name: str) -> Scanned:
+    data = scanned(observations, name)
+    if data.low < 0:
         raise ValueError(f"{name} must not be negative, as they lie in (0, theta); shift them")
-    return values
+    return data
 
 
-def _log_ratio(larger: Any, smaller: Any) -> Floats:
-    """log(larger / smaller), accurate when they are close and when their ratio overflows."""
-    gap = np.minimum(larger - smaller, smaller)
-    return np.log1p(gap / smaller) + (np.log(larger) - np.log(smaller + gap)) * (gap == smaller)
-
-
-def _log_density(alpha: Any, beta: Any, count: int, floor: Any) -> Floats:
-    """Log evidence of `count` values that raise the least possible theta from beta to `floor`."""
-    tail = np.where(floor > beta, alpha, 0.0) * _log_ratio(floor, beta)
-    return -np.log1p(count / alpha) - tail - count * np.log(floor)
+def _log_ratios(larger: Floats | float, smaller: float) -> float:
+    """The sum of log(larger / smaller), accurate where they are close and where it overflows."""
+    if isinstance(larger, float):
+        gap = (larger - smaller) / smaller
+        return math.log1p(gap) if gap < math.inf else math.log(larger) - math.log(smaller)
+    if float(larger.max()) / smaller == math.inf:
+        return float((np.log(larger) - math.log(smaller)).sum())
+    return float(np.log1p((larger - smaller) / smaller).sum())

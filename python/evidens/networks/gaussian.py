@@ -170,16 +170,15 @@ def _posterior_matrix(
         if nu is not None:
             gap = (data.mean * data.unit - _per_column(nu, "nu", table)) / scale
             matrix += np.outer(gap, gap * (data.rows * iss_mu / (data.rows + iss_mu)))
-    diagonal = np.diag_indices_from(matrix)
-    squares = matrix[diagonal]
-    matrix[diagonal] = squares + floor
+    squares = matrix.diagonal().copy()
+    np.fill_diagonal(matrix, squares + floor)
     if not (squares < 1e290).all() or _singular(matrix, floor):
         raise ValueError(
             "table is too far from the prior's units to score in float64: its values overflow, or "
             "some columns are linear in others to within rounding. Pass scale='std', keep nu near "
             "the means, or drop the redundant columns"
         )
-    matrix[diagonal] = squares + ridge
+    np.fill_diagonal(matrix, squares + ridge)
     return matrix, -data.rows * np.log(scale)
 
 
@@ -203,6 +202,8 @@ def _check_scale(scale: Any, table: Table, data: Moments) -> Floats:
 def _per_column(values: Any, name: str, table: Table) -> Floats:
     """One number, one for each column in order, or a mapping from every column's name."""
     count = len(table.names)
+    if type(values) is float and math.isfinite(values):
+        return np.full(count, values)
     if isinstance(values, Mapping) or hasattr(values, "keys"):
         by_position = {table.position(key, name): value for key, value in values.items()}
         values = [by_position[position] for position in sorted(by_position)]

@@ -151,9 +151,7 @@ def _bdeu(
                 f"table's column {name!r} has {count:,} categories, past the limit of "
                 f"{MAX_LEVELS:,}; merge some or drop the column"
             )
-    codes = np.empty((len(coded), table.rows), np.uint16)
-    for row, column in zip(codes, coded, strict=True):
-        row[:] = column.codes
+    codes = [np.ascontiguousarray(column.codes) for column in coded]
     columns = primitives("networks").discrete(codes, counts, iss)
     most = _supported_parents(table.rows, counts) if automatic else MAX_COLUMNS
     return Likelihood("bdeu", columns, np.zeros(len(coded)), most_parents=most)

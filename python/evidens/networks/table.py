@@ -1,6 +1,6 @@
 """Data frames and dicts of columns as complete columns of numbers or of categories."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NoReturn, TypeAlias
@@ -60,10 +60,12 @@ class Table:
 
     def position(self, name: Name, argument: str) -> int:
         """Where a column that `argument` mentions is."""
-        if not isinstance(name, Hashable) or name not in self._positions:
+        try:
+            return self._positions[name]
+        except (KeyError, TypeError):
             shown = ", ".join(map(repr, self.names[:20])) + ", ..." * (len(self.names) > 20)
-            raise ValueError(f"{argument} names an unknown column {name!r}; table has {shown}")
-        return self._positions[name]
+            message = f"{argument} names an unknown column {name!r}; table has {shown}"
+            raise ValueError(message) from None
 
 
 def categories(column: Column, name: Name) -> Categories:
@@ -158,6 +160,8 @@ def _split_pandas(frame: Any) -> Mapping[Name, Any]:
 
 
 def _read(values: Any, name: Name) -> Column:
+    if type(values) is np.ndarray:
+        return _read_array(values, name)
     if hasattr(values, "factorize"):
         return _read_pandas(getattr(values, "array", values), name)
     if not isinstance(values, np.ndarray | list | tuple | range):

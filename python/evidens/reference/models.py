@@ -1,8 +1,9 @@
-"""The coalescent's rejection sampler and one-step linear predictions, as their definitions."""
+"""The coalescent's rejection sampler and the conjugate models' loops, as their definitions."""
 
 import numpy as np
 
-from .._support.types import Floats
+from .._support.stirling import deviance, factorial_remainder, gamma_remainder
+from .._support.types import Floats, Numbers
 
 
 def accept_proposals(
@@ -60,3 +61,83 @@ def innovations(rows: Floats) -> tuple[Floats, Floats]:
         errors[i] = (row[-1] - spread @ factor[:, -1]) / stds[i]
         factor = np.linalg.qr(np.vstack([factor, row])).R[:columns]
     return stds, errors
+
+
+def triangle(design: Floats, response: Floats, unit_prior: bool) -> Floats:
+    """R in the QR factorisation of the rows (x, y), under rows that say each coefficient is 0."""
+    width = design.shape[1] + 1
+    prior = np.diag([float(unit_prior)] * (width - 1) + [0.0])
+    return np.linalg.qr(np.vstack([prior, np.column_stack([design, response])])).R
+
+
+def _totals_before(values: Numbers) -> Floats:
+    return np.cumsum(np.append(0.0, values))[:-1]
+
+
+def beta_binomial_evidence(
+    hits: Numbers,
+    trials: Numbers,
+    ordered: bool,
+    total_hits: float,
+    total_misses: float,
+    a: float,
+    b: float,
+) -> float:
+    """The sum of the scores. The totals only save the compiled core a pass."""
+    return float(beta_binomial_scores(hits, trials, ordered, a, b).sum())
+
+
+def beta_binomial_scores(
+    hits: Numbers, trials: Numbers, ordered: bool, a: float, b: float
+) -> Floats:
+    """The log probability of each batch given those before it."""
+    won = hits.astype(np.float64)
+    lost = trials - won
+    return _log_probability(won, lost, a + _totals_before(won), b + _totals_before(lost), ordered)
+
+
+def _log_probability(hits: Floats, misses: Floats, a: Floats, b: Floats, ordered: bool) -> Floats:
+    """The beta-binomial, as likelihood times prior over posterior at the posterior mean.
+
+    Each factor is a deviance plus Stirling remainders, so no term is much larger than the result.
+    A difference of log-gamma values would lose six digits at 1e9 trials.
+    """
+    trials, strength = hits + misses, a + b
+    p, q = (a + hits) / (strength + trials), (b + misses) / (strength + trials)
+    prior_over_posterior = (
+        _beta_remainder(a + hits, b + misses)
+        - _beta_remainder(a, b)
+        - deviance(a, strength * p)
+        - deviance(b, strength * q)
+    )
+    if ordered:
+        log_p, log_q = -np.log1p(q / p), -np.log1p(p / q)
+        return prior_over_posterior + hits * log_p + misses * log_q
+    choices = factorial_remainder(trials) - factorial_remainder(hits) - factorial_remainder(misses)
+    misfit = deviance(hits, trials * p) + deviance(misses, trials * q)
+    return prior_over_posterior + choices - misfit
+
+
+def _beta_remainder(a: Floats, b: Floats) -> Floats:
+    return gamma_remainder(a) + gamma_remainder(b) - gamma_remainder(a + b)
+
+
+def normal_mean_scores(
+    values: Numbers, prior_mean: float, prior_std: float, noise_std: float
+) -> Floats:
+    """The log density of each value given those before it."""
+    origin, counts = values[:1].astype(np.float64), np.arange(values.size)
+    averages = _totals_before(values - origin) / np.maximum(counts, 1)
+    shrinkage = noise_std / np.hypot(np.sqrt(counts) * prior_std, noise_std)
+    means = shrinkage**2 * (prior_mean - origin) + (1 - shrinkage**2) * averages
+    stds = np.hypot(prior_std * shrinkage, noise_std)
+    return -(((values - origin - means) / stds) ** 2 + np.log(2 * np.pi)) / 2 - np.log(stds)
+
+
+def uniform_pareto_scores(values: Numbers, alpha: float, beta: float) -> Floats:
+    """The log density of each value given those before it."""
+    floors = np.maximum.accumulate(np.append(beta, values))
+    alphas, rises = alpha + np.arange(values.size), np.diff(floors)
+    with np.errstate(divide="ignore"):
+        log_ratios = np.logaddexp(0, np.log(rises) - np.log(floors[:-1]))
+    return -np.log1p(1 / alphas) - np.where(rises > 0, alphas, 0) * log_ratios - np.log(floors[1:])

@@ -31,7 +31,7 @@ def gaussian(matrix: Floats, shift: float, constant: Floats, exponent: Floats) -
 
 
 def discrete(codes: Any, levels: list[int], imaginary_size: float) -> Columns:
-    rows = codes.tolist()
+    rows = [column.tolist() for column in codes]
 
     def log_weight(columns: list[int]) -> float:
         log_mass = math.log(imaginary_size) - sum(math.log(levels[c]) for c in columns)

@@ -1,9 +1,11 @@
 """Pieces of log-gamma expressions whose large terms cancel on paper instead of in float64."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._support.types import Floats
+from .types import Floats
 
 #: From here up, four terms of Stirling's series are exact to rounding.
 _SERIES_FROM = 25.0
@@ -42,8 +44,10 @@ def log_poisson(count: ArrayLike, mean: ArrayLike) -> Floats:
     return -deviance(count, mean) - factorial_remainder(count)
 
 
-def log_gamma_ratio(x: ArrayLike, step: ArrayLike) -> Floats:
+def log_gamma_ratio(x: ArrayLike, step: ArrayLike) -> Floats | float:
     """log Gamma(x + step) - log Gamma(x), without loss when x is much the larger."""
+    if isinstance(x, float) and isinstance(step, float) and x < 100:
+        return math.lgamma(x + step) - math.lgamma(x)
     top = np.add(x, step)
     leading = np.multiply(x, np.log1p(np.divide(step, x))) + np.multiply(step, np.log(top) - 1)
     return leading + gamma_remainder(top) - gamma_remainder(x)

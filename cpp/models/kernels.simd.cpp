@@ -1,8 +1,9 @@
-#include "models/coalescent.hpp"
+#include "models/kernels.hpp"
 
 #include <bit>
 #include <numbers>
 
+#include "support/random.hpp"
 #include "support/simd.hpp"
 
 namespace evidens::models {
@@ -27,7 +28,7 @@ using Bits = xsimd::batch<std::uint64_t>;
 }
 
 template <class Function>
-void transform(double* values, std::size_t count, Function function) {
+[[gnu::flatten]] void transform(double* values, std::size_t count, Function function) {
   for (; count >= kLanes; count -= kLanes, values += kLanes) store(values, function(load(values)));
   if (count > 0) store_first(values, count, function(load_first(values, count, 0.5)));
 }
@@ -35,8 +36,22 @@ void transform(double* values, std::size_t count, Function function) {
 }  // namespace
 
 template <>
+void draw_uniforms<kIsa>(double* values, std::size_t count, std::uint64_t key) {
+  // The compiler vectorises this, since it makes doubles from bits and not by conversion.
+  for (std::size_t i = 0; i < count; ++i, key += kStreamStep) {
+    const std::uint64_t bits = scramble(key) >> 12 | std::bit_cast<std::uint64_t>(1.0);
+    values[i] = std::bit_cast<double>(bits) - (1 - 0x1p-53);
+  }
+}
+
+template <>
 void negate_logs<kIsa>(double* values, std::size_t count) {
   transform(values, count, [](Batch value) { return log1p_ratio(1.0 - value, value); });
+}
+
+template <>
+void take_expm1<kIsa>(double* values, std::size_t count) {
+  transform(values, count, [](Batch value) { return xsimd::expm1(value); });
 }
 
 template <>

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "support/column.hpp"
+
+// Each `*_scores` writes the log density of every observation, given those before it.
+
+namespace evidens::models {
+
+/// Counts of successes and failures: observed, or the parameters of a beta distribution.
+struct Outcomes {
+  double hits, misses;
+};
+
+/// Batches of trials. With `ordered`, a batch stands for one sequence that has its counts.
+struct Batches {
+  Column hits, trials;
+  bool ordered;
+};
+
+/// `total` sums the batches. Good to about 1e-13 for each batch, however many its trials.
+double beta_binomial_evidence(const Batches& batches, Outcomes total, Outcomes prior);
+
+void beta_binomial_scores(const Batches& batches, Outcomes prior, double* scores);
+
+void normal_mean_scores(const Column& values, double prior_mean, double prior_std, double noise_std,
+                        double* scores);
+
+/// `alpha` may be infinite.
+void uniform_pareto_scores(const Column& values, double alpha, double beta, double* scores);
+
+}  // namespace evidens::models
