@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+
+#include "sampling/move.hpp"
 #include "sampling/rows.hpp"
 #include "support/isa.hpp"
 
@@ -58,5 +61,22 @@ void blend(const Blend* blends, std::size_t count, std::size_t size);
 /// The sum for each row. Each term is good to about 1e-14.
 template <Isa>
 void sum_terms(const Sum& sum, const Rows& in, double* sums);
+
+/// Textbook steps for a sum of squares of at most kLine coordinates, where a step is so cheap that
+/// passing it from one kernel to the next would take most of the time.
+struct SmallWalk {
+  Panels design;
+  Sum sum;
+  Move move;
+  /// Where a chain's record has its log likelihood.
+  std::size_t likelihood_at;
+  /// The normals that a step reads, of which the last two decide it.
+  std::size_t noise_per_step;
+};
+
+/// Takes `steps` steps from each point, in place, and counts those accepted.
+template <Isa>
+void walk_small(const SmallWalk& walk, std::size_t steps, const Rows& points, const Rows& noise,
+                std::int64_t* accepted);
 
 }  // namespace evidens::sampling

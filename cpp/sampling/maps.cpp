@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sampling/kernels.hpp"
 #include "support/threads.hpp"
 
 namespace evidens::sampling {
@@ -57,6 +56,10 @@ class DenseMap : public Map {
                           std::min(panels_per_checkpoint_, ends_.size() - panel), inputs};
       EVIDENS_DISPATCH(multiply)(panels, in, out.at(out.offset + row));
     }
+  }
+
+  std::optional<Panels> panels() const override {
+    return Panels{values_.data(), shift_.data(), ends_.data(), ends_.size(), inputs};
   }
 
  private:

@@ -2,9 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
-#include "sampling/rows.hpp"
+#include "sampling/kernels.hpp"
 
 namespace evidens::sampling {
 
@@ -20,6 +21,9 @@ class Map {
 
   /// `in` and `out` must not overlap. The padding of `out` stays zero.
   virtual void apply(const Rows& in, const Rows& out) const = 0;
+
+  /// The matrix, if the map is one.
+  virtual std::optional<Panels> panels() const { return {}; }
 
   const std::size_t inputs, outputs;
   const double cost;

@@ -21,6 +21,8 @@ class Regression : public Likelihood {
     EVIDENS_DISPATCH(sum_terms)(sum_, in, values);
   }
 
+  const Sum* sum() const override { return &sum_; }
+
  private:
   Aligned counts_;
   Sum sum_;

@@ -18,6 +18,9 @@ class Likelihood {
 
   virtual void evaluate(const Rows& in, double* values) const = 0;
 
+  /// The formula, if the likelihood is built in.
+  virtual const Sum* sum() const { return nullptr; }
+
   const std::size_t inputs;
   const double cost;
   const std::size_t batch;

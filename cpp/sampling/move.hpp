@@ -14,7 +14,7 @@ struct Move {
 };
 
 /// The log of a uniform number from two normals, whose squared length is exponential.
-inline double log_uniform(const double* normals) {
+[[gnu::always_inline]] inline double log_uniform(const double* normals) {
   return -0.5 * (normals[0] * normals[0] + normals[1] * normals[1]);
 }
 

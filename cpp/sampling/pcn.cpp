@@ -22,6 +22,13 @@ double step_cost(const Model& model, const Mixture& mixture) {
   return cost;
 }
 
+/// Whether textbook steps can go through `walk_small`.
+bool is_small(const Model& model) {
+  const Sum* sum = model.likelihood->sum();
+  return model.folded && model.design->inputs <= kLine && model.design->outputs <= 3 * kLine &&
+         model.design->panels() && sum && sum->term == Term::square;
+}
+
 /// Chains that one thread moves in lockstep, so that they share each pass over a matrix.
 ///
 /// Each has a current and a proposed record, which trade places on acceptance. A record holds the
@@ -56,6 +63,10 @@ class Group {
         accepted_at_draw_(capacity),
         values_(capacity * mixture.frames()) {
     if (!mixture.blocks.empty()) sweep_.emplace(model, mixture, move, capacity);
+    if (textbook_ && is_small(model)) {
+      small_ = {*model.design->panels(), *model.likelihood->sum(), move, likelihood_at_,
+                2 * pairs_per_step_};
+    }
   }
 
   void run(std::size_t first, std::size_t count, std::size_t steps, const Trace& trace) {
@@ -64,24 +75,26 @@ class Group {
     read_state(trace.draws && !trace.white);
     const auto steps_per_checkpoint =
         1 + static_cast<std::size_t>(kNanosecondsPerCheckpoint / step_cost(model_, mixture_));
-    std::size_t in_block = steps_per_block_, until_draw = trace.thin, draw = 0, until_check = 1;
-    for (std::size_t done = 0; done < steps; ++done, ++in_block) {
+    std::size_t in_block = steps_per_block_, draw = 0, next_check = 0;
+    std::size_t next_draw = trace.draws ? trace.thin : steps;
+    for (std::size_t done = 0; done < steps;) {
       const std::uint64_t step = walkers_.step + done;
       if (in_block == steps_per_block_) {
         draw_noise(step, std::min(steps_per_block_, steps - done));
         in_block = 0;
       }
       const Rows noise = noise_.first(count_).at(2 * pairs_per_step_ * in_block);
-      propose(step, noise);
-      const Rows spare = noise.at(noise.offset + spare_at_);
-      sweep_ ? decide_by_blocks(spare) : decide(spare);
-      if (trace.draws && --until_draw == 0) {
+      const std::size_t taken = take_steps(
+          step, noise, std::min(steps_per_block_ - in_block, std::min(next_draw, steps) - done));
+      done += taken;
+      in_block += taken;
+      if (trace.draws && done == next_draw) {
         record(trace, draw++);
-        until_draw = trace.thin;
+        next_draw += trace.thin;
       }
-      if (--until_check == 0) {
+      if (done >= next_check) {
         checkpoint();
-        until_check = steps_per_checkpoint;
+        next_check = done + steps_per_checkpoint;
       }
     }
     write_state();
@@ -115,6 +128,18 @@ class Group {
       walkers_.log_likelihood[first_ + chain] = current_[chain][likelihood_at_];
       walkers_.accepted[first_ + chain] += accepted_[chain];
     }
+  }
+
+  /// Takes from one to `most` steps, and returns how many.
+  std::size_t take_steps(std::uint64_t step, const Rows& noise, std::size_t most) {
+    if (small_) {
+      walk_small_(*small_, most, current_.first(count_), noise, accepted_.data());
+      return most;
+    }
+    propose(step, noise);
+    const Rows spare = noise.at(noise.offset + spare_at_);
+    sweep_ ? decide_by_blocks(spare) : decide(spare);
+    return 1;
   }
 
   void draw_noise(std::uint64_t step, std::size_t steps) {
@@ -203,13 +228,6 @@ class Group {
       const double gain = move_.temperature * (after - before) +
                           move_.correction * (pair[1][ratio_at_] - pair[0][ratio_at_]);
       const bool accept = (after > -INFINITY) & !(gain < log_uniform(spare[chain]));
-      if (count_ == 1) {  // a branch lets the processor guess, and start on the next step
-        if (!accept) return;
-        std::swap(current_[0], proposed_[0]);
-        ++accepted_[0];
-        return;
-      }
-      // With other chains to get on with, a wrong guess would cost more than waiting.
       current_[chain] = pair[accept];
       proposed_[chain] = pair[!accept];
       accepted_[chain] += accept;
@@ -259,6 +277,7 @@ class Group {
   const std::size_t spare_at_, pairs_per_step_, steps_per_block_;
   const bool textbook_;
   decltype(&blend<Isa::baseline>) const blend_ = EVIDENS_DISPATCH(blend);
+  decltype(&walk_small<Isa::baseline>) const walk_small_ = EVIDENS_DISPATCH(walk_small);
   std::size_t first_ = 0, count_ = 0;
   Records current_, proposed_, predictors_, noise_;
   std::vector<Blend> blends_;
@@ -267,6 +286,7 @@ class Group {
   std::vector<std::int64_t> accepted_, accepted_at_draw_;
   Aligned values_;
   std::optional<Sweep> sweep_;
+  std::optional<SmallWalk> small_;
 };
 
 }  // namespace

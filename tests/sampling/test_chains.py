@@ -27,12 +27,13 @@ def through_a_file(chains, tmp_path):
     return ev.load(tmp_path / "chains.npz")
 
 
-@pytest.fixture(params=["textbook", "dense", "low rank", "blocks", "scipy", "fft"])
-def problem(request, logistic, sparse_counts, rng):
+@pytest.fixture(params=["textbook", "small", "dense", "low rank", "blocks", "scipy", "fft"])
+def problem(request, linear, logistic, sparse_counts, rng):
     """One case for each kind of prior and proposal: likelihood, prior and options."""
     wide = ev.likelihoods.Logistic(rng.normal(size=(2, 17)), [0, 1])
     return {
         "textbook": lambda: (*logistic, {"proposal": "prior", "thin": 3, "keep": [3, 0]}),
+        "small": lambda: (linear.like, linear.prior, {"proposal": "prior", "thin": 11}),
         "dense": lambda: (*logistic, {"beta": 0.8}),
         "low rank": lambda: (wide, ev.GaussianPrior(np.ones(17), np.eye(17) + 1), {}),
         "blocks": lambda: (*sparse_counts, {}),

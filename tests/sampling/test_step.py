@@ -1,5 +1,7 @@
 """The step itself: its random numbers, its invariant distribution and its two backends."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -106,10 +108,13 @@ def test_blocks_leave_the_posterior_invariant(assert_mean):
 
 
 @pytest.mark.parametrize("dim", [1, 7, 8, 13])
-def test_textbook_steps_equal_the_reference(isa, rng, short_run, dim):
-    like = ev.likelihoods.Probit(rng.normal(size=(11, dim)), rng.random(11) < 0.5)
+@pytest.mark.parametrize(
+    "model", [ev.likelihoods.Probit, partial(ev.likelihoods.LinearGaussian, noise_std=2)]
+)
+def test_textbook_steps_equal_the_reference(isa, rng, short_run, model, dim):
+    like = model(rng.normal(size=(11, dim)), rng.random(11) < 0.5)
     prior = ev.GaussianPrior(np.arange(dim) / 9, np.eye(dim) + 0.3)
-    options = {"proposal": "prior", "chains": 7, "thin": 2, "keep": [dim - 1]}
+    options = {"proposal": "prior", "chains": 7, "thin": 3, "keep": [dim - 1]}
     compiled = short_run(like, prior, **options)
     with ev.config(backend="reference"):
         reference = short_run(like, prior, **options)
