@@ -23,7 +23,7 @@ SIZES = (100, 10_000, 1_000_000)
 POINTS = np.random.default_rng(30).gamma(3, size=1000)
 SHARES = np.random.default_rng(31).random(1000)
 #: A peer that sums every pair is timed on about this many, and its time scaled up.
-PAIRS = 1_000_000
+PAIRS = 200_000
 
 
 def timed(call: Callable[[], object]) -> float:
@@ -70,7 +70,9 @@ class Case:
 
 def rows() -> Iterator[Row]:
     cases = [Case(size) for size in SIZES]
-    for family in (at_points, leaving_one_out, summaries, with_bounds, at_one_number, regressions):
+    for family in (at_points, leaving_one_out, at_one_number, regressions):
+        yield worst(row for case in cases for row in family(case))
+    for family in (summaries, with_bounds):
         yield from map(worst, zip(*(list(family(case)) for case in cases), strict=True))
     yield regression_bandwidth()
     yield exact_error()
@@ -205,7 +207,7 @@ def summaries(case: Case) -> Iterator[Row]:
 
 
 def with_bounds(case: Case) -> Iterator[Row]:
-    """Both sides start from the data, and correct the boundary to first order."""
+    """Both sides correct the boundary to first order."""
     fit = partial(case.fit, bounds=(0, None))
     yield case.row(
         "`KDE.pdf` with bounds, 1,000 points",
@@ -221,11 +223,15 @@ def with_bounds(case: Case) -> Iterator[Row]:
         lambda: case.bounded().getLimits(0.8)[:2],
         case.h,
     )
+    ours, theirs = partial(fit().pdf, 0.7), partial(case.bounded().Prob, 0.7)
+    yield case.row(
+        "A fitted `KDE.pdf` of one number, with bounds", ours, "getdist's spline", theirs, 0.02
+    )
 
 
 def at_one_number(case: Case) -> Iterator[Row]:
     """The fits are made beforehand, as in a loop."""
-    kde, scipy, bounded, spline = case.fit(), case.scipy, case.fit(bounds=(0, None)), case.bounded()
+    kde, scipy = case.fit(), case.scipy
     races = [
         ("pdf", kde.pdf, scipy.pdf),
         ("logpdf", kde.logpdf, scipy.logpdf),
@@ -233,17 +239,9 @@ def at_one_number(case: Case) -> Iterator[Row]:
         ("probability", partial(kde.probability, 0.1), partial(scipy.integrate_box_1d, 0.1)),
         ("ppf", kde.ppf, case.quantile),
     ]
-    yield worst(
-        case.row(f"`KDE.{name}` of one number", partial(ours, 0.7), "SciPy", partial(theirs, 0.7))
-        for name, ours, theirs in races
-    )
-    yield case.row(
-        "`KDE.pdf` of one number, with bounds",
-        partial(bounded.pdf, 0.7),
-        "getdist's spline",
-        partial(spline.Prob, 0.7),
-        0.02,
-    )
+    for name, ours, theirs in races:
+        work = f"`KDE.{name}` of one number"
+        yield case.row(work, partial(ours, 0.7), "SciPy", partial(theirs, 0.7))
 
 
 def regressions(case: Case) -> Iterator[Row]:

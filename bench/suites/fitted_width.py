@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -48,15 +49,19 @@ def rows() -> Iterator[Row]:
     def at(call: Callable) -> Callable[[int], sweep.Work]:
         return lambda size: partial(call, large[:size])
 
-    for calls in (PASSES, SEARCHES):
+    widths = {case: shapes.pop(case) for case in ("h / 300", "h * 300")} | {
+        "normal": shapes["normal"]
+    }
+    for calls, cases in product((PASSES, SEARCHES), (shapes, widths)):
         yield sweep.worst(
-            sweep.slowest_shape(f"{name}, n = 2e5", call, shapes) for name, call in calls.items()
+            sweep.slowest_shape(f"{name}, n = 2e5", call, cases) for name, call in calls.items()
         )
     calls = PASSES | SEARCHES
-    yield sweep.worst(sweep.growth(name, at(call), range(2, 8)) for name, call in calls.items())
+    yield sweep.worst(sweep.growth(name, at(call), range(3, 8)) for name, call in calls.items())
     yield sweep.worst(sweep.memory_growth(name, at(call), 6) for name, call in calls.items())
-    for name, call in PASSES.items():
-        yield sweep.two_threads(f"{name}, n = 1e7", at(call)(10**7))
+    yield sweep.worst(
+        sweep.two_threads(f"{name}, n = 1e7", at(call)(10**7)) for name, call in PASSES.items()
+    )
     yield sweep.worst(
         sweep.two_threads(f"{name}, n = 1e3", at(call)(10**3), large=False)
         for name, call in calls.items()

@@ -101,7 +101,7 @@ class Fit:
             return refitted_logs(model)
         if model.is_refined:
             model = model.refitted(sums, model.smooth.total, every_row=True)
-        order = sums.order  # which also sorts the values
+        order = sums.order  # first, since it may spare a second sort
         return restored(leave_one_out_logs(model), order)
 
     def cdf(self, x: Any) -> Any:

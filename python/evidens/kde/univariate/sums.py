@@ -48,7 +48,8 @@ class Sums:
         if self.is_sorted:
             return np.arange(len(self.values))
         values, order = primitives("support").sort_with_order(self.values)
-        self.sorted = values, None if self.weights is None else self.weights[order].astype(float)
+        if self.weights is None:
+            self.sorted = values, None
         return order
 
     @cached_property

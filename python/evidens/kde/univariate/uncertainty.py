@@ -6,7 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..._support.types import Floats, Numbers
+from ..._support.backend import primitives
+from ..._support.types import Floats
 from ..curve import Curve
 from ..sample import Sample
 from .model import Model
@@ -89,51 +90,57 @@ def _resampled_variance(
     """The variance over refits, and the quantile of Student's t that goes with their number."""
     from scipy.special import stdtrit
 
-    nodes, cells = _narrow_cells(model.smooth.sums, model.h / CELLS_PER_BANDWIDTH)
-    whole, stated = np.bincount(cells, sample.weights).astype(float), _size_is_stated(sample)
-    if stated:
-        resamples = _reweighted(whole, sample)
+    lows, nodes, whole, squares = _narrow_cells(model.smooth.sums, model.h / CELLS_PER_BANDWIDTH)
+    if sample.correlated:
+        resamples = _without_runs(whole, lows, sample)
+    elif _size_is_stated(sample):
+        resamples = _reweighted(whole, sample.total_weight / sample.effective_size)
     else:
-        resamples = _without_groups(whole, cells, model.smooth.sums.order, sample)
-    count, mean, squares = 0, np.zeros(len(points)), np.zeros(len(points))
+        resamples = _reweighted(whole, squares / whole)
+    count, mean, scatter = 0, np.zeros(len(points)), np.zeros(len(points))
     for count, drawn in enumerate(resamples, 1):
-        weights = np.maximum(drawn, 1e-9 * whole)
+        weights = np.maximum(drawn, 1e-9 * whole + 1e-300)
         sums = Sums(nodes, weights, nodes[0], nodes[-1], is_sorted=True)
         change = model.refitted(sums, float(weights.sum())).pdf(points) * model.h - mean
         mean += change / count
-        squares += change * change * (1 - 1 / count)
-    factor = 1 / (count - 1) if stated else (count - 1) / count
-    return squares * factor, float(stdtrit(count - 1, 0.5 + level / 2))
+        scatter += change * change * (1 - 1 / count)
+    factor = (count - 1) / count if sample.correlated else MOST_GROUPS / (count - 1)
+    return scatter * factor, float(stdtrit(count - 1, 0.5 + level / 2))
 
 
-def _narrow_cells(sums: Sums, width: float) -> tuple[Floats, Numbers]:
-    """The middle of the values in each occupied cell, and each row's cell."""
-    order, values = sums.order, sums.sorted[0]
+def _narrow_cells(sums: Sums, width: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each occupied cell: its least value, its middle, and the sums of w and of w^2."""
+    values, weights = sums.sorted
     with np.errstate(over="ignore"):
         index = np.floor(values / width)
-        starts = np.append(True, (index[1:] != index[:-1]) | (np.diff(values) > width))
-    cells = np.empty(len(values), np.intp)
-    cells[order] = np.cumsum(starts) - 1
-    lows, highs = values[starts], values[np.roll(starts, -1)]
-    return lows + (highs - lows) / 2, cells
+        (lasts,) = np.append((index[1:] != index[:-1]) | (np.diff(values) > width), True).nonzero()
+    firsts = np.append(0, lasts[:-1] + 1)
+    lows, whole = values[firsts], lasts - firsts + 1.0
+    middles = lows + (values[lasts] - lows) / 2
+    if weights is None:
+        return lows, middles, whole, whole
+    return lows, middles, np.add.reduceat(weights, firsts), np.add.reduceat(weights**2, firsts)
 
 
-def _without_groups(
-    whole: Floats, cells: Numbers, order: Numbers, sample: Sample
-) -> Iterator[Floats]:
-    """The jackknife: the weights without each run of a chain, or each share of a fixed shuffle."""
-    if sample.correlated:
-        groups = int(np.clip(sample.effective_size / TIMES_PER_GROUP, LEAST_GROUPS, MOST_GROUPS))
-        rows = np.arange(sample.size)
-    else:
-        groups = MOST_GROUPS
-        rows = np.random.default_rng(0).permutation(order)
-    for group in np.array_split(rows, min(groups, sample.size)):
-        weights = None if sample.weights is None else sample.weights[group]
-        yield whole - np.bincount(cells[group], weights, len(whole))
+def _without_runs(whole: Floats, lows: Floats, sample: Sample) -> Iterator[Floats]:
+    """The jackknife: the cells' weights without each run of a chain."""
+    groups = int(np.clip(sample.effective_size / TIMES_PER_GROUP, LEAST_GROUPS, MOST_GROUPS))
+    groups = min(groups, sample.size)
+    for group in range(groups):
+        rows = slice(group * sample.size // groups, (group + 1) * sample.size // groups)
+        weights = None if sample.weights is None else sample.weights[rows]
+        values, weights = primitives("support").sort(sample.values[rows], weights)
+        yield whole - np.bincount(np.searchsorted(lows[1:], values, "right"), weights, len(whole))
 
 
-def _reweighted(whole: Floats, sample: Sample) -> Iterator[Floats]:
-    """The Bayesian bootstrap of `effective_size` draws, from a fixed stream."""
-    unit, generator = sample.total_weight / sample.effective_size, np.random.default_rng(0)
+def _reweighted(whole: Floats, unit: Floats | float) -> Iterator[Floats]:
+    """The Bayesian bootstrap of draws that each weigh `unit`, from a fixed stream.
+
+    It has 1 / MOST_GROUPS of the true variance, as the jackknife has: noise at full strength would
+    look like structure to an adaptive estimate.
+    """
+    unit, generator = (
+        np.maximum(unit / MOST_GROUPS, 1e-30 * whole + 1e-300),
+        np.random.default_rng(0),
+    )
     return (generator.gamma(whole / unit) * unit for _ in range(MOST_GROUPS))
