@@ -25,6 +25,7 @@ _CACHED = 1 << 14
 
 
 def distribution(model: Model) -> "KernelMixture | Tabulated":
+    """The distribution functions, moments and draws of a model."""
     return KernelMixture(model) if model.is_plain else Tabulated(model)
 
 

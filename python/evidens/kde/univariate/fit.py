@@ -105,22 +105,23 @@ class Fit:
         return restored(leave_one_out_logs(model), order)
 
     def cdf(self, x: Any) -> Any:
-        if _is_number(x) and self._pointwise and self.model.is_plain:
-            return np.float64(self._pointwise.cdf(x))
+        if _is_number(x) and self._tails:
+            return np.float64(self._tails.cdf(x))
         return self._elementwise(self._cumulative.cdf, x)
 
     def sf(self, x: Any) -> Any:
-        if _is_number(x) and self._pointwise and self.model.is_plain:
-            return np.float64(self._pointwise.sf(x))
+        if _is_number(x) and self._tails:
+            return np.float64(self._tails.sf(x))
         return self._elementwise(self._cumulative.sf, x)
 
     def probability(self, low: Any, high: Any) -> Any:
         # The difference is taken in the nearer tail, where both terms keep their digits.
-        if _is_number(low) and _is_number(high) and low <= high and not self.model.kernel.signed:
-            tails = self._pointwise if self._pointwise and self.model.is_plain else self
+        numbers = _is_number(low) and _is_number(high) and low <= high
+        if numbers and (self._tails or not self.model.kernel.signed):
+            tails = self._tails or self
             below = tails.cdf(low)
             mass = tails.sf(low) - tails.sf(high) if below > 0.5 else tails.cdf(high) - below
-            return np.float64(max(mass, 0))
+            return np.float64(mass if mass > 0 else 0.0)
         low, high = np.broadcast_arrays(read_points(low, "low"), read_points(high, "high"))
         if (low > high).any():
             raise ValueError("low must not exceed high; swap them")
@@ -223,6 +224,11 @@ class Fit:
     @cached_property
     def _pointwise(self) -> Pointwise | None:
         return None if self.model.is_refined or self.model.kernel.signed else Pointwise(self.model)
+
+    @cached_property
+    def _tails(self) -> Pointwise | None:
+        """`_pointwise`, if it also has this model's distribution functions."""
+        return self._pointwise if self.model.is_plain else None
 
     @cached_property
     def _peaks(self) -> Peaks:

@@ -34,10 +34,12 @@ class Pointwise:
         return math.log(mantissa) + exponent - math.log(self._total) - math.log(self._h)
 
     def cdf(self, x: float) -> float:
-        return min(self._tree().sum(self._integral, self._h, x)[0] / self._total, 1.0)
+        mass = self._tree().sum(self._integral, self._h, x)[0]
+        return mass / self._total if mass < self._total else 1.0
 
     def sf(self, x: float) -> float:
-        return min(self._tree().sum(self._integral, -self._h, x)[0] / self._total, 1.0)
+        mass = self._tree().sum(self._integral, -self._h, x)[0]
+        return mass / self._total if mass < self._total else 1.0
 
     def ppf(self, q: float, start: float, reach: float) -> float:
         """The quantile at q, which is within `reach` of `start`."""
