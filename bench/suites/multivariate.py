@@ -173,7 +173,7 @@ def bounded_row(rng, size):
         return ev.density(data, 256, bounds=[(0, None)] * 2, bias_correction=True)
 
     def theirs():
-        samples = getdist.MCSamples(samples=data, ranges=[[0, None]] * 2)
+        samples = getdist.MCSamples(samples=data, names=["x", "y"], ranges=[[0, None]] * 2)
         return samples.get2DDensity(0, 1, normalized=True)
 
     corners = ours().values[0, 0], theirs().P[0, 0]

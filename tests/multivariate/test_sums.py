@@ -162,6 +162,16 @@ def test_grids_coarser_than_the_kernel(isa, rng, d, kernel):
         np.testing.assert_allclose(kde.grid(axes).values, exact, 0, 1e-4 * exact.max())
 
 
+@pytest.mark.parametrize("d", [2, 3])
+def test_a_wide_epanechnikov_kernel_is_exact_and_ends(isa, rng, d):
+    data, axes = (
+        rng.random((1500, d)),
+        (*[np.linspace(-1, 1, 9)] * (d - 1), np.linspace(0.4, 3, 150)),
+    )
+    kde = ev.KDE(data, bandwidth_matrix=tilted(d, 0.7), kernel="epanechnikov", weights=data[:, 0])
+    np.testing.assert_allclose(kde.grid(axes).values, kde.pdf(mesh(axes)), 1e-7)
+
+
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
 def test_grids_agree_between_backends_and_containers(isa, rng, kernel):
     data = np.round(rng.normal(size=(500, 2)) * 50)

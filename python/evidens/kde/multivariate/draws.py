@@ -1,10 +1,13 @@
 """Random draws from an estimator, and evenly spread ones to integrate with."""
 
+import itertools
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from ..._support.arrays import read_only
+from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from .box import Box
 from .radial import Radial
@@ -15,20 +18,15 @@ _NUMBERS_AT_ONCE = 2**21
 
 
 def even_draws(
-    estimator: Estimator,
-    rows: Rows,
-    kernel: Radial,
-    box: Box | None,
-    scales: Floats,
-    batch: int = 0,
-) -> tuple[Floats, Floats]:
-    """Quasi-random points, and weights that sum to the estimator's mass. Each batch has others."""
-    offsets = even_offsets(kernel, batch)
-    count = len(offsets)
+    estimator: Estimator, rows: Rows, kernel: Radial, box: Box | None, scales: Floats
+) -> Iterator[tuple[Floats, Floats]]:
+    """Endless batches of quasi-random points, with weights that sum to the estimator's mass."""
     order = None if box is None else _boundary_order(rows, box, 1.5 * kernel.reach * scales)
-    index = rows.at_shares(even_places(count, batch), order)
-    points, weights = estimator.scatter(index, offsets)
-    return points, np.full(count, 1 / count) if weights is None else weights / count
+    for batch in itertools.count():
+        count = len(offsets := even_offsets(kernel, batch))
+        index = rows.at_shares(even_places(count, batch), order)
+        points, weights = estimator.scatter(index, offsets)
+        yield points, np.full(count, 1 / count) if weights is None else weights / count
 
 
 def random_draws(
@@ -42,8 +40,10 @@ def random_draws(
     """Independent draws. Weighted ones pass by rejection, under a guess at the greatest weight."""
     d = rows.dimensions
     draws, filled = np.empty((size, d)), 0
+    # Few enough to stay in the cache, but picking rows by weight takes a pass over them all.
+    most = max(2**16 // d, 0 if rows.weights is None else min(len(rows), _NUMBERS_AT_ONCE // d))
     while filled < size:
-        count = min(int((size - filled) * ceiling), max(_NUMBERS_AT_ONCE // d, 1))
+        count = min(int((size - filled) * ceiling), most)
         offsets = generator.standard_normal((count, d))
         if not kernel.gaussian:
             offsets = kernel.offsets(offsets, generator.random(count))
@@ -95,4 +95,6 @@ def _boundary_order(rows: Rows, box: Box, reach: Floats) -> Numbers:
                 np.copyto(nearest, depths, where=closer)
                 np.copyto(keys, depths + (2 * axis + side), where=closer)
     near = np.flatnonzero(nearest < 1)
-    return np.concatenate([near[np.argsort(keys[near])], np.flatnonzero(nearest == 1)])
+    return np.concatenate(
+        [near[primitives("support").sort_with_order(keys[near])[1]], np.flatnonzero(nearest == 1)]
+    )

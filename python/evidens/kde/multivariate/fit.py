@@ -161,9 +161,8 @@ class Fit:
 
     @cached_property
     def _even_draws(self) -> tuple[Floats, Floats]:
-        return draws.even_draws(
-            self._estimator, self._rows, self._kernel, self._box, self.bandwidth
-        )
+        parts = self._estimator, self._rows, self._kernel, self._box, self.bandwidth
+        return next(draws.even_draws(*parts))
 
     @property
     def _masses(self) -> Masses:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.arrays import finite_floats
+from ..._support.backend import primitives
 from ..._support.checks import check_count
 from ..._support.types import Floats
 from ..options import Options
@@ -146,7 +147,7 @@ class _Axis:
 
     def _uneven(self) -> Floats | None:
         """For clusters or long tails; None if the axis is just too long for its kernel."""
-        values = np.sort(self._column.values[:, 0]).astype(np.float64)
+        values = primitives("support").sort(self._column.values[:, 0], None)[0]
         for trim in _UNEVEN_TRIMS:
             low, high = self._quantiles(trim, 1 - trim)
             kept = values[(values >= low) & (values <= high)]

@@ -109,7 +109,7 @@ class LinearCorrected:
         else:
             logs = self._plain.log_density(points, rough, skip)
             for axis, pair, slope in zip(self._axes, ends, slopes, strict=True):
-                for at, end, side, sums, log_scale in self._sides(axis, *pair, rough):
+                for at, end, side, sums, log_scale in self._sides(axis, pair, rough):
                     weighted = sums.log_density(take_rows(points, at), rough, _some(skip, at))
                     depth = np.exp(np.minimum(weighted + log_scale - logs[at].clip(-1e308), 100))
                     exponent[at] -= slope[at] * (end + side * depth)
@@ -137,7 +137,7 @@ class LinearCorrected:
 
         exponent = spread_out(cut.offset, shared)
         for axis, slope in zip(self._axes, cut.slopes, strict=True):
-            for at, end, side, depth_sum, log_scale in self._sides(axis, *ends[axis], True):
+            for at, end, side, depth_sum, log_scale in self._sides(axis, ends[axis], True):
                 part = (slice(None),) * axis + (slice(at[0], at[-1] + 1),)
                 offsets = depth_sum.grid_sums((*axes[:axis], axes[axis][at], *axes[axis + 1 :]))
                 offsets *= side * math.exp(log_scale)
@@ -158,12 +158,13 @@ class LinearCorrected:
         return np.where(np.abs(ends) < self._truncation.reach, ends, [[-np.inf], [np.inf]])
 
     def _sides(
-        self, axis: int, below: Floats, above: Floats, rough: bool
+        self, axis: int, pair: Floats, rough: bool
     ) -> Iterator[tuple[Numbers, Floats, int, KernelSum, float]]:
         """For each bound: the points nearest it, their ends, the inward sign and `_depth_sum`.
 
         The rows' mean offset from a point is its end plus their mean depth inside that bound.
         """
+        below, above = pair
         lower = -below < above
         for side, ends, bounds in ((1, below, self._low), (-1, above, self._high)):
             if len(at := np.flatnonzero((lower == (side > 0)) & np.isfinite(ends))):

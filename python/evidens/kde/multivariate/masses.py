@@ -1,11 +1,11 @@
 """An estimator's whole mass, and the part of it within a grid."""
 
-import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..._support.backend import primitives
 from ..._support.types import Floats
 from . import draws, factors
 from .box import Box
@@ -15,10 +15,11 @@ from .rows import Rows, take_rows
 from .sums import Estimator
 
 #: The most nodes of a product rule, by dimension, and the fewest for a kernel with corners.
-_MAX_NODES = {2: 2**20, 3: 2**22}
+_MAX_NODES = {2: 2**21, 3: 2**22}
 _COMPACT_NODES = 2**15
-#: A panel of Gauss-Legendre nodes spans this many standard deviations of the narrowest kernel.
-_PANEL_NODES, _PANEL_WIDTH = 8, 3.5
+#: A panel of Gauss-Legendre nodes spans this many standard deviations of the narrowest kernel, or
+#: more where the errors of many Gaussians average out.
+_PANEL_NODES, _PANEL_WIDTH, _WIDE_PANEL = 8, 3.5, 5.0
 #: Batches of draws are added until their mean has one of these relative standard errors, the looser
 #: ones only after so many batches, or so many pairs where sums go pair by pair.
 _STOPS = ((3e-4, 0, 0), (1e-3, 8, 5e8), (math.inf, 32, 5e9))
@@ -49,6 +50,11 @@ class Masses:
 
     def outside(self, inner: Box) -> float:
         """From draws about the rows whose kernels reach past `inner`."""
+        if box := self.box:
+            # Nothing passes a bound, unless it comes back at the other end of a period.
+            low, high = inner.low <= box.low, inner.high >= box.high
+            low, high = (low & high,) * 2 if box.periodic else (low, high)
+            inner = Box(np.where(low, -np.inf, inner.low), np.where(high, np.inf, inner.high))
         # Just under a grid's padding, so that one that covers every row needs no draws.
         sigmas = 0.999 * min(self.kernel.reach, 4) * self.estimator.widths[1]
         rows, reach = self.rows, factors.axis_scales(self.factor) * sigmas
@@ -92,7 +98,8 @@ class Masses:
 
     def _product_rule(self) -> list[tuple[Floats, Floats]] | None:
         """Nodes and weights for each axis; None if there would be too many."""
-        d, widths = self.rows.dimensions, self._finest * _PANEL_WIDTH
+        d, many = self.rows.dimensions, self.kernel.gaussian and self.rows.kish_size() > 1000
+        widths = self._finest * (_WIDE_PANEL if many else _PANEL_WIDTH)
         if (np.spacing(np.maximum(-self.rows.low, self.rows.high)) > 1e-4 * widths).any():
             return None
         stretches = [self._stretches(axis, widths[axis]) for axis in range(d)]
@@ -122,8 +129,8 @@ class Masses:
         rows, box, reach = self.rows, self.box, self._reach[axis]
         values = np.array([rows.low[axis], rows.high[axis]])
         gaps = np.empty(0, dtype=np.intp)
-        if values[1] - values[0] > 24 * panel or len(rows) < 1000:
-            values = np.sort(rows.values[:, axis]).astype(np.float64)
+        if values[1] - values[0] > 48 * panel or len(rows) < 1000:
+            values = primitives("support").sort(rows.values[:, axis], None)[0]
             gaps = np.flatnonzero(np.diff(values) > 2 * reach)
         starts, ends = values[np.r_[0, gaps + 1]] - reach, values[np.r_[gaps, -1]] + reach
         if box is None:
@@ -136,13 +143,13 @@ class Masses:
     def _drawn_total(self) -> float:
         scales, totals = factors.axis_scales(self.factor), []
         on_lattice = self.kernel.gaussian and self.rows.dimensions <= 3
-        for batch in itertools.count():
-            _, weights = draws.even_draws(
-                self.estimator, self.rows, self.kernel, self.box, scales, batch
-            )
+        for _, weights in draws.even_draws(
+            self.estimator, self.rows, self.kernel, self.box, scales
+        ):
             totals.append(weights.sum())
             # Until the batches show their own scatter, that of independent draws bounds it.
-            scatter = np.std(totals, ddof=1) if batch > 2 else weights.std() * len(weights) ** 0.5
+            independent = weights.std() * len(weights) ** 0.5
+            scatter = np.std(totals, ddof=1) if len(totals) > 3 else independent
             pairs = 0 if on_lattice else len(totals) * len(weights) * len(self.rows)
             error = scatter / (np.mean(totals) * len(totals) ** 0.5)
             if any(

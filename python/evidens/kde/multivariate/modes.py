@@ -19,6 +19,7 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
     d = rows.dimensions
     points = _starts(estimator, rows, factor)
     heights, steps = estimator.log_density(points), np.full(len(points), 0.5)
+    directions = np.vstack([factor.T, -factor.T])
 
     def heights_at(trials: Floats) -> tuple[Floats, Floats]:
         flat = trials.reshape(-1, d)
@@ -32,17 +33,28 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
         if not len(active := np.flatnonzero(hopeful)):
             break
         here, step = points[active, None], steps[active, None, None]
-        compass, found = heights_at(here + step * np.vstack([factor.T, -factor.T]))
-        # Longer moves up the slope that those show save going one axis at a time.
-        slopes = np.subtract(*np.split(np.maximum(found, heights[active, None] - 50), 2, axis=1))
-        slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
-        uphill, higher = heights_at(here + step * [[1], [4]] * (slopes @ factor.T)[:, None])
-        trials, found = np.hstack([compass, uphill]), np.hstack([found, higher])
+        compass, found = heights_at(here + step * directions)
+        moves = _moves(found - heights[active, None])
+        longer, higher = heights_at(here + step * moves @ factor.T)
+        trials, found = np.hstack([compass, longer]), np.hstack([found, higher])
         best = np.arange(len(active)), found.argmax(axis=1)
         better = found[best] > heights[active] + 1e-14
         points[active[better]], heights[active[better]] = trials[best][better], found[best][better]
-        steps[active[~better]] /= 4
+        # Where the parabolas foretold the best point, the step shrinks to that move's length.
+        foretold = np.abs(moves[:, -1]).max(axis=1).clip(1 / 32, 1)
+        foretold[best[1] < found.shape[1] - 1] = 1
+        steps[active] *= np.where(better, foretold, np.minimum(foretold, 0.25))
     return points[heights.argmax()]
+
+
+def _moves(gains: Floats) -> Floats:
+    """(climb, 3, axis), in steps: two moves up the slope that the compass shows, which save going
+    one axis at a time, and one to the top of the parabola along each axis."""
+    ahead, behind = np.fmax(gains, -50).reshape(len(gains), 2, -1).transpose(1, 0, 2)
+    slopes = (ahead - behind) / 2
+    uphill = slopes / (np.hypot.reduce(slopes, axis=1, keepdims=True) + 1e-300)
+    tops = slopes / np.maximum(-ahead - behind, np.abs(slopes) / 16 + 1e-300)
+    return np.stack([uphill, 4 * uphill, tops], axis=1)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # from outliers near the limit of float64

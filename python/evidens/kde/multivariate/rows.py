@@ -121,4 +121,4 @@ def take_rows(table: Numbers, index: Numbers) -> Numbers:
 def _scattered(count: int) -> Floats:
     """A place in [0, 1) within each of `count` stretches, which follows no pattern in the rows."""
     steps = np.arange(count, dtype=np.uint64)
-    return (steps * steps * np.uint64(0x9E3779B97F4A7C15) >> 11).view(np.int64) * 2.0**-53
+    return np.multiply(steps * steps * np.uint64(0x9E3779B97F4A7C15) >> 11, 2.0**-53, dtype=float)

@@ -22,6 +22,9 @@ _POINTS_WORTH_SORTING = 64
 _LATTICE_FLOOR = 1e-4
 #: Nanoseconds that it takes to plan and set up the smallest lattice.
 _PLANNING_COST = 1e5
+#: By dimension: the nanoseconds for a row that a lattice leaves out, and a typical grid's shape.
+_STRAY_COST = {2: 200, 3: 1000}
+_TYPICAL_GRID = {2: [200, 200], 3: [64, 64, 64]}
 
 
 class Estimator(Protocol):
@@ -150,31 +153,41 @@ class KernelSum:
             step = (float(axis[last]) - float(axis[first])) / max(last - first, 1)
             spans.append(min(2 * self._reach * width / step, len(axis)) if step > 0 else 1)
         line = 2 + (spans.pop() + 2) * (1 if self.profile.gaussian else 0.2)
+        if self.profile.power == 1:
+            line = min(line, 8)  # it then marks only the ends of a line
         return len(self.rows) * (10 + math.prod(spans) * line)
 
     @cached_property
     def _planner(self) -> lattices.Planner:
         return lattices.Planner(self.rows, self._stretched)
 
+    def _plan(self, rough: bool, low: Floats, high: Floats) -> lattices.Plan | None:
+        """The best lattice for a region. It is judged on a typical grid, so that calls share it."""
+        size, d = self.rows.values.shape
+
+        def cost(plan: lattices.Plan) -> float:
+            return (
+                plan.cost_on_grid(size, _TYPICAL_GRID[d]) + (1 - plan.share) * size * _STRAY_COST[d]
+            )
+
+        plans = self._planner.plans(lattices.ROUGH if rough else lattices.EXACT, low, high)
+        return min(plans, key=cost, default=None)
+
+    def _whole_plan(self, rough: bool) -> lattices.Plan | None:
+        return self._once(("plan", rough), lambda: self._plan(rough, self.rows.low, self.rows.high))
+
     def _plan_for_points(self, points: int, rough: bool) -> lattices.Plan | None:
-        """The cheapest lattice, or None if the tree is cheaper."""
-        rows, size = self.rows, len(self.rows)
-        if not self.profile.gaussian or rows.dimensions > 3 or size * points < 4e5:
+        """None if the tree is cheaper than any lattice."""
+        size, d = self.rows.values.shape
+        if not self.profile.gaussian or d > 3 or size * points < 4e5:
             return None
-        grades = lattices.ROUGH if rough else lattices.EXACT
+        if (plan := self._whole_plan(rough)) is None:
+            return None
         walking = size * (15.0 + points)
         if points >= _POINTS_WORTH_SORTING:
-            near = self._planner.share_within(grades[0].reach + 1)
+            near = self._planner.share_within(plan.grade.reach + 1)
             walking = 60 * size + points * (150 + near * size)
-        # Judged at a typical number of points, so that a fit's calls tend to share one lattice.
-        typical, plans = (
-            size + max(points, size, 2**16),
-            self._planner.plans(grades, rows.low, rows.high),
-        )
-        plan = min(
-            plans, key=lambda each: each.cost_at_points(typical) / each.share**4, default=None
-        )
-        return plan if plan and plan.cost_at_points(size + points) < walking else None
+        return plan if plan.cost_at_points(size + points) < walking else None
 
     def _grid_from_lattice(self, axes: tuple[Floats, ...], stamping: float) -> Floats | None:
         """None if that would cost more than stamping. Rows beyond the grid's reach are left out."""
@@ -183,16 +196,11 @@ class KernelSum:
             reach = axis_scales(self._stretched) * self._reach
             low = np.maximum(np.array([axis[0] for axis in axes]) - reach, rows.low)
             high = np.minimum(np.array([axis[-1] for axis in axes]) + reach, rows.high)
-
-        def cost(plan: lattices.Plan) -> float:
-            return plan.cost_on_grid(len(rows), sizes) + (1 - plan.share) * min(
-                stamping, 200 * len(rows)
-            )
-
-        plan = min(self._planner.plans(lattices.ROUGH, low, high), key=cost, default=None)
-        if plan is None or cost(plan) > stamping:
+        whole = (low == rows.low).all() and (high == rows.high).all()
+        plan = self._whole_plan(True) if whole else self._plan(True, low, high)
+        if plan is None or plan.cost_on_grid(len(rows), sizes) > plan.share * stamping:
             return None
-        if (low == rows.low).all() and (high == rows.high).all():
+        if whole:
             smoothed, strays = self._on_lattice(plan)
         else:
             smoothed, strays = lattices.Smoothed(rows, plan.lattice, plan.grade), None
