@@ -17,7 +17,6 @@ void fill_range(const Column& values, const Column& weights, std::size_t begin, 
   std::size_t missed[kFillBlock];
   for (std::size_t at = begin; at < end; at += kFillBlock) {
     const std::size_t count = std::min(kFillBlock, end - at);
-    values.prefetch(at + 2 * kFillBlock, kFillBlock);
     const double* value = values.read(at, count, value_buffer);
     const double* weight = weights ? weights.read(at, count, weight_buffer) : nullptr;
     const std::size_t misses = fill(value, weight, count, window, missed);

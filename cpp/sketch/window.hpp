@@ -24,7 +24,7 @@ struct Points {
 /// One threaded pass. `weights` may be absent.
 Points fill_window(const Column& values, const Column& weights, const Window& window);
 
-constexpr std::size_t kFillBlock = 256;
+constexpr std::size_t kFillBlock = 1024;
 
 /// Adds `count` <= kFillBlock observations to the window. Writes the indices of those that fall
 /// outside it to `missed`, and returns how many they are. `weights` may be null.

@@ -45,6 +45,9 @@ std::size_t fill_block<kIsa>(const double* values, const double* weights, std::s
   for (std::size_t i = 0; i < count; i += kLanes) {
     const Batch value =
         i + kLanes <= count ? load(values + i) : load_first(values + i, count - i, origin);
+    // The next block is fetched bit by bit, since a burst would hold up the cells' own fetches.
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(values + i) +
+                                                     8 * kFillBlock));
     const Batch position = (value - origin) * per_width;
     const auto inside = (position >= 0.0) & (position < scratch);
     store(offsets + i, xsimd::select(inside, position, Batch(scratch)));

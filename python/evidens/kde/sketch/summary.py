@@ -222,7 +222,7 @@ class Summary:
             return self.window.exponent
         # Harm goes as density times width^2.
         thinning = own - whole + math.log2(total_weight(block)) - math.log2(weight)
-        return min(self.window.exponent + int(min(max(thinning / 2, 0), 3)), LIMIT)
+        return min(self.window.exponent + round(min(max(thinning / 2, 0), 3)), LIMIT)
 
     def _move_annex(self, moved: Window | None) -> None:
         if self.annex:
