@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import accumulate
 from operator import add
 from typing import Any, ClassVar
@@ -120,10 +120,7 @@ class DaskChunks(Chunks):
         from dask.highlevelgraph import HighLevelGraph
 
         lengths, name = self.data.chunks[0], f"density-{os.urandom(16).hex()}"
-        arrays = [
-            array if array is None else array.rechunk((lengths, *array.shape[1:]))
-            for array in (self.data, self.weights, self.log_weights)
-        ]
+        arrays = self._aligned
         # One node of the graph holds the task, with its points, for all the chunks.
         graph: dict[Any, Any] = {name: _Job(task, self.nan_policy, backend_name.get())}
 
@@ -150,6 +147,14 @@ class DaskChunks(Chunks):
 
         data, weights, log_weights = compute(self.data, self.weights, self.log_weights)
         return Chunk(0, data, weights, log_weights, self.nan_policy)
+
+    @cached_property
+    def _aligned(self) -> tuple[Any, ...]:
+        """The data and weights in the same chunks of whole rows, each made by one fused task."""
+        from dask import optimize
+
+        lengths, given = self.data.chunks[0], (self.data, self.weights, self.log_weights)
+        return optimize(*(a if a is None else a.rechunk((lengths, *a.shape[1:])) for a in given))
 
     def _array(self, values: Any) -> Any:
         import dask.array
