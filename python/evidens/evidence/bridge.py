@@ -1,7 +1,6 @@
 """Evidence from posterior draws that any sampler made."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,11 @@ from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
-from ..sampling.fitting import fit_mixture, fit_shapes
-from ..sampling.mixture import Mixture
 from ..sampling.regression import Regression
 from ..sampling.target import Target
 from .averages import correlation_time
 from .bridge_equation import Bridged, solve
+from .bridge_fits import Fit, Fitter
 from .points import Box, bare_target, read_bounds
 from .result import Evidence
 
@@ -28,11 +26,6 @@ _LEAST_EFFECTIVE = 25
 _GOOD_OVERLAP = 100
 #: Most draws from the fitted mixture for each posterior draw. More would barely lower the error.
 _MAX_PROPOSAL_RATIO = 64
-#: Draws that are enough to fit the mixture: at least, and for each entry of a covariance.
-_FITTED_ROWS, _ROWS_PER_ENTRY = 4096, 100
-_MAX_FITTED_VALUES = 1 << 23
-#: With more parameters, only their variances are fitted.
-_MAX_COVARIANCE_DIM = 512
 #: Parameters whose autocorrelation gives the effective size.
 _WATCHED = 4
 #: Numbers in a batch of points, so that it stays in the cache.
@@ -50,7 +43,7 @@ def bridge_evidence(
 ) -> Evidence:
     """Estimate the evidence by bridge sampling between posterior draws and a fitted mixture.
 
-    The first half of each chain fits the mixture, and the second half gives the estimate. Its
+    The first half of each chain gives the fit, and the second half gives the estimate. Its
     error allows for autocorrelation. A mode that the draws missed is missing from the evidence.
 
     Args:
@@ -110,25 +103,20 @@ def _doubt(draws: Any, bridge: "_Bridge", result: Bridged, target_error: float) 
 
 
 class _Bridge:
-    """The draws in two halves, with the bounds mapped away and each column standardised."""
+    """The draws with their bounds mapped away: a half to fit, and a half to estimate from."""
 
     def __init__(self, chains: Floats, target: Target, limits: Floats, rng: Any) -> None:
         dim, half = chains.shape[-1], chains.shape[1] // 2
         self.target, self.rng, self.box, self.chains = target, rng, Box(limits), len(chains)
         free = self.box.unbound(chains)
         # Even a centre and scale that had seen the second half would bias the estimate.
-        rows = min(max(_FITTED_ROWS, _ROWS_PER_ENTRY * dim**2), _MAX_FITTED_VALUES // dim + 1)
-        first = _thinned(free[:, :half], rows)
-        self.centre, self.scale = _centre_and_scale(first)
-        self.first, self.batch = (first - self.centre) / self.scale, max(_BATCH_VALUES // dim, 1)
-        _check_full_rank(self.first[:, :_MAX_COVARIANCE_DIM])
+        self.fitter, self.batch = Fitter(free[:, :half]), max(_BATCH_VALUES // dim, 1)
         columns = range(0, dim, 1 + (dim - 1) // _WATCHED)
-        times = [correlation_time(free[..., i] / self.scale[i]) for i in columns]
+        times = [correlation_time(free[..., i] / self.fitter.scale[i]) for i in columns]
         self.effective_size = max(chains[..., 0].size / float(np.mean(times)), 1.0)
         second = free[:, half:].reshape(-1, dim)
-        batches = [second[k : k + self.batch] for k in range(0, len(second), self.batch)]
-        self.heights = np.concatenate([self._log_density(batch) for batch in batches])
-        self.second = [(batch - self.centre) / self.scale for batch in batches]
+        self.second = [second[k : k + self.batch] for k in range(0, len(second), self.batch)]
+        self.heights = np.concatenate([self._log_density(batch) for batch in self.second])
         if (impossible := np.isinf(self.heights)).any():
             draw = chains[:, half:].reshape(-1, dim)[impossible.argmax()]
             raise ValueError(
@@ -136,60 +124,33 @@ class _Bridge:
             )
 
     def estimate(self, target_error: float) -> Bridged:
-        """Bridge to one Gaussian if that does well, or else draw from the better of two fits."""
+        """Stop at the first fit if it does well, or else draw more from the better one."""
         trials = []
-        for mixture in self._mixtures():
-            fitted = np.concatenate([mixture.logpdf(batch) for batch in self.second])
+        for fit in self.fitter.fits(self.effective_size / 2, self.rng):
+            fitted = np.concatenate([fit.logpdf(batch) for batch in self.second])
             posterior = (self.heights - fitted).reshape(self.chains, -1)
-            proposed = self._propose(mixture, max(posterior.size, 2000))
-            trials.append((result := solve(posterior, proposed), mixture, posterior, proposed))
+            proposed = self._propose(fit, max(posterior.size, 2000))
+            trials.append((result := solve(posterior, proposed), fit, posterior, proposed))
             if result.error < target_error / 2 and result.overlap > _GOOD_OVERLAP:
                 break
-        result, mixture, posterior, proposed = max(trials, key=lambda trial: trial[0].overlap)
+        result, fit, posterior, proposed = max(trials, key=lambda trial: trial[0].overlap)
         if not np.isfinite(proposed).any():
             raise ValueError("log_density is -inf all around the draws; they must be continuous")
         most = _MAX_PROPOSAL_RATIO * posterior.size
         while result.error > target_error and 4 * proposed.size <= most:
-            proposed = np.r_[proposed, self._propose(mixture, 3 * proposed.size)]
+            proposed = np.r_[proposed, self._propose(fit, 3 * proposed.size)]
             result = solve(posterior, proposed)
         return result
 
-    def _mixtures(self) -> Iterator[Mixture]:
-        count, dim = self.first.shape
-        if dim <= _MAX_COVARIANCE_DIM and (full := fit_shapes(self.first, np.ones((1, count)))):
-            yield Mixture(full.shapes, heavy_tails=False, prior_share=0.0)
-        size = min(self.effective_size / 2, count)
-        yield fit_mixture(self.first, rng=self.rng, effective_size=size)
-
-    def _propose(self, mixture: Mixture, count: int) -> Floats:
-        """Log ratios of the density to the mixture, at draws from that."""
-        ratios = []
-        for start in range(0, count, self.batch):
-            white = mixture.sample(min(self.batch, count - start), self.rng)
-            ratios.append(
-                self._log_density(self.centre + self.scale * white) - mixture.logpdf(white)
-            )
-        return np.concatenate(ratios)
+    def _propose(self, fit: Fit, count: int) -> Floats:
+        """Log ratios of the density to the fit, at draws from that."""
+        sizes = (min(self.batch, count - start) for start in range(0, count, self.batch))
+        batches = (fit.draw(size, self.rng) for size in sizes)
+        return np.concatenate([self._log_density(free) - fitted for free, fitted in batches])
 
     def _log_density(self, free: Floats) -> Floats:
-        """Of the standardised coordinates."""
         points, log_jacobian = self.box.bound(free)
-        return self.target.log_likelihood(points) + (log_jacobian + np.log(self.scale).sum())
-
-
-def _thinned(chains: Floats, count: int) -> Floats:
-    """All the draws, or evenly spaced ones numbering at least `count`, one a row."""
-    # An odd step does not keep to some of the walkers, if those are stored in turn.
-    step = max(chains[..., 0].size // count - 1, 0) | 1
-    return chains[:, ::step].reshape(-1, chains.shape[2])
-
-
-def _centre_and_scale(rows: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation, roughly, and at any magnitude."""
-    columns = np.ascontiguousarray(_thinned(rows[None], 1024).T)
-    if not (ranges := np.ptp(columns, axis=1)).all():
-        raise ValueError("draws has a constant column; leave fixed parameters out")
-    return columns.mean(axis=1), (columns / ranges[:, None]).std(axis=1) * ranges
+        return self.target.log_likelihood(points) + log_jacobian
 
 
 def _read_chains(draws: Any) -> Floats:
@@ -208,17 +169,3 @@ def _read_chains(draws: Any) -> Floats:
             f"{_LEAST_DRAWS}, and two for each parameter. The last axis holds the parameters"
         )
     return chains
-
-
-def _check_full_rank(white: Floats) -> None:
-    rows = _thinned(white[None], 256 + 4 * white.shape[1])
-    rows = rows - rows.mean(axis=0)
-    # Squares are far cheaper to factor, and settle all but the thinnest cases.
-    if np.linalg.eigvalsh(rows.T @ rows)[0] > 1e-10 * rows.size:
-        return
-    spreads = np.linalg.svd(rows, compute_uv=False)
-    if spreads[-1] < 1e-11 * spreads[0]:
-        raise ValueError(
-            "draws has a column that the others determine, as when they sum to 1, or too few "
-            "distinct rows; leave such a parameter out"
-        )
