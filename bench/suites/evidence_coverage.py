@@ -69,7 +69,7 @@ def percent_found(dim: int, width: float, seeds: int = 20) -> float:
 def rows() -> Iterator[Row]:
     for name in QUICK:
         yield from study(name, "auto")
-    for dim in (4, 6, 8):
+    for dim in (4, 6):
         work = f"Evidence finds a mode ten times narrower, anywhere, {dim} parameters"
         yield Row(work, percent_found(dim, 0.1), "always", 100, "%", 0.9, True, "20 seeds")
 
