@@ -48,3 +48,10 @@ def test_a_bounded_grid_in_any_order_is_the_density_at_its_points(rng, boundary,
     axes = np.linspace(-0.1, 1, 12), np.array([0.5, 0, 0.5, 0.97]), np.linspace(1, 0, 9) ** 2
     exact = kde.pdf(mesh(axes))
     np.testing.assert_allclose(kde.grid(axes).values, exact, 0, 1e-4 * exact.max())
+
+
+@pytest.mark.parametrize("method", ["auto", "plugin"])
+def test_a_slope_at_the_bounds_does_not_tilt_the_kernel(rng, method):
+    matrix = ev.select_bandwidth(rng.exponential(size=(30_000, 2)), method, bounds=[(0, None)] * 2)
+    narrowest, widest = np.sqrt(np.linalg.eigvalsh(matrix))
+    assert 0.06 < narrowest < widest < 1.6 * narrowest

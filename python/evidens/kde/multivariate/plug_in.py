@@ -39,18 +39,29 @@ def two_stage(rows: Rows, spread: Floats, box: Box | None) -> Floats:
     sixth = max(curvature(rows, images, factors.inverse(spread * wide)).sixth(), 0) + alone
     pilot = wide * (2 * d * (d + 2) / (size * sixth)) ** (1 / (d + 6))
     root = spread * (pilot * _PILOT_WIDENING)
-    pairs, unit, shape = curvature(rows, images, factors.inverse(root)), np.eye(d), np.eye(d)
+    whitening = factors.inverse(root)
+    shape = _balanced(curvature(rows, None, whitening), size, np.eye(d))
+    if images is not None:  # see `_widened`
+        shape = _balanced(
+            curvature(rows, images, whitening), size, factors.triangular(shape), False
+        )
+    return factors.at_most(root @ shape, spread * (2 * normal_scale(size, d)))
+
+
+def _balanced(pairs: Curvature, size: float, shape: Floats, turn: bool = True) -> Floats:
+    """From `shape`, the root in units of the pilot at which bias and variance balance."""
+    unit, d = np.eye(len(shape)), len(shape)
     for _ in range(50):
         matrix = shape @ shape.T
         fourth = pairs.fourth(matrix) + (unit * matrix.trace() + 2 * matrix) / size
-        # At the optimum this is the identity: bias and variance then balance in every direction.
+        # At the optimum this is the identity.
         balance = shape.T @ fourth @ shape * (size * 2 ** (d / 2) * abs(np.linalg.det(shape)))
-        ratios, directions = np.linalg.eigh(balance)
+        ratios, directions = np.linalg.eigh(balance) if turn else (balance.diagonal(), unit)
         logs = np.log(np.maximum(ratios, 1e-2))
         shape = shape @ directions * np.exp(-_newton_step(logs))
         if np.abs(logs).max() < 2e-3:
             break
-    return factors.at_most(root @ shape, spread * (2 * normal_scale(size, d)))
+    return shape
 
 
 def self_consistent(rows: Rows, spread: Floats, box: Box | None) -> Floats:
@@ -63,31 +74,50 @@ def self_consistent(rows: Rows, spread: Floats, box: Box | None) -> Floats:
     scale, pilot_scale = normal_scale(size, d), _normal_pilot(size, d, 4)
     if d > _MAX_DIMENSIONS:
         return spread * scale
-    images, sphering = _images(rows, box, spread * pilot_scale), factors.inverse(spread)
+    sphering = factors.inverse(spread)
     # The pilot is spread @ shape, for a symmetric shape whose inverse is `shrink`.
     shape, shrink = np.eye(d) * pilot_scale, np.eye(d) / pilot_scale
     for _ in range(_MAX_STEPS):
-        change = _adjustment(curvature(rows, images, shrink @ sphering), size, d)
+        change = _adjustment(curvature(rows, None, shrink @ sphering), size, d)
         directions, widths, _ = np.linalg.svd(shape @ change)
         widths = np.minimum(widths, pilot_scale * _OVERSMOOTHING)
         before, shrink = shape, directions / widths @ directions.T
         shape, ratio = directions * widths @ directions.T, shrink @ before
         if np.abs(ratio @ ratio.T - np.eye(d)).max() < 2 * _LAST_STEP:
             break
-    return factors.triangular(spread @ shape) * (scale / pilot_scale)
+    pilot = factors.triangular(spread @ shape)
+    if (images := _images(rows, box, spread * pilot_scale)) is not None:
+        pilot = _widened(rows, images, pilot, spread * (pilot_scale * _OVERSMOOTHING))
+    return pilot * (scale / pilot_scale)
 
 
-def _adjustment(pairs: Curvature, size: float, d: int) -> Floats:
+def _widened(rows: Rows, images: Rows, pilot: Floats, ceiling: Floats) -> Floats:
+    """The pilot once images hide the edges, which it took for detail.
+
+    It is stretched but not turned. Images cancel an edge only in the even derivatives, and what is
+    left in the odd ones would turn the pilot into a needle.
+    """
+    d, size = rows.dimensions, rows.kish_size()
+    for _ in range(_MAX_STEPS):
+        pairs = curvature(rows, images, whitening := factors.inverse(pilot))
+        pilot = factors.at_most(pilot @ _adjustment(pairs, size, d, turn=False), ceiling)
+        if np.abs(np.log((whitening @ pilot).diagonal())).max() < _LAST_STEP:
+            break
+    return pilot
+
+
+def _adjustment(pairs: Curvature, size: float, d: int, turn: bool = True) -> Floats:
     """The change of pilot that the curvature seen through it asks for."""
     # Curvatures are counted in units of what the pairs i = j would add.
     square = _normal_pilot(size, d, 4) ** 2
     wanted = size * (square / (square + 2)) ** (d / 2 + 2)
-    found, directions = np.linalg.eigh(pairs.fourth(np.eye(d)) * (size / (d + 2)))
+    fourth = pairs.fourth(np.eye(d)) * (size / (d + 2))
+    found, directions = np.linalg.eigh(fourth) if turn else (fourth.diagonal(), np.eye(d))
     mean = float(found.sum()) / d
     variance = 2 ** (-d / 2) * (d + 4) * (d + 6) / (8 * d * (d + 2)) * max(pairs.closeness, 0)
     noise = math.sqrt(variance + 4 * mean**2 / size)
     # The shape changes only by as much as the directions differ beyond that noise.
-    uneven, widest = found - mean, max(found[-1] - mean, mean - found[0])
+    uneven, widest = found - mean, np.abs(found - mean).max()
     uneven *= max(1 - 2 * d * noise**2 / (widest**2 + 1e-300), 0)
     cushion = min(wanted, 1) + noise
     level = max(mean, 0) + cushion
