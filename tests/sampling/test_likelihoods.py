@@ -52,6 +52,9 @@ def test_far_tails_keep_their_digits(isa):
     ):
         np.testing.assert_allclose(like(x), exact(x[:, 0]), rtol=2e-14, atol=2e-14)
     assert Poisson(None, [2])([800.0]) == -np.inf
+    logs = np.linspace(-60, 709.7, 1001)
+    np.testing.assert_allclose(Poisson(None, [0])(logs[:, None]), -np.exp(logs), 2e-15, 1e-42)
+    assert Probit(None, np.ones(200))(np.full(200, -1e30)) == pytest.approx(-1e62)
     assert StudentT(None, [0], 1e12, 1)([2.0]) == pytest.approx(stats.norm.logpdf(2), abs=1e-9)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support.arrays import as_floats, finite_floats
+from .._support.arrays import as_floats
 from .._support.backend import primitives
 from .._support.blas import one_blas_thread
 from .._support.types import Floats
@@ -32,18 +32,20 @@ class Likelihood:
 
     def __call__(self, parameters: Any) -> Any:
         """The log likelihood of a ``(dim,)`` vector, or of each row of a ``(batch, dim)`` array."""
-        points = finite_floats(parameters, "parameters")
-        rows = np.atleast_2d(points)
+        points = as_floats(parameters, "parameters")
+        rows = points.reshape(1, -1) if points.ndim < 2 else points
         if rows.ndim > 2 or rows.shape[1] != (self.dim or max(rows.shape[1], 1)):
             dim = self.dim or "dim"
             raise ValueError(
                 f"parameters must have shape ({dim},) or (batch, {dim}); got {points.shape}"
             )
+        if np.count_nonzero(np.isfinite(rows)) < rows.size:  # faster than `all` on one point
+            raise ValueError("parameters contains NaN, missing or infinite values")
         key, built = (primitives("sampling"), rows.shape[1]), vars(self).setdefault("_built", {})
         if key not in built:
             built[key] = Model(self, identity(rows.shape[1]), fold=False).core
         values = built[key](rows)
-        return values if points.ndim == 2 else float(values[0])
+        return values if points.ndim == 2 else values.item()
 
     __getstate__ = Backed.__getstate__
 

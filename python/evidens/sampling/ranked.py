@@ -17,6 +17,7 @@ from .._support.types import Floats
 
 #: Columns are taken in blocks of about this many values, which stay in the cache.
 BLOCK_VALUES = 1 << 16
+MAX_CACHED_SIZE = 1 << 19
 
 
 def by_blocks(statistic: Callable[["Halves"], Any], draws: Floats) -> Floats:
@@ -28,7 +29,7 @@ def by_blocks(statistic: Callable[["Halves"], Any], draws: Floats) -> Floats:
             return np.array(statistic(Halves(draws[..., begin : begin + width])))
 
     begins = range(0, draws.shape[2], width)
-    if len(begins) < 4 or thread_count() == 1:
+    if len(begins) == 1 or draws.size < 3 * BLOCK_VALUES or thread_count() == 1:
         return np.concatenate([on_block(begin) for begin in begins], axis=-1)
     pool = ThreadPoolExecutor(thread_count())
     try:
@@ -80,7 +81,7 @@ class Halves:
 def _normal_scores(series: Floats) -> Floats:
     """Normal quantiles at the ranks within each column. Ties get their mean rank."""
     size, sort = series[0].size, primitives("support").sort_with_order
-    table = (_score_table if size <= BLOCK_VALUES else _score_table.__wrapped__)(size)
+    table = (_score_table if size <= MAX_CACHED_SIZE else _score_table.__wrapped__)(size)
     scores, is_edge = np.empty((len(series), size)), np.ones(size + 1, bool)
     for column, out in zip(series.reshape(-1, size), scores, strict=True):
         ordered, order = sort(column)
@@ -90,7 +91,7 @@ def _normal_scores(series: Floats) -> Floats:
     return scores.reshape(series.shape)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _score_table(size: int) -> Floats:
     """Blom's scores at the ranks 1, 1.5, 2, ..., `size`."""
     from scipy.special import ndtri
