@@ -1,6 +1,7 @@
-"""Textbook pCN steps per second, against the same loop in Numba and in JAX."""
+"""Textbook pCN steps per second, against the same loop in Numba, JAX and NumPy."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numba
@@ -8,10 +9,12 @@ import numpy as np
 
 import evidens as ev
 
+from .. import sweep
 from ..harness import Row, best_time
 
 BETA = 0.2
-DRAWS = 100
+#: Rows of the design, parameters, and steps over all chains.
+MODELS = ((8, 8, 640_000), (32, 128, 64_000), (64, 1024, 6_400))
 
 
 @numba.njit(fastmath=True, inline="always")
@@ -51,28 +54,34 @@ def numba_sampler(log_likelihood):
     """Chains in a prange loop that allocates nothing per step and swaps buffers on acceptance."""
 
     @numba.njit(parallel=True, fastmath=True)
-    def run(matrix, observed, generators, thin):
-        chains, dim, keep = len(generators), matrix.shape[1], np.sqrt(1 - BETA**2)
-        draws, accepted = np.empty((chains, DRAWS, dim)), np.zeros(chains)
+    def loop(matrix, observed, generators, thin, draws):
+        chains, length, dim = draws.shape
+        keep, accepted = np.sqrt(1 - BETA**2), np.zeros(chains)
         for chain in numba.prange(chains):
             rng = generators[np.int64(chain)]
             current, proposed, count = rng.standard_normal(dim), np.empty(dim), 0
             value = log_likelihood(current, matrix, observed)
-            for draw in range(DRAWS):
+            for draw in range(length):
                 for _ in range(thin):
                     for j in range(dim):
                         proposed[j] = keep * current[j] + BETA * rng.standard_normal()
                     new = log_likelihood(proposed, matrix, observed)
                     if new >= value or rng.standard_exponential() > value - new:
                         current, proposed, value, count = proposed, current, new, count + 1
-                draws[chain, draw] = current
+                for j in range(dim):
+                    draws[chain, draw, j] = current[j]
             accepted[chain] = count
-        return draws, accepted.mean() / (DRAWS * thin)
+        return draws, accepted.mean() / (length * thin)
 
-    return run
+    def prepare(matrix, observed, chains, draws, thin):
+        # NumPy asks for huge pages, which Numba's own allocator does not.
+        generators, shape = streams(chains), (chains, draws, matrix.shape[1])
+        return lambda: loop(matrix, observed, generators, thin, np.empty(shape))
+
+    return prepare
 
 
-def jax_sampler(matrix, observed, chains, thin):
+def jax_sampler(matrix, observed, chains, draws, thin):
     """All chains in one jitted scan, in float64."""
     import jax
     import jax.numpy as jnp
@@ -91,73 +100,125 @@ def jax_sampler(matrix, observed, chains, thin):
         state = jnp.where(accept[:, None], proposed, points), jnp.where(accept, new, values)
         return state, accept.mean()
 
-    def draw(state, key):
-        first, second = jax.random.split(key)
-        noise = jax.random.normal(first, (thin, *shape))
-        state, rates = jax.lax.scan(
-            step, state, (noise, jax.random.exponential(second, (thin, chains)))
-        )
+    def draw(state, randoms):
+        state, rates = jax.lax.scan(step, state, randoms)
         return state, (state[0], rates.mean())
 
     @jax.jit
     def run(key):
-        points = jax.random.normal(key, shape)
-        keys = jax.random.split(jax.random.fold_in(key, 1), DRAWS)
-        draws, rates = jax.lax.scan(draw, (points, log_likelihood(points)), keys)[1]
-        return draws, rates.mean()
+        keys = jax.random.split(key, 3)
+        points = jax.random.normal(keys[0], shape)
+        noise = jax.random.normal(keys[1], (draws, thin, *shape))
+        allowances = jax.random.exponential(keys[2], (draws, thin, chains))
+        kept, rates = jax.lax.scan(draw, (points, log_likelihood(points)), (noise, allowances))[1]
+        return kept, rates.mean()
 
     return lambda: jax.block_until_ready(run(jax.random.key(0)))
 
 
-def compare(work, like, dim, chains, thin, peers, target):
+def numpy_sampler(log_likelihood, dim, chains, draws):
+    """All chains in each NumPy call, with the random numbers drawn beforehand."""
+    rng, kept, accepted = np.random.default_rng(0), np.empty((draws, chains, dim)), 0
+    noise = BETA * rng.standard_normal((draws, chains, dim))
+    allowances, keep = rng.standard_exponential((draws, chains)), np.sqrt(1 - BETA**2)
+    points = rng.standard_normal((chains, dim))
+    values = log_likelihood(points)
+    for draw in range(draws):
+        proposed = keep * points + noise[draw]
+        new = log_likelihood(proposed)
+        accept = values - new < allowances[draw]
+        kept[draw] = points = np.where(accept[:, None], proposed, points)
+        values, accepted = np.where(accept, new, values), accepted + np.count_nonzero(accept)
+    return kept, accepted / (chains * draws)
+
+
+def textbook(like, prior, **options):
+    with warnings.catch_warnings(action="ignore", category=ev.ConvergenceWarning):
+        return ev.sample_pcn(like, prior, proposal="prior", beta=BETA, warmup=0, rng=0, **options)
+
+
+def compare(work, like, dim, shape, peers, **options):
     """One row for each peer. Equal acceptance rates show that all run the same chain."""
-    prior = ev.GaussianPrior(np.zeros(dim))
-    options = {"proposal": "prior", "beta": BETA, "warmup": 0, "draws": DRAWS, "rng": 0}
-
-    def ours():
-        with warnings.catch_warnings(action="ignore", category=ev.ConvergenceWarning):
-            return ev.sample_pcn(like, prior, chains=chains, thin=thin, **options)
-
-    steps, rate = chains * DRAWS * thin, ours().acceptance_rate
-    speed = steps / best_time(ours)
+    chains, draws, thin = shape
+    prior, steps = ev.GaussianPrior(np.zeros(dim)), chains * draws * thin
+    ours = partial(textbook, like, prior, chains=chains, draws=draws, thin=thin, **options)
+    rate, speed = ours().acceptance_rate, steps / best_time(ours, 0.15)
+    work = f"pCN steps, {work}, chains={chains}, thin={thin}"
     for name, peer in peers.items():
-        assert abs(peer()[1] - rate) < 0.03, (work, name)
-        theirs = steps / best_time(peer, budget=0)
-        goal = target if name == "Numba" else 2.0
-        yield Row(f"{work}, {chains} chains", speed, name, theirs, "steps/s", goal, True)
+        assert abs(peer()[1] - rate) < 0.02 + 3 / steps**0.5, (work, name)
+        theirs = steps / best_time(peer, 0.05)
+        yield Row(work, speed, name, theirs, "steps/s", higher_is_better=True)
 
 
-def thread_gain(like, dim):
-    def seconds(threads):
-        with ev.config(threads=threads):
-            return best_time(lambda: ev.sample_pcn(like, prior, thin=10, rng=0))
+def linear_model(size, dim):
+    rng = np.random.default_rng(dim)
+    matrix, observed = rng.normal(size=(size, dim)) / dim**0.5, rng.normal(size=size)
+    return matrix, observed, ev.likelihoods.LinearGaussian(matrix, observed, 1.0)
 
-    prior = ev.GaussianPrior(np.zeros(dim))
-    return Row(
-        "sample_pcn, logistic 500 x 10, two threads",
-        seconds(2),
-        "one thread",
-        seconds(1),
-        target=1.7,
-    )
+
+def linear_rows(loop, size, dim, steps):
+    """Every step stored, and 100 draws a chain, for 1 to 64 chains."""
+    (matrix, observed, like), work = linear_model(size, dim), f"linear {size} x {dim}"
+    shape = (16, 100, steps // 640)
+    peers = {"Numba": loop(matrix, observed, *shape)}
+    yield replace(*compare(work, like, dim, shape, peers), target=4.0)
+    against_jax = []
+    for is_thinned in (False, True):
+        found = []
+        for chains in (1, 2, 4, 16, 64):
+            length = steps // max(chains, 2)
+            draws = min(100, length // 10) if is_thinned else length
+            shape = (chains, draws, length // draws)
+            peers = {"Numba": loop(matrix, observed, *shape)}
+            found += compare(work, like, dim, shape, peers)
+            if chains in (1, 64):  # a quarter of the steps, since JAX is slower
+                shape = (chains, max(draws // 4, 2), shape[2])
+                peers = {"JAX scan": jax_sampler(matrix, observed, *shape)}
+                against_jax += compare(work, like, dim, shape, peers)
+        yield sweep.worst(found)
+    yield sweep.worst(against_jax)
+
+
+def compiled_rows():
+    loop, like, found = numba_sampler(coupled_log_likelihood), ev.likelihoods.Compiled(coupled), []
+    for shape in ((16, 100, 40), (16, 4000, 1), (1, 30_000, 1), (64, 1000, 1)):
+        peers = {"Numba": loop(np.empty((0, 128)), np.empty(0), *shape)}
+        found += compare("`Compiled`, 128 dimensions", like, 128, shape, peers)
+    return sweep.worst(found)
+
+
+def python_rows():
+    """The same cheap function on both sides, so the ratio is bounded by its share of the time."""
+
+    def on_all(points):
+        return -0.5 * np.square(points - 1).sum(axis=1)
+
+    def on_one(point):
+        return -0.5 * (point @ point)
+
+    def on_each(points):
+        return np.array([on_one(point) for point in points])
+
+    for work, like, theirs in (("vectorised", on_all, on_all), ("Python", on_one, on_each)):
+        found = []
+        for chains in (1, 8, 64):
+            peers = {"NumPy loop": partial(numpy_sampler, theirs, 8, chains, 1000)}
+            options = {"vectorized": like is on_all}
+            found += compare(f"{work} likelihood", like, 8, (chains, 1000, 1), peers, **options)
+        yield sweep.worst(found)
+
+
+def short_run(loop, draws):
+    matrix, observed, like = linear_model(8, 8)
+    peers = {"Numba": loop(matrix, observed, 8, draws, 1)}
+    (row,) = compare(f"linear 8 x 8, {draws:,} draws", like, 8, (8, draws, 1), peers)
+    return replace(row, note="ours includes checks, set-up and the test of convergence")
 
 
 def rows():
-    rng, linear = np.random.default_rng(0), numba_sampler(linear_log_likelihood)
-    for size, dim, steps in ((8, 8, 1_600_000), (32, 128, 160_000), (64, 1024, 16_000)):
-        matrix, observed = rng.normal(size=(size, dim)) / dim**0.5, rng.normal(size=size)
-        like = ev.likelihoods.LinearGaussian(matrix, observed, 1.0)
-        for chains in (16, 1, 4, 64):
-            thin = -(-steps // max(chains, 2) // DRAWS)
-            peers = {"Numba": partial(linear, matrix, observed, streams(chains), thin)}
-            if chains == 16:
-                peers["JAX scan"] = jax_sampler(matrix, observed, chains, thin)
-            work, target = f"pCN steps, linear {size} x {dim}", 4.0 if chains == 16 else 2.0
-            yield from compare(work, like, dim, chains, thin, peers, target)
-    loop = numba_sampler(coupled_log_likelihood)
-    peers = {"Numba": partial(loop, np.empty((0, 128)), np.empty(0), streams(16), 100)}
-    like = ev.likelihoods.Compiled(coupled)
-    yield from compare("pCN steps, Compiled, 128 dimensions", like, 128, 16, 100, peers, 2.0)
-    yield thread_gain(
-        ev.likelihoods.Logistic(rng.normal(size=(500, 10)), rng.random(500) < 0.5), 10
-    )
+    loop = numba_sampler(linear_log_likelihood)
+    for model in MODELS:
+        yield from linear_rows(loop, *model)
+    yield from (short_run(loop, draws) for draws in (20, 1000))
+    yield compiled_rows()
+    yield from python_rows()

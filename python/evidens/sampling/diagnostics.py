@@ -10,7 +10,8 @@ MAX_RHAT = 1.03
 MIN_DRAWS = 100
 #: The check cuts the chains into at least this many stretches.
 STRETCHES = 16
-#: Of a long stretch it reads at least this many draws, which add under 0.001 of noise to R-hat.
+#: It samples a long stretch, reading this many draws or more; fewer if there are more stretches.
+#: That adds under 0.001 of noise to R-hat.
 DRAWS_READ = 256
 #: A chain sticks where the proposal is too thin. A stay past both of these limits is the edge of
 #: a region that no chain entered, and which comparing the chains therefore cannot show.
@@ -23,7 +24,8 @@ def quick_rhat(draws: Floats) -> Floats:
     NaN for a column that never changes.
     """
     pieces = max(2, -(-STRETCHES // len(draws)))
-    every = max(1, draws.shape[1] // pieces // DRAWS_READ)
+    enough = max(32, int(DRAWS_READ * (STRETCHES / (pieces * len(draws))) ** 0.5))
+    every = max(1, draws.shape[1] // pieces // enough)
     return primitives("sampling").split_rhat(draws, pieces, every)
 
 

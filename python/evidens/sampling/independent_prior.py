@@ -20,8 +20,8 @@ class IndependentPrior(Prior):
 
     def __init__(self, distributions: Sequence[Any]) -> None:
         check_count(len(distributions), "the length of prior", maximum=MAX_DIM)
-        frozen = {id(given): given for given in distributions}
-        frozen = {key: as_frozen(given) for key, given in frozen.items()}
+        distinct = {id(given): given for given in distributions}
+        frozen = {key: as_frozen(given) for key, given in distinct.items()}
         self.distributions = tuple(frozen[id(given)] for given in distributions)
         unique: dict[Any, tuple[int, Any]] = {}
         which = []
@@ -38,7 +38,7 @@ class IndependentPrior(Prior):
             self.transform = Quantiles(kinds, which)
 
     def marginal(self, index: int) -> Any:
-        """The prior of one parameter, as a frozen SciPy distribution."""
+        """The prior of one parameter, with the methods of a frozen SciPy distribution."""
         return self.distributions[index]
 
     def support(self, index: int) -> tuple[float | None, float | None] | None:

@@ -42,7 +42,7 @@ class Prior:
         return self.transform(white.reshape(size, inputs))
 
     def marginal(self, index: int) -> Any:
-        """The prior of one parameter, as a frozen SciPy distribution."""
+        """The prior of one parameter, with the methods of a frozen SciPy distribution."""
         raise NotImplementedError
 
     def support(self, index: int) -> tuple[float | None, float | None] | None:
