@@ -35,12 +35,6 @@ struct SweepTask {
 /// the largest sum.
 void kernel_sums(const SweepTask& task);
 
-/// The Gaussian sweep's boxes have this width, a power of two so that their centres are exact at
-/// any offset. Higher derivatives need narrower boxes for the same accuracy.
-inline double gaussian_box_width(const Shape& shape, double bandwidth) {
-  return std::ldexp(1.0, std::ilogb(bandwidth * shape.scale * (shape.terms > 2 ? 0.5 : 1.0)));
-}
-
 template <Isa>
 void sweep_polynomial(const SweepTask& task);
 template <Isa>

@@ -21,12 +21,24 @@ struct Box {
   Powers<kOrder> series;
 };
 
+/// A width with few significant bits, so that the boxes' centres are exact; with only one where the
+/// values are too large for more. Higher derivatives need narrower boxes for the same accuracy.
+double box_width(const SweepTask& task) {
+  const double unit = task.bandwidth * task.shape.scale * (task.shape.terms > 2 ? 0.5 : 1.0);
+  const double power = std::ldexp(1.0, std::ilogb(unit)),
+               wider = EvenCells::usable_width(0.85 * unit);
+  const bool is_exact =
+      !task.points.empty() &&
+      EvenCells::can_cover(task.points.front() - 40 * unit, task.points.back() + 40 * unit, wider);
+  return is_exact && wider > power ? wider : power;
+}
+
 class GaussianSweep {
  public:
   explicit GaussianSweep(const SweepTask& task)
       : task_(task),
         per_unit_(1 / (task.bandwidth * task.shape.scale)),
-        width_(gaussian_box_width(task.shape, task.bandwidth)),
+        width_(box_width(task)),
         per_width_(1 / width_),
         neighbours_(std::min<double>(std::ceil(task.shape.gaussian_reach() / (width_ * per_unit_)),
                                      kMaxNeighbours)) {
@@ -77,7 +89,10 @@ class GaussianSweep {
 
   double centre_of(double value) const {
     const double position = value * per_width_;
-    return std::abs(position) < 0x1p52 ? std::nearbyint(position) * width_ : value;
+    if (!(std::abs(position) < 0x1p52)) return value;
+    // The test is `box_end`'s own, or each of many ties on an edge would open a box.
+    const double centre = std::nearbyint(position) * width_;
+    return value - centre < width_ / 2 ? centre : centre + width_;
   }
 
   std::size_t box_end(std::span<const double> positions, std::size_t begin, double centre) const {
@@ -125,8 +140,8 @@ class GaussianSweep {
     for (std::size_t i = first_; i < last_; ++i) {
       const Box& box = ring_[i % kRing];
       const double offset = (centre - box.centre) * per_width_;
-      if (!(std::abs(offset) <= neighbours_)) continue;
-      const auto row = static_cast<std::size_t>(offset + neighbours_);
+      if (!(std::abs(offset) < neighbours_ + 0.5)) continue;
+      const auto row = static_cast<std::size_t>(offset + (neighbours_ + 0.5));
       error += box.series[0] * error_per_weight_[row];
       // The matrix is Hankel, so each vector of derivatives serves several of its entries.
 #pragma GCC unroll 8

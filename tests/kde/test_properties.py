@@ -1,7 +1,8 @@
-"""Properties of `density` on random samples, bandwidths, kernels and points."""
+"""Properties of one-dimensional estimates on random samples, bandwidths, kernels and points."""
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp, ndtr
 
 import evidens as ev
 
@@ -51,3 +52,43 @@ def test_the_default_curve_has_unit_mass_and_shifts_with_the_data(seed):
     if not ev.kernel(options["kernel"]).jumps:
         shifted = ev.density(data + 1000, curve.points + 1000, weights=counts, **options)
         np.testing.assert_allclose(shifted.values, curve.values, atol=1e-7 * curve.values.max())
+
+
+def on_a_lattice(seed):
+    """The same case with everything a multiple of a power of two, so that values meet edges."""
+    data, counts, points, options = random_case(seed)
+    step = 2.0 ** np.floor(np.log2(options["bandwidth"]) - seed % 4)
+    data, points, h = (np.round(x / step) * step for x in (data, points, options["bandwidth"]))
+    return data, counts, points, options | {"bandwidth": h}
+
+
+@pytest.mark.parametrize("case", [random_case, on_a_lattice])
+@pytest.mark.parametrize("batch", range(2))
+def test_a_fit_equals_the_reference_and_its_quantiles_invert_it(isa, case, batch):
+    for seed in range(15 * batch, 15 * (batch + 1)):
+        data, counts, points, options = case(seed)
+        kde = ev.KDE(data[:600], weights=counts[:600] if seed % 2 else None, **options)
+        for method in (kde.cdf, kde.sf):
+            with ev.config(backend="reference"):
+                expected = method(points)
+            np.testing.assert_allclose(method(points), expected, 1e-9, 1e-14, err_msg=seed)
+        shares = np.random.default_rng(seed).random(1 + seed % 20)
+        np.testing.assert_allclose(kde.cdf(kde.ppf(shares)), shares, 0, 1e-8, err_msg=seed)
+        if options["kernel"] == "gaussian":
+            with ev.config(backend="reference"):
+                expected = kde.logpdf(points)
+            np.testing.assert_allclose(kde.logpdf(points), expected, 1e-8, 1e-8, err_msg=seed)
+
+
+@pytest.mark.parametrize("h", [1, 2, 2.5, 3.3, 4])
+def test_many_ties_on_the_edges_of_a_sweeps_boxes(isa, h, rng):
+    data = np.round(5 * rng.normal(size=5000))
+    kde = ev.KDE(data, bandwidth=h)
+    for points in (
+        np.linspace(-15, 15, 61),
+        *np.linspace([9, 10, 11], [9.1, 10.1, 11.1], 40).T * h,
+    ):
+        u = (points[:, None] - data) / h
+        np.testing.assert_allclose(kde.cdf(points), ndtr(u).mean(axis=1), 1e-9)
+        logs = logsumexp(-u * u / 2, axis=1) - np.log(len(data) * h * np.sqrt(2 * np.pi))
+        np.testing.assert_allclose(kde.logpdf(points), logs, 1e-8)

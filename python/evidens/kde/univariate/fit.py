@@ -159,8 +159,7 @@ class Fit:
         return self._peaks.modes[0].copy()
 
     def mode(self) -> float:
-        positions, heights = self._peaks.modes
-        return float(positions[heights.argmax()])
+        return self._peaks.mode
 
     def highest_region(self, mass: float) -> tuple[float, Floats]:
         refuse_signed(self.model.kernel, "a highest-density region")

@@ -36,8 +36,16 @@ class Peaks:
     @cached_property
     def modes(self) -> tuple[Floats, Floats]:
         """The position and height of each local maximum, from left to right."""
-        periodic, mesh = self.model.bounds.boundary == "periodic", self.mesh
-        values, last = self.values, len(mesh) - 1
+        return self._maxima(self.values)
+
+    @cached_property
+    def mode(self) -> float:
+        """The highest of them. The mesh is fine enough to show which few it can be."""
+        positions, heights = self._maxima(np.maximum(self.values, 0.9 * self.values.max()))
+        return float(positions[heights.argmax()])
+
+    def _maxima(self, values: Floats) -> tuple[Floats, Floats]:
+        periodic, last = self.model.bounds.boundary == "periodic", len(self.mesh) - 1
         # A period is cut at its lowest point; otherwise an end of the mesh can be a peak.
         order = np.roll(np.arange(last), -values[:-1].argmin()) if periodic else np.arange(last + 1)
         found = order[_summits(values[order], LEAST_PROMINENCE * values.max())]
