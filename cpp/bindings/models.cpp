@@ -1,17 +1,41 @@
+#include <algorithm>
+
 #include "bindings/common.hpp"
 #include "models/coalescent.hpp"
 #include "models/conjugate.hpp"
 #include "models/least_squares.hpp"
+#include "models/site_likelihood.hpp"
 
 namespace evidens::bindings::models_module {
 namespace {
+
+py::tuple site_likelihoods(const Doubles& thetas, const Doubles& sites, std::size_t sample_size) {
+  require(thetas.size() == sites.size(), "one count of sites for each theta");
+  Doubles logs(thetas.size()), lengths(thetas.size());
+  without_gil([&, to = logs.mutable_data(), beside = lengths.mutable_data()] {
+    models::site_likelihoods(view(thetas), view(sites), sample_size, to, beside);
+  });
+  return py::make_tuple(logs, lengths);
+}
+
+py::tuple joined(const std::vector<models::Accepted>& parts) {
+  py::ssize_t count = 0;
+  for (const models::Accepted& part : parts) count += std::ssize(part.thetas);
+  Doubles thetas(count), half_lengths(count);
+  double *theta = thetas.mutable_data(), *half_length = half_lengths.mutable_data();
+  for (const models::Accepted& part : parts) {
+    theta = std::ranges::copy(part.thetas, theta).out;
+    half_length = std::ranges::copy(part.half_lengths, half_length).out;
+  }
+  return py::make_tuple(thetas, half_lengths);
+}
 
 py::tuple accept_proposals(const Doubles& thetas, std::size_t sample_size, double sites,
                            std::uint64_t seed) {
   require(sample_size >= 2, "sample_size must be at least 2");
   const auto accepted =
       without_gil([&] { return models::accept_proposals(view(thetas), sample_size, sites, seed); });
-  return py::make_tuple(to_array(accepted.thetas), to_array(accepted.half_lengths));
+  return joined(accepted);
 }
 
 py::tuple accept_from_prior(bool exponential, double start, double scale, std::size_t count,
@@ -20,7 +44,7 @@ py::tuple accept_from_prior(bool exponential, double start, double scale, std::s
   const auto accepted = without_gil([&] {
     return models::accept_from_prior({exponential, start, scale}, count, sample_size, sites, seed);
   });
-  return py::make_tuple(to_array(accepted.thetas), to_array(accepted.half_lengths));
+  return joined(accepted);
 }
 
 Doubles epoch_times(const Doubles& half_lengths, py::ssize_t sample_size, std::uint64_t seed) {
@@ -97,6 +121,7 @@ const Submodule submodule("models", [](py::module_& module) {
              "count"_a, "sample_size"_a, "sites"_a, "seed"_a);
   module.def("epoch_times", epoch_times, "half_lengths"_a, "sample_size"_a, "seed"_a);
   module.def("innovations", innovations, "rows"_a);
+  module.def("site_likelihoods", site_likelihoods);
   module.def("triangle", triangle);
   module.def("beta_binomial_evidence", beta_binomial_evidence);
   module.def("beta_binomial_scores", beta_binomial_scores);

@@ -106,8 +106,8 @@ void draw_rows(std::span<const double> half_lengths, std::span<const double> gap
 
 /// Tests `count` proposals. `block(first, size, random, room)` gives a span of them.
 template <class Source>
-Accepted accept_from(std::size_t count, const RejectionTest& test, std::uint64_t seed,
-                     Source block) {
+std::vector<Accepted> accept_from(std::size_t count, const RejectionTest& test, std::uint64_t seed,
+                                  Source block) {
   std::vector<Accepted> parts((count + kProposalsPerTask - 1) / kProposalsPerTask);
   const int threads = threads_for(4 * static_cast<double>(count));
   parallel_for(parts.size(), threads, [&](std::size_t task, int) {
@@ -121,30 +121,21 @@ Accepted accept_from(std::size_t count, const RejectionTest& test, std::uint64_t
     }
     parts[task] = std::move(part);
   });
-  std::size_t total = 0;
-  for (const Accepted& part : parts) total += part.thetas.size();
-  Accepted all;
-  all.thetas.reserve(total);
-  all.half_lengths.reserve(total);
-  for (const auto& [kept, lengths] : parts) {
-    all.thetas.insert(all.thetas.end(), kept.begin(), kept.end());
-    all.half_lengths.insert(all.half_lengths.end(), lengths.begin(), lengths.end());
-  }
-  return all;
+  return parts;
 }
 
 }  // namespace
 
-Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_size, double sites,
-                          std::uint64_t seed) {
+std::vector<Accepted> accept_proposals(std::span<const double> thetas, std::size_t sample_size,
+                                       double sites, std::uint64_t seed) {
   const auto given = [=](std::size_t first, std::size_t size, RandomStream&, double*) {
     return thetas.subspan(first, size);
   };
   return accept_from(thetas.size(), RejectionTest(sample_size, sites), seed, given);
 }
 
-Accepted accept_from_prior(SimplePrior prior, std::size_t count, std::size_t sample_size,
-                           double sites, std::uint64_t seed) {
+std::vector<Accepted> accept_from_prior(SimplePrior prior, std::size_t count,
+                                        std::size_t sample_size, double sites, std::uint64_t seed) {
   const auto drawn = [=](std::size_t, std::size_t size, RandomStream& random, double* room) {
     EVIDENS_DISPATCH(draw_uniforms)(room, size, random.bits());
     if (prior.exponential) EVIDENS_DISPATCH(negate_logs)(room, size);

@@ -12,6 +12,7 @@
 
 namespace evidens::models {
 
+/// One task's share of the accepted proposals.
 struct Accepted {
   std::vector<double> thetas;
   std::vector<double> half_lengths;
@@ -19,8 +20,8 @@ struct Accepted {
 
 /// Draws a half length x for each theta, and keeps the pair with probability
 /// Poisson(sites; theta x) / Poisson(sites; sites). The result does not depend on the thread count.
-Accepted accept_proposals(std::span<const double> thetas, std::size_t sample_size, double sites,
-                          std::uint64_t seed);
+std::vector<Accepted> accept_proposals(std::span<const double> thetas, std::size_t sample_size,
+                                       double sites, std::uint64_t seed);
 
 /// `start` plus `scale` times a unit uniform or exponential.
 struct SimplePrior {
@@ -29,8 +30,8 @@ struct SimplePrior {
 };
 
 /// As accept_proposals, for `count` thetas that are drawn here, on all threads.
-Accepted accept_from_prior(SimplePrior prior, std::size_t count, std::size_t sample_size,
-                           double sites, std::uint64_t seed);
+std::vector<Accepted> accept_from_prior(SimplePrior prior, std::size_t count,
+                                        std::size_t sample_size, double sites, std::uint64_t seed);
 
 /// Fills one row of `times` for each half length: the times spent with 2 .. sample_size lineages.
 void draw_epoch_times(std::span<const double> half_lengths, std::size_t sample_size,

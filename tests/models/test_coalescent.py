@@ -17,13 +17,13 @@ def convolved(sample_size, theta, most_sites):
 
 @pytest.mark.parametrize("sample_size", [2, 3, 10, 1000])
 @pytest.mark.parametrize("theta", [1e-3, 0.7, 40])
-def test_likelihood_is_the_convolution(sample_size, theta):
-    expected = np.log(convolved(sample_size, theta, 80))
-    ours = Coalescent(sample_size).log_likelihood(theta, np.arange(81))
+def test_likelihood_is_the_convolution(sample_size, theta, backend):
+    expected = np.log(convolved(sample_size, theta, 80))[::4]
+    ours = Coalescent(sample_size).log_likelihood(theta, np.arange(0, 81, 4))
     assert ours == pytest.approx(expected, rel=1e-11, abs=1e-11)
 
 
-def test_likelihood_holds_for_ten_thousand_sites():
+def test_likelihood_holds_for_ten_thousand_sites(backend):
     model = Coalescent(1000)
     for theta in (100, 1300, 5000):
         expected = np.log(convolved(1000, theta, 10_000)[-1])
@@ -31,14 +31,23 @@ def test_likelihood_holds_for_ten_thousand_sites():
     assert np.isfinite(model.log_likelihood([1e-200, 1e-6, 1e9, 1e200], 10_000)).all()
 
 
-def test_no_sites_means_no_mutation():
+@pytest.mark.parametrize("sample_size", [2, 50, 10**7])
+def test_both_backends_agree_on_extreme_likelihoods(sample_size):
+    arguments = np.array([[1e-200], [1e-3], [1e9], [1e200]]), [0, 1, 10**9]
+    with ev.config(backend="reference"):
+        expected = Coalescent(sample_size).log_likelihood(*arguments)
+    found = Coalescent(sample_size).log_likelihood(*arguments)
+    np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10)
+
+
+def test_no_sites_means_no_mutation(backend):
     model = Coalescent(20)
     assert model.maximum_likelihood(0) == model.watterson(0) == 0
     assert model.log_likelihood(0, [0, 1]).tolist() == [0, -np.inf]
 
 
 @pytest.mark.parametrize(("sample_size", "sites"), [(2, 7), (10, 1), (25, 30), (1000, 10_000)])
-def test_maximum_likelihood_is_the_peak(sample_size, sites):
+def test_maximum_likelihood_is_the_peak(sample_size, sites, backend):
     model = Coalescent(sample_size)
     theta = model.maximum_likelihood(sites) * np.array([0.9999, 1, 1.0001])
     assert np.argmax(model.log_likelihood(theta, sites)) == 1

@@ -14,7 +14,7 @@ from .._support.randomness import as_generator
 from .._support.stirling import log_poisson
 from .._support.types import Floats, Seed
 from .coalescent_posterior import CoalescentPosterior
-from .inputs import as_counts
+from .inputs import MAX_COUNT, as_counts
 from .positive_prior import positive_prior
 
 MAX_SAMPLE_SIZE = 10_000_000
@@ -25,9 +25,6 @@ MAX_PROPOSALS = 100_000_000_000
 
 #: Most proposals at a time: from SciPy, whose draws should stay in the cache, and from the core.
 _PROPOSAL_BATCHES = (1 << 17, 1 << 22)
-#: Trapezoid nodes, in standard deviations about the mode of the integrand.
-_NODES = np.linspace(-40, 40, 641)
-_PAIRS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -49,30 +46,26 @@ class Coalescent:
 
     def log_likelihood(self, theta: ArrayLike, sites: ArrayLike) -> Any:
         """Exact log probability of `sites` segregating sites. The two arguments broadcast."""
-        from scipy.special import logsumexp
-
         rates = finite_floats(theta, "theta")
         if (rates < 0).any():
             raise ValueError(f"theta must not be negative; got {rates.min():g}")
         rates, counts = np.broadcast_arrays(rates, as_counts(sites, "sites"))
-        result = np.empty(rates.size)
-        for start in range(0, rates.size, _PAIRS_AT_ONCE):
-            part = slice(start, start + _PAIRS_AT_ONCE)
-            _, log_terms = self._quadrature(rates.flat[part], counts.flat[part])
-            result[part] = np.minimum(logsumexp(log_terms, axis=0), 0)
-        return np.where(rates + counts == 0, 0.0, result.reshape(rates.shape))[()]
+        core = primitives("models")
+        logs, _ = core.site_likelihoods(rates.ravel(), counts.ravel(), self.sample_size)
+        return logs.reshape(rates.shape)[()]
 
     def maximum_likelihood(self, sites: int) -> float:
         """The theta that makes `sites` most probable; 0 if there are none."""
         from scipy.optimize import brentq
-        from scipy.special import softmax
 
         if (sites := _site_count(sites)) == 0:
             return 0.0
 
+        core, count = primitives("models"), np.array([float(sites)])
+
         def score(theta: float) -> float:
-            lengths, log_terms = self._quadrature(np.array([theta]), np.array([float(sites)]))
-            return sites - theta * float(softmax(log_terms[:, 0]) @ lengths[:, 0])
+            _, lengths = core.site_likelihoods(np.array([theta]), count, self.sample_size)
+            return sites - theta * float(lengths[0])
 
         guess = self.watterson(sites)
         return float(brentq(score, guess / 2, 2 * guess, xtol=1e-13 * guess))
@@ -137,34 +130,6 @@ class Coalescent:
         thetas, half_lengths = map(np.concatenate, zip(*batches, strict=True))
         return thetas, half_lengths, proposals
 
-    def _quadrature(self, theta: Floats, sites: Floats) -> tuple[Floats, Floats]:
-        """Nodes x = L / 2 and the log terms whose sum down each column is the likelihood.
-
-        The count is a sum of geometric counts, or equally Poisson(theta x) where x is the largest
-        of n - 1 unit exponentials. That integrand is smooth and log-concave in log x, where the
-        trapezoid rule is exact to rounding, at a cost that depends on neither n nor the count.
-        """
-        others = self.sample_size - 2
-        # The mode solves sites + 1 - (theta + 1) x + others x / (e^x - 1) = 0. The left side is
-        # convex and falling, so Newton's steps rise to the root from this point below it.
-        mode = (sites + 1) / (theta + 1)
-        for _ in range(100):
-            share = mode * np.exp(-mode) / -np.expm1(-mode)
-            curvature = (theta + 1) * mode + others * share * (share + mode - 1)
-            step = (sites + 1 - (theta + 1) * mode + others * share) / curvature
-            mode = mode * (1 + step)
-            if (np.abs(step) * np.sqrt(curvature) < 1e-3).all():
-                break
-        width = curvature**-0.5
-        with np.errstate(over="ignore", divide="ignore"):
-            lengths = np.maximum(mode * np.exp(_NODES[:, None] * width), 5e-324)
-            log_cdf = np.where(
-                lengths < 1, np.log(-np.expm1(-lengths)), np.log1p(-np.exp(-lengths))
-            )
-            log_steps = np.log(lengths) + np.log((_NODES[1] - _NODES[0]) * width)
-            log_density = math.log(others + 1) - lengths + others * log_cdf
-            return lengths, log_poisson(sites, theta * lengths) + log_density + log_steps
-
 
 def _as_simple(prior: Any) -> tuple[bool, float, float] | None:
     """For a prior that the core can draw from: whether it is exponential, its start and scale."""
@@ -177,6 +142,8 @@ def _as_simple(prior: Any) -> tuple[bool, float, float] | None:
 
 
 def _site_count(sites: Any) -> int:
+    if type(sites) is int and 0 <= sites <= MAX_COUNT:
+        return sites
     count = as_counts(sites, "sites")
     if count.ndim:
         raise ValueError(f"sites must be one number; got shape {count.shape}")

@@ -31,11 +31,11 @@ def triangle(design: Floats, response: Floats | None = None, unit_prior: bool = 
         # Only LAPACK guards its squares against overflow and underflow.
         if all(1e-130 < abs(pivot) < math.inf for pivot in found.diagonal().tolist()):
             return found
-    step = max(_BLOCK_WORK // (columns + 1) ** 2, 256)
+    step = max(_BLOCK_WORK // (columns + 1) ** 2, columns)
     blocks = [(design[i : i + step], last[i : i + step]) for i in range(0, rows, step)]
-    prior = np.zeros((columns + 1, columns + 1), order="F")
+    prior = np.zeros((columns + 1, columns + 1))
     np.fill_diagonal(prior[:-1, :-1], unit_prior)
-    found = _by_cholesky(blocks, prior.T.copy(), width, least_share=1e-9 * max(rows, 10_000))
+    found = _by_cholesky(blocks, prior.copy(), width, least_share=1e-9 * max(rows, 10_000))
     return _by_reflections(blocks, prior)[:width, :width] if found is None else found
 
 
@@ -58,13 +58,11 @@ def _by_cholesky(
 
 
 def _by_reflections(blocks: list[tuple[Floats, Floats]], found: Floats) -> Floats:
-    from scipy.linalg.lapack import dtpqrt
-
+    step = max(4096, len(found))  # narrow rows then stay in the cache
     for design, response in blocks:
-        for start in range(0, len(design), 4096):  # which stay in the cache
-            part = slice(start, start + 4096)
-            rows = np.column_stack([design[part], response[part]])
-            found = dtpqrt(0, min(len(found), 32), found, rows, overwrite_a=True)[0]
+        for start in range(0, len(design), step):
+            rows = np.column_stack([design[start : start + step], response[start : start + step]])
+            found = np.asarray(np.linalg.qr(np.vstack([found, rows]), mode="r"))
     return found
 
 

@@ -1,9 +1,38 @@
-"""The coalescent's rejection sampler and the conjugate models' loops, as their definitions."""
+"""The loops of the coalescent and of the conjugate models, as their definitions."""
 
 import numpy as np
 
-from .._support.stirling import deviance, factorial_remainder, gamma_remainder
+from .._support.stirling import deviance, factorial_remainder, gamma_remainder, log_poisson
 from .._support.types import Floats, Numbers
+
+
+def site_likelihoods(thetas: Floats, sites: Floats, sample_size: int) -> tuple[Floats, Floats]:
+    """For each pair, the log likelihood and the mean half length."""
+    pairs = zip(thetas.tolist(), sites.tolist(), strict=True)
+    found = np.reshape([_site_likelihood(*pair, sample_size) for pair in pairs], (-1, 2))
+    return found[:, 0], found[:, 1]
+
+
+def _site_likelihood(theta: float, sites: float, sample_size: int) -> tuple[float, float]:
+    """Poisson(sites; theta x) averaged over x, the largest of sample_size - 1 unit exponentials.
+
+    The trapezoid rule in log x, on a grid that closes in on where the integrand counts.
+    """
+    if theta == 0:
+        return (-np.inf if sites else 0.0), np.nan
+    low, high = -740.0, 40.0
+    for _ in range(5):
+        logs, step = np.linspace(low, high, 801, retstep=True)
+        x = np.exp(logs)
+        with np.errstate(all="ignore"):
+            log_cdf = np.where(x < 1, np.log(-np.expm1(-x)), np.log1p(-np.exp(-x)))
+            terms = log_poisson(sites, theta * x) + logs - x + (sample_size - 2) * log_cdf
+        terms[np.isnan(terms)] = -np.inf
+        counting = logs[terms >= terms.max() - 40]
+        low, high = counting[0] - step, counting[-1] + step
+    weights = np.exp(terms - terms.max())
+    log_sum = terms.max() + np.log((sample_size - 1) * step * weights.sum())
+    return min(log_sum, 0.0), weights @ x / weights.sum()
 
 
 def accept_proposals(
