@@ -167,5 +167,5 @@ def rows():
         yield sampled_edges_row(kind, 1000)
         yield from sweeps(kind)
     yield exact_row()
-    yield pgmpy_row("gaussian", 20)
+    yield pgmpy_row("gaussian", 12)  # it takes four times as long at 20
     yield pgmpy_row("discrete", 20)

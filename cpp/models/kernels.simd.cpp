@@ -20,9 +20,15 @@ using Bits = xsimd::batch<std::uint64_t>;
   const Bits power = (distance + Bits(std::uint64_t{1} << 51)) >> 52;
   const Batch scaled = xsimd::bitwise_cast<double>(base_bits + (power << 52));
   const Batch s = ((base - scaled) + gap) / ((base + scaled) + gap), square = s * s;
-  Batch series(2.0 / 21);
-#pragma GCC unroll 10
-  for (int odd = 19; odd > 0; odd -= 2) series = xsimd::fma(series, square, Batch(2.0 / odd));
+  // Alternate terms form two short chains, which overlap in the processor.
+  const Batch fourth = square * square;
+  Batch even = xsimd::fma(Batch(2.0 / 21), fourth, Batch(2.0 / 17)), odd(2.0 / 19);
+#pragma GCC unroll 4
+  for (int divisor = 13; divisor > 0; divisor -= 4) {
+    even = xsimd::fma(even, fourth, Batch(2.0 / divisor));
+    odd = xsimd::fma(odd, fourth, Batch(2.0 / (divisor + 2)));
+  }
+  const Batch series = xsimd::fma(odd, square, even);
   const Bits shifted = power | Bits(std::bit_cast<std::uint64_t>(0x1p52));
   return xsimd::fma(s, series, (xsimd::bitwise_cast<double>(shifted) - 0x1p52) * std::numbers::ln2);
 }

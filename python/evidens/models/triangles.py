@@ -28,7 +28,7 @@ def triangle(design: Floats, response: Floats | None = None, unit_prior: bool = 
     width = columns + (response is not None)
     if columns <= _NARROW and design.flags.aligned:
         found = primitives("models").triangle(design, last, unit_prior)[:width, :width]
-        # Only LAPACK guards its squares against overflow and underflow.
+        # Only the reflections below guard their squares against overflow and underflow.
         if all(1e-130 < abs(pivot) < math.inf for pivot in found.diagonal().tolist()):
             return found
     step = max(_BLOCK_WORK // (columns + 1) ** 2, columns)
