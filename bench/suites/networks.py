@@ -127,7 +127,7 @@ def sampled_edges_row(kind, rows):
     found, seconds = timed(partial(ev.networks.edge_probabilities, table, forbidden=apart, rng=0))
     assert found.converged
     work = f"Sampled edge probabilities, {kind}, 60 nodes: largest error"
-    error = np.abs(found.matrix - exact).max()
+    error = float(np.abs(found.matrix - exact).max())
     return Row(work, error, "4 standard errors", 0.08, "", target=1, note=f"took {seconds:.1f} s")
 
 
