@@ -19,6 +19,25 @@ double typical_spread(std::span<const double> values) {
   return 8 * widths[5];
 }
 
+/// The indices below `size` with the highest positive keys, highest first.
+template <class Key>
+std::vector<std::size_t> highest(std::size_t size, std::size_t how_many, Key key) {
+  // The margin keeps rounding from ranking equal keys.
+  const auto beyond = [&](std::size_t i) { return key(i) * (1 + 1e-9); };
+  std::vector<std::size_t> found;
+  found.reserve(how_many + 1);
+  double least = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    if (i % (1 << 20) == 1 << 19) checkpoint();
+    const double value = key(i);
+    if (found.size() == how_many && !(value > least)) continue;
+    found.insert(std::ranges::find_if(found, [&](std::size_t j) { return value > beyond(j); }), i);
+    if (found.size() > how_many) found.pop_back();
+    least = beyond(found.back());
+  }
+  return found;
+}
+
 }  // namespace
 
 void Nodes::resize(std::size_t count) {
@@ -94,29 +113,29 @@ bool has_ties(const Nodes& nodes) {
 }
 
 std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many) {
-  std::vector<std::size_t> found;
-  found.reserve(how_many + 1);
-  // The margin keeps rounding from ranking equal counts.
-  const auto beyond = [&](std::size_t i) { return nodes.count(i) * (1 + 1e-9); };
-  double least = 0;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (found.size() == how_many && !(nodes.mass[i] * nodes.mass[i] > least * nodes.own[i]))
-      continue;
-    const double count = nodes.count(i);
-    found.insert(std::ranges::find_if(found, [&](std::size_t j) { return count > beyond(j); }), i);
-    if (found.size() > how_many) found.pop_back();
-    least = beyond(found.back());
-  }
-  return found;
+  return highest(nodes.size(), how_many, [&](std::size_t i) { return nodes.count(i); });
 }
 
 std::vector<Atom> atoms(const Nodes& nodes) {
   std::vector<Atom> found;
-  if (nodes.size() < 16) return found;
-  const std::vector<std::size_t> candidates = commonest(nodes, 5);
-  const double cap = 4 * std::max(nodes.count(candidates.back()), 1.0);
+  if (nodes.size() < 16 || !has_ties(nodes)) return found;
+  const std::size_t last = nodes.size() - 1;
+  const auto beside = [&](std::size_t i) {
+    return std::max(nodes.count(i > 0 ? i - 1 : 1), nodes.count(i < last ? i + 1 : last - 1));
+  };
+  const auto rise = [&](std::size_t i) { return std::max(nodes.count(i) - beside(i), 1.0); };
+  std::vector<std::size_t> candidates = commonest(nodes, 5);
+  const double most = 4 * nodes.count(candidates.back());
+  const std::vector<std::size_t> steepest = highest(nodes.size(), 5, rise);
+  const double most_rise = 2 * rise(steepest.back());
+  for (const std::size_t node : steepest) {
+    if (std::ranges::count(candidates, node) == 0) candidates.push_back(node);
+  }
   for (const std::size_t node : candidates) {
-    if (nodes.count(node) > cap) found.push_back({node, cap / nodes.count(node)});
+    const double count = nodes.count(node);
+    const double cap =
+        count > 1.501 * beside(node) ? std::min(most, beside(node) + most_rise) : most;
+    if (count > cap) found.push_back({node, cap / count});
   }
   return found;
 }

@@ -132,6 +132,7 @@ std::optional<Selection> select_from_cells(const Sample& sample, const Settings&
   const bool tied = probe_for_ties(sample);
   if (needs_copies && tied) return {};
   const bool coarse = ignores_fine_detail(method);
+  // The likelihood is the most sensitive to pooling, and the least slowed by more cells.
   for (double refinement = method == Rule::likelihood ? 4 : 1;; refinement *= coarse ? 4 : 8) {
     auto summary =
         bin_sample(sample, settings.domain, refinement, coarse ? Tails::leave_out : Tails::keep);
@@ -145,9 +146,7 @@ std::optional<Selection> select_from_cells(const Sample& sample, const Settings&
 
 Selection select(const Sample& sample, const Settings& settings) {
   if (!(sample.low < sample.high)) return {.failure = Failure::no_spread};
-  if (!(sample.observations() > 1.001)) {
-    return {.failure = Failure::one_weight};
-  }
+  if (!(sample.observations() > 1.001)) return {.failure = Failure::one_weight};
   std::optional<Selection> selection;
   if (settings.method == Rule::silverman || settings.method == Rule::scott) {
     selection = rule_of_thumb(sample, settings);

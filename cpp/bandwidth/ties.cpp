@@ -51,6 +51,7 @@ double common_repeats(const Nodes& nodes) {
 }
 
 /// The mass of pairs whose signed distance is near `lag`, under a triangle of that half-width.
+/// O(points x points per width).
 double pairs_near(const Points& points, double lag, double width) {
   const std::vector<double>&x = points.x, &mass = points.mass;
   double total = 0;
@@ -66,29 +67,46 @@ double pairs_near(const Points& points, double lag, double width) {
 
 /// What the values show if their step may change along the axis, as it does in the logarithms of
 /// counts or with a fixed number of significant digits.
-struct UnevenSteps {
-  /// From second differences of the masses, wherever a value has about equal gaps on both sides.
-  double level = kInfinity;
-  /// The mean of those gaps, over tied pairs.
-  double step = 0;
+class UnevenSteps {
+ public:
+  explicit UnevenSteps(const Nodes& nodes) : nodes_(nodes) {}
 
-  explicit UnevenSteps(const Nodes& nodes) {
-    if (nodes.size() < kFewestValues) return;
-    const std::vector<double>&x = nodes.x, &mass = nodes.mass;
-    double pairs = 1e-300;
-    level = nodes.own.front() + nodes.own.back();
-    for (std::size_t i = 1; i + 1 < x.size(); ++i) {
-      const double left = x[i] - x[i - 1], right = x[i + 1] - x[i], square = mass[i] * mass[i];
-      if (std::max(left, right) < 1.35 * std::min(left, right)) {
-        const double bend = mass[i - 1] - 2 * mass[i] + mass[i + 1];
-        const double tied = std::max(square - nodes.own[i], 0.0);
-        level += bend * bend / 6, step += tied * (left + right) / 2, pairs += tied;
-      } else {
-        level += square;
-      }
+  /// The noise, from second differences of the masses wherever the steps are even.
+  double level() const {
+    if (nodes_.size() < kFewestValues) return kInfinity;
+    const std::vector<double>& mass = nodes_.mass;
+    double total = nodes_.own.front() + nodes_.own.back();
+    for (std::size_t i = 1; i + 1 < mass.size(); ++i) {
+      const double bend = mass[i - 1] - 2 * mass[i] + mass[i + 1];
+      total += step_at(i) > 0 ? bend * bend / 6 : mass[i] * mass[i];
     }
-    step /= pairs;
+    return total;
   }
+
+  /// Blends the mean step of the tied pairs. Clears the widest steps that hold `alone` of them.
+  void raise(Ties& ties, double alone) const {
+    std::vector<double> steps, pairs;
+    for (std::size_t i = 1; i + 1 < nodes_.size(); ++i) {
+      const double tied = nodes_.mass[i] * nodes_.mass[i] - nodes_.own[i];
+      if (tied > 0 && step_at(i) > 0) steps.push_back(step_at(i)), pairs.push_back(tied);
+    }
+    if (steps.empty()) return;
+    const double moment = std::inner_product(steps.begin(), steps.end(), pairs.begin(), 0.0);
+    ties.blend(moment / sum_of(pairs), kStepsPerBandwidth);
+    const Points ranked = sorted_points(steps, pairs);
+    for (std::size_t i = ranked.size(); i-- > 0;) {
+      if ((alone -= ranked.mass[i]) < 0) return ties.blend(ranked.x[i], 0);
+    }
+  }
+
+ private:
+  /// The gap on both sides of an inner node, or 0 if they differ much.
+  double step_at(std::size_t i) const {
+    const double left = nodes_.x[i] - nodes_.x[i - 1], right = nodes_.x[i + 1] - nodes_.x[i];
+    return std::max(left, right) < 1.35 * std::min(left, right) ? (left + right) / 2 : 0;
+  }
+
+  const Nodes& nodes_;
 };
 
 /// The gaps between neighbours among the first four of some nodes, and among the first eight.
@@ -108,7 +126,7 @@ std::vector<double> gaps_between(const Nodes& nodes, std::vector<std::size_t> pe
 ///
 /// Heaps come back at even distances and copies do not. So a second difference of the masses at the
 /// heaps' spacing cancels them, and leaves the noise. The commonest values suggest the spacings.
-double heap_spacing(const Nodes& nodes, double step, Noise& noise) {
+double heap_spacing(const Nodes& nodes, const Points& spaced, double step, Noise& noise) {
   const double alone = sum_of(nodes.own);
   if (nodes.size() < 2 * kFewestValues || noise.level < 2 * alone) return 0;
   std::vector<std::size_t> peaks = commonest(nodes, 32);
@@ -122,9 +140,9 @@ double heap_spacing(const Nodes& nodes, double step, Noise& noise) {
     if (gap < tried + step / 2) continue;
     tried = gap;
     if (pairs_near(tall, gap, step) < 0.3 * sum_of_squares(tall.mass)) continue;
-    const double at_zero = pairs_near(nodes, 0, step);
+    const double at_zero = pairs_near(spaced, 0, step);
     const double level =
-        at_zero - (4 * pairs_near(nodes, gap, step) - pairs_near(nodes, 2 * gap, step)) / 3;
+        at_zero - (4 * pairs_near(spaced, gap, step) - pairs_near(spaced, 2 * gap, step)) / 3;
     if (level < std::min(1.3 * alone + noise.level / 8, 0.65 * noise.level)) {
       noise = {std::max(level - noise.level / 16, alone), std::sqrt(3 * at_zero)};
       return gap;
@@ -140,10 +158,12 @@ Noise measure_noise(const Summary& summary, double step, double g, Ties& ties) {
   const double alone = sum_of(nodes.own), at_zero = sum_of_squares(nodes.mass);
   NoiseMeter meter{{nodes, {}, summary.domain, summary.resolution, {kCells, kGaussianReach}},
                    summary.peakedness};
+  // Where only part of the data is rounded, a step may span any number of values elsewhere.
+  const Points spaced = coarsen(nodes, step / 16);
   Noise noise{at_zero, meter.error(g)};
   // Rounding puts as many pairs one step apart as at distance zero.
   if (summary.resolution == 0 && noise.error < 0.3 &&
-      pairs_near(nodes, 0, 2 * step) - at_zero < (at_zero - alone) / 3) {
+      pairs_near(spaced, 0, 2 * step) - at_zero < (at_zero - alone) / 3) {
     g = std::max(g, 2 * summary.fine_width);
   } else {
     noise.level = meter.level(g);
@@ -151,12 +171,13 @@ Noise measure_noise(const Summary& summary, double step, double g, Ties& ties) {
     if (meter.level(4 * g) > noise.level * std::max(2.5, std::exp(9 * noise.error))) {
       noise.level = alone;
     }
-    if (const UnevenSteps uneven(nodes); uneven.level < 0.65 * noise.level) {
-      noise = {uneven.level, std::max(noise.error, std::sqrt(3 * at_zero))};
-      ties.blend(uneven.step, kStepsPerBandwidth);
+    const UnevenSteps uneven(nodes);
+    if (const double level = uneven.level(); level < 0.65 * noise.level) {
+      noise = {level, std::max(noise.error, std::sqrt(3 * at_zero))};
+      uneven.raise(ties, alone);
     }
   }
-  if (const double spacing = heap_spacing(nodes, step, noise); spacing > 0) {
+  if (const double spacing = heap_spacing(nodes, spaced, step, noise); spacing > 0) {
     ties.blend(spacing, kHeapsPerBandwidth);
     g = std::max(g, spacing);
   }

@@ -21,6 +21,7 @@ TIES = {
     ),
     "ages heaped at fives": lambda z, rng: (heaped(15 * z, 0.4, 5, 0, rng), 15 * z),
     "mixed precision": lambda z, rng: (heaped(3 * z, 0.5, 1, 12, rng), 3 * z),
+    "imputed ages": lambda z, rng: (np.r_[np.zeros(100), np.round(15 * z)], 15 * z),
     "float32": lambda z, rng: ((z + 1e6).astype("f4"), z),
     "rounded and repeated": lambda z, rng: (np.repeat(z.round(1), 5), z),
     "repeated unevenly": lambda z, rng: (np.repeat(z, rng.integers(10, 60, len(z))), z),
@@ -57,3 +58,10 @@ def test_rounded_rows_may_be_repeated_unevenly(method, rng):
     samples = rng.standard_normal((9, 500)).round(1)
     found = [ev.select_bandwidth(np.repeat(x, rng.integers(15, 25, 500)), method) for x in samples]
     assert abs(np.log(np.median(found) / 0.31)) < np.log(1.4)
+
+
+def test_the_coarsest_of_several_steps_does_not_pass_for_detail(rng):
+    for x in np.exp(1 + rng.standard_normal((8, 30_000))):
+        step = 10 ** (np.floor(np.log10(x)) - 2)
+        h = ev.select_bandwidth(step * np.round(x / step))
+        assert h == pytest.approx(ev.select_bandwidth(x), rel=0.3)

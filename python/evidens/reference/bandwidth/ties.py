@@ -23,17 +23,17 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     g = max(1.2 * step, finest, 4 * nodes.resolution, nodes.fine_width / 8)
     if g > nodes.span / 2 or not (step > 0 and alone < at_zero < 0.99):
         return nodes, 0.6 * step, 1.2 * step
-    level, error, step, spacing = _noise(nodes, step, g)
+    level, error, floor, widest = _noise(nodes, step, g)
     all_excess = level > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
     if all_excess and error < 0.3 and not nodes.resolution:
         nodes = replace(nodes, own=nodes.mass**2, tied=False)
     elif level >= alone * math.exp(min(3 * error, 700)):
         nodes = _with_copies(nodes, min(level * (1 + min(error, 0.3) / 2), float(at_zero)))
-    return nodes, max(0.6 * step, 0.48 * spacing), 1.2 * max(step, spacing)
+    return nodes, floor, 1.2 * widest
 
 
 def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, float]:
-    """The level that no rounding explains, its error, and the step and heaps' spacing found."""
+    """The level that no rounding explains, its error, the least bandwidth and the widest comb."""
     alone, at_zero = nodes.own.sum(), nodes.mass @ nodes.mass
     distances = nodes.distances(nodes.mass, nodes.mass)
 
@@ -46,13 +46,13 @@ def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, fl
     if power(4 * g)[0] > level * max(2.5, math.exp(min(9 * error, 700))):
         level = alone
     one_apart = _pairs_near(nodes, 0, 2 * step) - at_zero
-    uneven_level, uneven_step = _uneven_steps(nodes)
-    widest_step, spacing = step, 0.0
+    uneven_level, *uneven = _uneven_steps(nodes)
+    mean_step, widest_step, spacing = 0.0, 0.0, 0.0
     if not nodes.resolution and error < 0.3 and one_apart < (at_zero - alone) / 3:
         level, g = at_zero, max(g, 2 * nodes.fine_width)
     elif uneven_level < 0.65 * level:
         level, error = uneven_level, max(error, math.sqrt(3 * at_zero))
-        widest_step = max(step, uneven_step)
+        mean_step, widest_step = uneven
     if heaps := _heaps(nodes, step, level):
         level, error, spacing = heaps
         g = max(g, spacing)
@@ -62,7 +62,8 @@ def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, fl
             break
         if max(wider, alone) < 0.7 * level * math.exp(-3 * its_error):
             level, error, spacing = max(wider, alone), its_error, 1.15 * g
-    return level, error, widest_step, spacing
+    floor = max(0.6 * step, 0.6 * mean_step, 0.48 * spacing)
+    return level, error, floor, max(step, mean_step, widest_step, spacing)
 
 
 def _without_plain_repeats(nodes: Nodes) -> Nodes:
@@ -83,16 +84,22 @@ def _pairs_near(nodes: Nodes, lag: float, width: float) -> float:
     return float(nodes.mass @ list(rows))
 
 
-def _uneven_steps(nodes: Nodes) -> tuple[float, float]:
-    """The level from second differences where a value's two gaps are about equal, and that gap."""
+def _uneven_steps(nodes: Nodes) -> tuple[float, float, float]:
+    """The level from second differences where a value's two gaps are about equal.
+
+    Also the mean of those gaps over tied pairs, and the widest that hold as much as the self-pairs.
+    """
     if len(nodes.x) < 8:
-        return math.inf, 0.0
+        return math.inf, 0.0, 0.0
     gaps, squares = np.diff(nodes.x), nodes.mass[1:-1] ** 2
     even = np.maximum(gaps[1:], gaps[:-1]) < 1.35 * np.minimum(gaps[1:], gaps[:-1])
-    inner = np.where(even, np.diff(nodes.mass, 2) ** 2 / 6, squares)
-    tied = even * np.maximum(squares - nodes.own[1:-1], 0)
-    step = tied @ (gaps[1:] + gaps[:-1]) / 2 / (tied.sum() + 1e-300)
-    return float(inner.sum() + nodes.own[0] + nodes.own[-1]), float(step)
+    level = (
+        np.where(even, np.diff(nodes.mass, 2) ** 2 / 6, squares).sum() + nodes.own[[0, -1]].sum()
+    )
+    steps, tied = (gaps[1:] + gaps[:-1]) / 2, even * np.maximum(squares - nodes.own[1:-1], 0)
+    order = np.argsort(-steps)
+    widest = steps[order][np.cumsum(tied[order]) > nodes.own.sum()].max(initial=0)
+    return float(level), float(tied @ steps / (tied.sum() + 1e-300)), float(widest)
 
 
 def _heaps(nodes: Nodes, step: float, level: float) -> tuple[float, ...] | None:
