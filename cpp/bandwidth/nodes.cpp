@@ -124,18 +124,16 @@ std::vector<Atom> atoms(const Nodes& nodes) {
     return std::max(nodes.count(i > 0 ? i - 1 : 1), nodes.count(i < last ? i + 1 : last - 1));
   };
   const auto rise = [&](std::size_t i) { return std::max(nodes.count(i) - beside(i), 1.0); };
-  std::vector<std::size_t> candidates = commonest(nodes, 5);
-  const double most = 4 * nodes.count(candidates.back());
-  const std::vector<std::size_t> steepest = highest(nodes.size(), 5, rise);
-  const double most_rise = 2 * rise(steepest.back());
-  for (const std::size_t node : steepest) {
-    if (std::ranges::count(candidates, node) == 0) candidates.push_back(node);
-  }
-  for (const std::size_t node : candidates) {
-    const double count = nodes.count(node);
-    const double cap =
-        count > 1.501 * beside(node) ? std::min(most, beside(node) + most_rise) : most;
-    if (count > cap) found.push_back({node, cap / count});
+  const std::vector<std::size_t> common = commonest(nodes, 5),
+                                 steep = highest(nodes.size(), 2, rise);
+  const double most = 4 * std::max(nodes.count(common.back()), 1.0);
+  const std::size_t top = steep[0];
+  const bool spike = rise(top) > std::max(3.001 * rise(steep[1]), 0.501 * beside(top));
+  if (spike) found.push_back({top, std::clamp(beside(top), 1.0, most) / nodes.count(top)});
+  for (const std::size_t node : common) {
+    if (nodes.count(node) > most && !(spike && node == top)) {
+      found.push_back({node, most / nodes.count(node)});
+    }
   }
   return found;
 }

@@ -51,8 +51,8 @@ std::vector<std::size_t> commonest(const Nodes& nodes, std::size_t how_many);
 
 /// A value held far more often than the rest, such as the zeros of zero-inflated data, which would
 /// decide the bandwidth alone. Only `share` of its rows should count: at most four times as many as
-/// the fifth commonest value has. A spike may also rise above its neighbours only twice as far
-/// as the fifth steepest does.
+/// the fifth commonest value has. A lone spike, which rises above its neighbours three times as far
+/// as any other, is cut to their height.
 struct Atom {
   std::size_t node;
   double share;

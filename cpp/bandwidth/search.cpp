@@ -106,6 +106,8 @@ std::vector<Interval> contenders(const std::vector<Scan>& scans, double caution,
       }
     }
   }
+  // Scores that overflowed leave none.
+  if (found.empty()) return {{best_bandwidth(scans), best_bandwidth(scans)}};
   std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first; });
   std::vector<Interval> intervals;
   for (const auto& entry : found) {

@@ -183,15 +183,16 @@ def counts(mass: Floats, own: Floats) -> Floats:
 def atom_shares(mass: Floats, own: Floats) -> Floats:
     """The share of each value's rows that counts.
 
-    A count is at most four times the fifth highest, and a spike's rise twice the fifth steepest.
+    A count is at most four times the fifth highest, and a lone spike is cut to its neighbours.
     """
     if len(mass) < 16 or not has_ties(mass, own):
         return np.ones(len(mass))
     held = counts(mass, own)
     padded = np.pad(held, 1, "reflect")
     beside = np.maximum(padded[:-2], padded[2:])
-    most, most_rise = 4 * np.sort(held)[-5], 2 * max(np.sort(held - beside)[-5], 1)
-    cap = np.where(held > 1.501 * beside, np.minimum(most, beside + most_rise), most)
+    most, rises = 4 * max(np.sort(held)[-5], 1), np.maximum(held - beside, 1)
+    spike = rises > np.maximum(3.001 * np.sort(rises)[-2], 0.501 * beside)
+    cap = np.where(spike, np.clip(beside, 1, most), most)
     return np.minimum(cap / np.maximum(held, 1), 1)
 
 
