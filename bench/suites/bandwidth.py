@@ -85,7 +85,7 @@ def plug_in_rules(x):
 
 def rule_rows(rng):
     """Each selector at its worst size. The peers are timed once for all that race them."""
-    samples = [MIXTURE.sample(10**power, rng) for power in range(2, 8)]
+    samples = [MIXTURE.sample(10**power, rng) for power in range(2, 7)]
 
     def fastest(peers):
         return min((best_time(call, 0.05), name) for name, call in peers.items())

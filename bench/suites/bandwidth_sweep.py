@@ -52,20 +52,18 @@ def option_rows(z: np.ndarray) -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     large = np.random.default_rng(22).normal(size=100_000_000)
-    samples = {power: shapes(10**power) for power in (3, 6)}
+    small, big = shapes(10**3), shapes(10**6)
 
     def work(method: str, size: int) -> sweep.Work:
         return partial(select, method, large[:size])
 
+    yield sweep.slowest_shape("`auto`, n = 1e3", partial(select, "auto"), small)
     for method in METHODS:
-        yield sweep.worst(
-            sweep.slowest_shape(f"`{method}`, n = 1e{power}", partial(select, method), cases)
-            for power, cases in samples.items()
-        )
+        yield sweep.slowest_shape(f"`{method}`, n = 1e6", partial(select, method), big)
     yield from option_rows(large[: 10**6])
     yield sweep.worst(sweep.growth(f"`{m}`", partial(work, m), range(2, 9)) for m in METHODS)
     for method in METHODS:
-        yield sweep.two_threads(f"`{method}`, n = 1e8", work(method, 10**8))
+        yield sweep.two_threads(f"`{method}`, n = 1e7", work(method, 10**7))
     yield sweep.worst(
         sweep.two_threads(f"`{m}`, n = 1e3", work(m, 10**3), large=False) for m in METHODS
     )

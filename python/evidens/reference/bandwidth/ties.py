@@ -34,7 +34,7 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
 
 def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, float]:
     """The level that no rounding explains, its error, the least bandwidth and the widest comb."""
-    alone, at_zero = nodes.own.sum(), nodes.mass @ nodes.mass
+    alone, at_zero = nodes.own.sum(), float(nodes.mass @ nodes.mass)
     distances = nodes.distances(nodes.mass, nodes.mass)
 
     def power(g: float) -> tuple[float, float]:
