@@ -76,6 +76,8 @@ def test_units_change_only_the_jacobian(model_in, unit, rng, isa):
 def test_extreme_normal_priors_keep_their_scores(prior_std, rng, backend):
     model, values = NormalMean(1, prior_std, 1), rng.normal(size=5)
     assert model.prequential(values).sum() == pytest.approx(model.log_evidence(values))
+    std = NormalMean(0, prior_std, 1 / prior_std).posterior(1).args[1]
+    assert std / 1e-200 == pytest.approx(1)
 
 
 @pytest.mark.parametrize("model", [BetaBinomial(2, 3), NormalMean(0, 1, 1), UniformPareto(1, 0.3)])
@@ -118,6 +120,8 @@ def test_groups_may_come_in_any_container(rng):
     for groups in (
         table,
         frame.groupby("group")["x"],
+        frame.groupby("group")[["x"]],
+        frame.groupby("group", as_index=False)["x"],
         unused.groupby("group", observed=False)["x"],
     ):
         assert UniformPareto.fit(groups, 1) == expected

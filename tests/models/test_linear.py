@@ -144,6 +144,7 @@ def test_inverse_problem_with_twenty_thousand_unknowns():
         (lambda: LinearRegression([0], 1, 0, 1), "shape must be positive"),
         (lambda: MODEL.log_evidence(np.ones((4, 2)), np.ones(4)), "3 columns"),
         (lambda: MODEL.log_evidence(np.ones((4, 3)), np.ones(5)), "4 rows but y has 5"),
+        (lambda: MODEL.log_evidence(np.ones((4, 3)), [1e200, 0, 0, 0]), "y is too large"),
         (lambda: LinearInverse(np.eye(3), 0, ev.GaussianPrior(MEAN)), "noise_std must be positive"),
         (lambda: LinearInverse(np.eye(3), 1, ev.GaussianPrior(MEAN)).posterior([1]), "1 values"),
     ],

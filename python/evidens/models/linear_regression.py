@@ -107,12 +107,15 @@ class LinearRegression:
         """Log density of `y`, with the coefficients and s2 integrated out."""
         rows, count = self._condensed(design, y)
         squares, log_volume = evidence_terms(rows[:, :-1], rows[:, -1])
+        _check_squares(squares)
         return float(_log_student(count, squares, self.prior.shape, self.prior.rate)) - log_volume
 
     def prequential(self, design: ArrayLike, y: ArrayLike) -> Floats:
         """Log density of each `y` given the rows before it; they sum to the log evidence."""
         rows = self._white_rows(*self._read(design, y))
         stds, errors = one_step(rows[:, :-1], rows[:, -1])
+        with np.errstate(over="ignore"):
+            _check_squares(float(errors @ errors))
         shapes = self.prior.shape + np.arange(errors.size) / 2
         rates = self.prior.rate + np.cumsum(np.append(0.0, errors**2))[:-1] / 2
         return _log_student(1, errors**2, shapes, rates) - np.log(stds)
@@ -121,6 +124,7 @@ class LinearRegression:
         """The coefficients and s2 given the data."""
         rows, count = self._condensed(design, y)
         fit = WhiteFit.of(rows[:, :-1], rows[:, -1])
+        _check_squares(fit.squares)
         shift, spread = fit.image(self.prior._factor)
         shape, rate = self.prior.shape + count / 2, self.prior.rate + fit.squares / 2
         return NormalInverseGamma(self.prior.mean + shift, spread, shape, rate)
@@ -173,6 +177,11 @@ def _cholesky(cov: ArrayLike, size: int) -> Floats:
         return np.linalg.cholesky(matrix).astype(np.float64, copy=False)
     except np.linalg.LinAlgError:
         raise ValueError("cov must be positive definite, so that the prior is proper") from None
+
+
+def _check_squares(squares: float) -> None:
+    if not math.isfinite(squares):
+        raise ValueError("y is too large: its noise variance overflows float64. Use larger units")
 
 
 def _log_student(count: int, squares: Any, shape: Any, rate: Any) -> Floats:

@@ -63,11 +63,12 @@ class NormalMean:
     def _updated(self, observations: ArrayLike) -> tuple[float, float]:
         """The posterior's mean and standard deviation."""
         values, average = _with_mean(observations)
-        signal = math.sqrt(values.size) * self.prior_std
-        total = math.hypot(signal, self.noise_std)
-        shrinkage = self.noise_std / total
-        mean = shrinkage**2 * self.prior_mean + (signal / total) ** 2 * average
-        return mean, self.prior_std / total * self.noise_std
+        if values.size == 0:
+            return self.prior_mean, self.prior_std
+        spread, error = self.prior_std, self.noise_std / math.sqrt(values.size)
+        total = math.hypot(spread, error)
+        mean = (error / total) ** 2 * self.prior_mean + (spread / total) ** 2 * average
+        return mean, min(spread, error) * (max(spread, error) / total)
 
 
 def _with_mean(observations: ArrayLike) -> tuple[Numbers, float]:

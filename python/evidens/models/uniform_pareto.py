@@ -181,12 +181,12 @@ def _sizes_and_maxima(groups: Any) -> tuple[Numbers, Numbers]:
         groups = groups.values()
     if not hasattr(groups, "__iter__") or hasattr(groups, "columns"):
         raise TypeError("groups must be a sequence or a dict with one array for each group")
-    if hasattr(groups, "ngroups"):  # pandas' groupby
-        _observations(groups.obj, name)
-        sizes = groups.size().to_numpy()
-        if sizes.any():
+    if hasattr(groups, "ngroups"):  # pandas' groupby, which yields (label, values) but slowly
+        if groups.obj.ndim == 1 and (counts := groups.size()).ndim == 1 and counts.any():
+            _observations(groups.obj, name)
+            sizes = counts.to_numpy()
             return sizes[sizes > 0], unchecked_vector(groups.max(), name)[sizes > 0]
-        groups = []
+        groups = [values for _, values in groups]
     if isinstance(groups, np.ndarray) and groups.ndim == 2:
         values, sizes = groups.ravel(), np.full(len(groups), groups.shape[1])
     else:
