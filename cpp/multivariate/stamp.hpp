@@ -9,7 +9,6 @@ namespace evidens::multivariate {
 
 /// Lines of a grid have this many spare cells at the end, for whole vectors to run into.
 constexpr std::size_t kLinePadding = 8;
-constexpr std::size_t kArcTerms = 4;
 
 /// A grid in two or three dimensions, whose axes ascend.
 struct Grid {
@@ -22,17 +21,12 @@ struct Grid {
   Profile profile;
   /// The kernel is cut off at this whitened distance along each axis.
   double reach;
-  // `stamp` decides the rest.
-  /// Whether each axis is even, to within 1% of a step.
+  /// Whether each axis is even, to within 1% of a step. `stamp` finds this out.
   bool even[3] = {};
-  /// Along a line, an Epanechnikov kernel is an arc of a parabola. If this is set, a row only adds
-  /// the three coefficients and a count of 1 where each arc starts, and takes them off at its end.
-  bool by_arcs = false;
 };
 
 /// Kernel sums on a grid: each row adds its kernel to the cells under it.
-/// O(n k) for kernels that cover k cells (k lines for a wide Epanechnikov one), with no copy of the
-/// data.
+/// O(n k) for kernels that cover k cells, with no copy of the data.
 void stamp(Grid grid, std::span<const Column> columns, const Column& weights,
            std::span<double> cells);
 

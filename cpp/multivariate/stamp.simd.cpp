@@ -22,7 +22,7 @@ class Ruler {
         even_(even),
         first_(axis[0]),
         scale_(even ? (size - 1) / (axis[size - 1] - axis[0]) : 0),
-        reach_(even ? reach * scale_ + kSlack : reach * 1.0001),
+        reach_(even ? reach * scale_ + 0.02 : reach * 1.0001),
         width_(index(2 * reach_ + 1)) {}
 
   Span about(double centre) const {
@@ -33,16 +33,7 @@ class Ruler {
     return {begin, index(place + reach_) == begin ? begin : end < size_ ? end : size_};
   }
 
-  /// On an even axis, exactly the points within a share of the reach of first + offset.
-  Span within(double offset, double share) const {
-    const double place = offset * scale_ + 1, reach = share * (reach_ - kSlack);
-    return {index(place - reach), index(place + reach)};
-  }
-
  private:
-  /// In steps; it covers an axis's unevenness.
-  static constexpr double kSlack = 0.02;
-
   /// Written so that NaN gives 0.
   std::size_t index(double place) const {
     const double size = static_cast<std::ptrdiff_t>(size_);
@@ -103,35 +94,12 @@ class Stamper {
   /// `kernel` maps squared distances to values.
   template <class Kernel>
   void add_tilted(const double* row, double weight, Kernel kernel) const {
-    for_lines(row, [&](std::size_t line, double square, double shift) {
+    const auto& factor = grid_.factor;
+    const auto add = [&](std::size_t line, double square, double shift) {
       const Span along = rulers_[last_].about(row[last_] + shift);
       measure(last_, along, row[last_], shift, [](Batch inner) { return inner; });
       add_line(line, along, weight, [=](Batch inner) { return kernel(inner + square); });
-    });
-  }
-
-  /// See Grid::by_arcs.
-  void add_arcs(const double* row, double weight) const {
-    const Ruler ruler = rulers_[last_];
-    const double scale = 1 / grid_.factor[last_][last_], first = grid_.axes[last_][0];
-    for_lines(row, [&](std::size_t line, double square, double shift) {
-      if (!(square < 1)) return;
-      const double offset = row[last_] - first + shift, centre = offset * scale;
-      const Span span = ruler.within(offset, __builtin_sqrt(1 - square));
-      if (span.begin == span.end) return;
-      const double terms[kArcTerms] = {weight * (1 - square - centre * centre), 2 * weight * centre,
-                                       -weight, 1};
-      double* const changes = cells_ + kArcTerms * line * (grid_.shape[last_] + kLinePadding);
-      for (std::size_t k = 0; k < kArcTerms; ++k) changes[kArcTerms * span.begin + k] += terms[k];
-      for (std::size_t k = 0; k < kArcTerms; ++k) changes[kArcTerms * span.end + k] -= terms[k];
-    });
-  }
-
- private:
-  /// Calls add(line, squared distance to it, shift of the kernel along it) for the lines in reach.
-  template <class Add>
-  [[gnu::always_inline]] void for_lines(const double* row, Add add) const {
-    const auto& factor = grid_.factor;
+    };
     const Span outer = rulers_[0].about(row[0]);
     for (std::size_t a = outer.begin; a < outer.end; ++a) {
       const double u = (grid_.axes[0][a] - row[0]) / factor[0][0], shift = factor[1][0] * u;
@@ -147,6 +115,7 @@ class Stamper {
     }
   }
 
+ private:
   template <class Term>
   [[gnu::always_inline]] void measure(std::size_t k, Span span, double x, double shift,
                                       Term term) const {
@@ -193,9 +162,7 @@ void stamp_block<kIsa>(const Grid& grid, const Column* columns, const Column& we
     for (std::size_t i = 0; i < count; ++i) {
       const double row[] = {values[0][i], values[1][i], values[2] ? values[2][i] : 0};
       const double weight = masses ? masses[i] : 1.0;
-      if (grid.by_arcs) {
-        stamper.add_arcs(row, weight);
-      } else if (tilted) {
+      if (tilted) {
         stamper.add_tilted(row, weight, kernel);
       } else if (grid.profile.form == Profile::Form::gaussian) {
         stamper.add_upright(row, weight, kernel, [](auto a, double b) { return a * b; }, same);

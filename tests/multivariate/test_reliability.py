@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -143,3 +144,22 @@ def test_ctrl_c_ends_a_sum_that_would_take_minutes(rng):
     with pytest.raises(KeyboardInterrupt):
         kde.loo_logpdf()
     timer.join()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda z: ev.density(z[:, :3], 513),
+        lambda z: ev.KDE(z[:, :2], bandwidth=1).grid((np.zeros(2**14), 2**14)),
+        lambda z: ev.KDE(z, bandwidth=1).sample(2**31),
+        lambda z: ev.KDE(z, bandwidth=9, kernel="box", bounds=[(0, 1)] * 8, boundary="reflect"),
+    ],
+)
+def test_a_request_past_a_limit_is_refused_before_allocating(rng, call):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="limit"):
+            call(rng.random((50, 8)))
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()

@@ -163,7 +163,7 @@ def test_grids_coarser_than_the_kernel(isa, rng, d, kernel):
 
 
 @pytest.mark.parametrize("d", [2, 3])
-def test_a_wide_epanechnikov_kernel_is_exact_and_ends(isa, rng, d):
+def test_a_wide_compact_kernel_is_exact_and_ends(isa, rng, d):
     data, axes = (
         rng.random((1500, d)),
         (*[np.linspace(-1, 1, 9)] * (d - 1), np.linspace(0.4, 3, 150)),

@@ -24,7 +24,7 @@ _LATTICE_FLOOR = 1e-4
 _PLANNING_COST = 1e5
 #: By dimension: the nanoseconds for a row that a lattice leaves out, and a typical grid's shape.
 _STRAY_COST = {2: 200, 3: 1000}
-_TYPICAL_GRID = {2: [200, 200], 3: [64, 64, 64]}
+_TYPICAL_GRID = {2: [400, 400], 3: [64, 64, 64]}
 
 
 class Estimator(Protocol):
@@ -153,8 +153,6 @@ class KernelSum:
             step = (float(axis[last]) - float(axis[first])) / max(last - first, 1)
             spans.append(min(2 * self._reach * width / step, len(axis)) if step > 0 else 1)
         line = 2 + (spans.pop() + 2) * (1 if self.profile.gaussian else 0.2)
-        if self.profile.power == 1:
-            line = min(line, 8)  # it then marks only the ends of a line
         return len(self.rows) * (10 + math.prod(spans) * line)
 
     @cached_property
