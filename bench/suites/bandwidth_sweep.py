@@ -16,7 +16,8 @@ METHODS = ("auto", "silverman", "sj", "isj", "lscv", "likelihood")
 
 def select(method: str, data: np.ndarray, **options) -> float:
     h = ev.select_bandwidth(data, method, **options)
-    assert 0 < h < 2, (method, h)
+    # The widest is the formulas' 2.84 for distant modes.
+    assert 0 < h < 3, (method, h)
     return h
 
 
