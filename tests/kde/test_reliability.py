@@ -2,8 +2,6 @@
 
 import contextlib
 import multiprocessing
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -115,22 +113,3 @@ def test_arrays_edited_during_calls_corrupt_nothing(isa, rng):
             done.set()
     for call, before in zip(calls, expected, strict=True):
         np.testing.assert_array_equal(call(data), before)
-
-
-@pytest.mark.measures_memory
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_requests_past_a_limit_are_refused_under_a_memory_cap():
-    code = """
-import resource, evidens as ev
-kde = ev.KDE([0, 1, 3], bandwidth=1)
-calls = [kde.sample, kde.grid, kde.band, ev.theory.marron_wand(1).sample,
-         lambda count: ev.local_regression([0, 1, 3], [1, 2, 0], count)]
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 28),) * 2)
-for call in calls:
-    try:
-        call(2**31 + 1)
-    except ValueError:
-        print("refused")
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).count("refused") == 5

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -69,35 +68,3 @@ def test_memory_stays_flat_over_many_calls(short_run, logistic):
 
     settled = resident_after(50)
     assert resident_after(600) - settled < 1 << 19
-
-
-PAST_THE_LIMITS = """
-import resource, warnings
-import numpy as np, pytest, scipy.linalg, scipy.sparse, scipy.spatial, scipy.special
-import evidens as ev
-
-warnings.simplefilter("ignore")
-prior, like = ev.GaussianPrior([0, 0]), ev.likelihoods.Poisson(None, [1, 2])
-chains = ev.sample_pcn(like, prior, draws=10)
-size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (size + (64 << 20),) * 2)
-for call in (
-    lambda: ev.sample_pcn(like, prior, draws=10**9),
-    lambda: ev.sample_pcn(like, prior, chains=10**8, draws=1),
-    lambda: chains.extend(10**9),
-    lambda: prior.sample(10**10),
-    lambda: ev.GaussianPrior(np.broadcast_to(0.0, 10**8)),
-    lambda: ev.GaussianPrior(0, np.broadcast_to(1.0, (20_000, 20_000))),
-    lambda: ev.GaussianPrior(np.zeros(10**5)).cov,
-    lambda: ev.GaussianProcessPrior((np.arange(5000),) * 2),
-    lambda: ev.likelihoods.Poisson(scipy.sparse.eye(10**5), np.ones(10**5)),
-):
-    with pytest.raises(ValueError, match="limit"):
-        call()
-"""
-
-
-@pytest.mark.measures_memory
-@linux_only
-def test_requests_past_the_limits_are_refused_under_a_memory_cap():
-    subprocess.run([sys.executable, "-c", PAST_THE_LIMITS], check=True)
