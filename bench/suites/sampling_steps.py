@@ -171,7 +171,9 @@ def linear_rows(loop, size, dim, steps):
             shape = (chains, draws, length // draws)
             peers = {"Numba": loop(matrix, observed, *shape)}
             found += compare(work, like, dim, shape, peers)
-            if chains in (1, 64):  # a quarter of the steps, since JAX is slower
+            if chains in (
+                (16,) if is_thinned else (1, 64)
+            ):  # a quarter of the steps, since JAX is slower
                 shape = (chains, max(draws // 4, 2), shape[2])
                 peers = {"JAX scan": jax_sampler(matrix, observed, *shape)}
                 against_jax += compare(work, like, dim, shape, peers)

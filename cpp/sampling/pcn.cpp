@@ -280,10 +280,10 @@ class Group {
   decltype(&walk_small<Isa::baseline>) const walk_small_ = EVIDENS_DISPATCH(walk_small);
   std::size_t first_ = 0, count_ = 0;
   Records current_, proposed_, predictors_, noise_;
-  std::vector<Blend> blends_;
-  std::vector<std::size_t> frame_of_;
-  std::vector<double*> chosen_;
-  std::vector<std::int64_t> accepted_, accepted_at_draw_;
+  Lines<Blend> blends_;
+  Lines<std::size_t> frame_of_;
+  Lines<double*> chosen_;
+  Lines<std::int64_t> accepted_, accepted_at_draw_;
   Aligned values_;
   std::optional<Sweep> sweep_;
   std::optional<SmallWalk> small_;

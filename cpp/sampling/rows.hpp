@@ -21,19 +21,23 @@ struct Rows {
   Rows at(std::size_t other_offset) const { return {records, count, other_offset}; }
 };
 
+/// Gives out whole cache lines, so that two threads' small vectors never share one.
 template <class T>
 struct LineAllocator {
+  static_assert(sizeof(T) % sizeof(double) == 0);
   using value_type = T;
   static constexpr std::align_val_t kAlignment{kLine * sizeof(double)};
 
   T* allocate(std::size_t size) {
-    return static_cast<T*>(::operator new(size * sizeof(T), kAlignment));
+    return static_cast<T*>(::operator new(padded(size) * sizeof(T), kAlignment));
   }
   void deallocate(T* data, std::size_t) { ::operator delete(data, kAlignment); }
   bool operator==(const LineAllocator&) const = default;
 };
 
-using Aligned = std::vector<double, LineAllocator<double>>;
+template <class T>
+using Lines = std::vector<T, LineAllocator<T>>;
+using Aligned = Lines<double>;
 
 /// Zeroed storage for `count` records of `width` numbers.
 class Records {
@@ -49,7 +53,7 @@ class Records {
 
  private:
   Aligned values_;
-  std::vector<double*> starts_;
+  Lines<double*> starts_;
 };
 
 }  // namespace evidens::sampling

@@ -33,7 +33,7 @@ class Sweep {
   const std::size_t dim_, predictors_at_;
   /// Records of white coordinates, then predictors.
   Records points_, trials_, steps_;
-  std::vector<Blend> blends_;
+  Lines<Blend> blends_;
   Aligned scores_, trial_scores_, squares_, trial_squares_;
 };
 
