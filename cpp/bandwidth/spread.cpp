@@ -124,6 +124,12 @@ Spread measure(const Sample& sample, const Points& pilot, bool bracketed) {
     empty.brackets[k] = bracket_from(pilot, kQuartiles[k]);
   const int threads = threads_for(2.0 * sample.values.size);
   std::vector<Tally> tallies(threads, empty);
+  // A bracket holds about 3.5 / sqrt(pilot size) of the rows. The first tally gathers the rest.
+  const double share = std::min(4.5 / std::sqrt(static_cast<double>(pilot.size())), 1.0);
+  const auto expected = static_cast<std::size_t>(share * static_cast<double>(sample.values.size));
+  for (int part = 0; part < threads; ++part) {
+    for (auto& rows : tallies[part].inside) rows.reserve(part == 0 ? expected : expected / threads);
+  }
   parallel_ranges(sample.values.size, threads, [&](std::size_t begin, std::size_t end, int part) {
     tallies[part].add(sample, begin, end);
   });
