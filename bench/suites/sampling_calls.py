@@ -135,25 +135,24 @@ def our_summary(chains):
 def diagnostic_rows():
     runs = [
         quietly(*logistic(100, dim), chains=chains, draws=draws)
-        for chains, draws, dim in ((4, 100, 2), (8, 1000, 5), (8, 1000, 64), (4, 50_000, 2))
+        for chains, draws, dim in ((8, 1000, 5), (4, 50_000, 2))
     ]
-    for name, ours, theirs in (
-        ("ess", ev.Chains.ess, partial(array_stats.ess, **AXES)),
-        ("rhat", ev.Chains.rhat, partial(array_stats.rhat, **AXES)),
-        ("summary", our_summary, arviz_summary),
-    ):
-        yield sweep.worst(
-            race(
-                f"`{name}`, {run.draws.shape}",
-                partial(ours, run),
-                "arviz-stats",
-                partial(theirs, run.draws),
-            )
-            for run in runs
+    yield sweep.worst(
+        race(
+            f"`{name}`, which calls arviz-stats, {run.draws.shape}",
+            partial(ours, run),
+            "arviz-stats",
+            partial(theirs, run.draws),
         )
-    yield sweep.two_threads("`summary`, (8, 1000, 64)", partial(our_summary, runs[2]))
-    yield sweep.worst(marginal_row(run) for run in runs[1::2])
-    yield conversion_row(runs[1])
+        for name, ours, theirs in (
+            ("ess", ev.Chains.ess, partial(array_stats.ess, **AXES)),
+            ("rhat", ev.Chains.rhat, partial(array_stats.rhat, **AXES)),
+            ("summary", our_summary, arviz_summary),
+        )
+        for run in runs
+    )
+    yield sweep.worst(marginal_row(run) for run in runs)
+    yield conversion_row(runs[0])
 
 
 def marginal_row(chains):

@@ -6,7 +6,6 @@ from scipy.signal import lfilter
 
 import evidens as ev
 from evidens.sampling.diagnostics import quick_rhat
-from evidens.sampling.ranked import Halves, by_blocks
 from evidens.sampling.summary import summarise
 
 
@@ -18,8 +17,8 @@ def awkward_draws(rng, chains, count):
     return np.stack([z[0], slow, antithetic, z[3].round(), z[4] / z[6], apart, 0 * z[0]], axis=2)
 
 
-@pytest.mark.parametrize(("chains", "count"), [(2, 4), (3, 7), (4, 10), (8, 101), (2, 1000)])
-def test_a_summary_equals_that_of_arviz_stats(backend, rng, chains, count):
+@pytest.mark.parametrize(("chains", "count"), [(2, 4), (8, 101)])
+def test_a_summary_equals_that_of_arviz_stats(rng, chains, count):
     peer = pytest.importorskip("arviz_stats.base").array_stats
     draws, axes = awkward_draws(rng, chains, count), {"chain_axis": 0, "draw_axis": 1}
     with np.errstate(all="ignore"):
@@ -50,12 +49,6 @@ def test_very_short_chains_have_no_diagnostics(rng, count):
     summary = summarise(rng.normal(size=(1, count, 2)), (), 0.9)
     assert np.isnan([summary.ess, summary.ess_tail, summary.error, summary.rhat]).all()
     assert np.isfinite(summary.mean).all()
-
-
-def test_blocks_of_columns_come_back_in_order(rng):
-    draws = rng.normal(size=(4, 2000, 41))
-    with ev.config(threads=3):
-        np.testing.assert_allclose(by_blocks(Halves.rhat, draws), Halves(draws).rhat())
 
 
 @pytest.mark.parametrize("shape", [(1, 100, 1), (3, 37, 65), (2, 9001, 7)])

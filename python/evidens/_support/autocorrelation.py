@@ -33,19 +33,13 @@ def autocorrelation_time(series: Floats) -> Floats:
 def _total_variance(centred: Floats) -> Floats:
     """The variance of the sum over chains and draws, by Geyer's initial monotone sequence."""
     draws = centred.shape[-1]
-    covariance = lagged_products(centred)[..., : draws - draws % 2]
-    pairs = covariance[..., ::2] + covariance[..., 1::2]
-    total = np.maximum(np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
-    return 2 * total - covariance[..., 0]
-
-
-def lagged_products(centred: Floats) -> Floats:
-    """At each lag, the sum over a (..., chain, draw) array of products that far apart."""
-    draws = centred.shape[-1]
     length = _fast_length(2 * draws)
     spectrum = np.fft.rfft(centred, length)
     power = (spectrum.real**2 + spectrum.imag**2).sum(axis=-2)
-    return np.fft.irfft(power, length)[..., :draws]
+    covariance = np.fft.irfft(power, length)[..., : draws - draws % 2]
+    pairs = covariance[..., ::2] + covariance[..., 1::2]
+    total = np.maximum(np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
+    return 2 * total - covariance[..., 0]
 
 
 def _fast_length(minimum: int) -> int:

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_count
 from .._support.display import html_columns

@@ -14,11 +14,10 @@ from .._support.saving import Saveable
 from .._support.types import Floats
 from .prior_base import Prior
 from .priors import prior_from_state, prior_state
-from .ranked import Halves, by_blocks
 from .rotation import may_rotate
 from .run import Run, check_storage
 from .sampler import Sampler
-from .summary import Summary, summarise
+from .summary import Summary, arviz_statistic, summarise
 from .target import Target
 from .verdict import doubt
 
@@ -102,11 +101,11 @@ class Chains(Saveable):
 
     def ess(self) -> Floats:
         """The bulk effective sample size of each stored parameter, over all chains."""
-        return by_blocks(Halves.bulk_size, self.draws)
+        return arviz_statistic("ess", self.draws, method="bulk")
 
     def rhat(self) -> Floats:
         """The rank-normalised split R-hat of each stored parameter."""
-        return by_blocks(Halves.rhat, self.draws)
+        return arviz_statistic("rhat", self.draws)
 
     def summary(self, level: float = 0.95) -> Summary:
         """Moments, intervals that hold `level` of the mass, and diagnostics."""

@@ -1,14 +1,12 @@
-"""The table that `Chains.summary` returns."""
+"""Full diagnostics from arviz-stats, and the table that `Chains.summary` returns."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._support.display import html_columns
 from .._support.types import Floats
-from .ranked import Halves, by_blocks
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,16 +50,33 @@ class Summary:
 
 def summarise(draws: Floats, names: tuple[str, ...], level: float) -> Summary:
     """The summary of (chain, draw, column)."""
-    return Summary(names, *by_blocks(partial(_entries, level), draws))
+    pooled = draws.reshape(-1, draws.shape[2])
+    lower, median, upper = np.quantile(pooled, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
+    # In units of a power of two near each column's size, no square overflows.
+    units = np.ldexp(0.5, np.frexp(np.abs(pooled).max(axis=0))[1])
+    scaled = draws / units
+    return Summary(
+        names,
+        units * scaled.mean(axis=(0, 1)),
+        units * scaled.std(axis=(0, 1), ddof=min(1, len(pooled) - 1)),
+        lower,
+        median,
+        upper,
+        error=units * arviz_statistic("mcse", scaled, method="mean"),
+        ess=arviz_statistic("ess", scaled, method="bulk"),
+        ess_tail=arviz_statistic("ess", scaled, method="tail", prob=(0.05, 0.95)),
+        rhat=arviz_statistic("rhat", scaled),
+    )
 
 
-def _entries(level: float, halves: Halves) -> list[Floats]:
-    ordered = np.sort(halves.pooled)
-    levels = [(1 - level) / 2, 0.5, (1 + level) / 2, 0.05, 0.95]
-    lower, median, upper, *tails = np.quantile(ordered, levels, axis=1)
-    units = np.ldexp(0.5, np.frexp(np.maximum(-ordered[:, 0], ordered[:, -1]))[1])
-    scaled = ordered / units[:, None]
-    mean, std = scaled.mean(axis=1), scaled.std(axis=1, ddof=min(1, scaled.shape[1] - 1))
-    error = std / np.sqrt(halves.mean_size(units))
-    sizes = halves.bulk_size(), np.minimum(*map(halves.size_below, tails))
-    return [units * mean, units * std, lower, median, upper, units * error, *sizes, halves.rhat()]
+def arviz_statistic(name: str, draws: Floats, **options: Any) -> Floats:
+    """A diagnostic for each column of (chain, draw, column); NaN for very short chains."""
+    from arviz_stats.base import array_stats
+
+    if draws.shape[1] < 4:
+        return np.full(draws.shape[2], np.nan)
+    if name == "rhat" and len(draws) == 1:  # it declines one chain, so compare the halves
+        draws = draws[:, draws.shape[1] % 2 :].reshape(2, -1, draws.shape[2])
+    with np.errstate(all="ignore"):
+        statistic = getattr(array_stats, name)
+        return np.atleast_1d(statistic(draws, chain_axis=0, draw_axis=1, **options))
