@@ -10,6 +10,8 @@ namespace evidens::kde {
 namespace {
 
 constexpr std::size_t kBlock = 128;
+/// A column up to this long is still in the cache from being checked, and prefetching slows it.
+constexpr std::size_t kMostCached = 1 << 20;
 
 /// Adding this to a whole number leaves that number in the low bits, with no conversion.
 constexpr double kSlotBias = 0x1p52;
@@ -133,7 +135,7 @@ void bin_blocks(const BinningTask& task, Place place) {
     const std::size_t padded = (count + kLanes - 1) / kLanes * kLanes;
     const auto read = [&](const Column& column, double* buffer) -> const double* {
       const double* numbers = column.read(at, count, buffer);
-      column.prefetch(at + 4 * kBlock, kBlock);
+      if (column.size > kMostCached) column.prefetch(at + 4 * kBlock, kBlock);
       if (count == padded || numbers == buffer) return numbers;
       std::copy_n(numbers, count, buffer);
       return buffer;
