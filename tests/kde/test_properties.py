@@ -5,6 +5,7 @@ import pytest
 from scipy.special import logsumexp, ndtr
 
 import evidens as ev
+from evidens._support import large_arrays
 
 KERNELS = ["gaussian"] * 5 + ["epanechnikov", "uniform", "box", "triangular", "triweight"]
 
@@ -92,3 +93,17 @@ def test_many_ties_on_the_edges_of_a_sweeps_boxes(isa, h, rng):
         np.testing.assert_allclose(kde.cdf(points), ndtr(u).mean(axis=1), 1e-9)
         logs = logsumexp(-u * u / 2, axis=1) - np.log(len(data) * h * np.sqrt(2 * np.pi))
         np.testing.assert_allclose(kde.logpdf(points), logs, 1e-8)
+
+
+@pytest.mark.parametrize("columns", [(), (2,)])
+def test_rows_taken_in_steps_give_the_same_fit(columns, monkeypatch, rng):
+    data, logs = rng.normal(size=(100, *columns)), rng.normal(size=100)
+    data[::9], logs[:20] = np.nan, -np.inf
+
+    def results():
+        kde = ev.KDE(data, bandwidth=0.4, log_weights=logs, nan_policy="omit")
+        return np.append(kde.loo_logpdf(), kde.sample(30, rng=0))
+
+    expected = results()
+    monkeypatch.setattr(large_arrays, "ROWS_IN_A_STEP", 7)
+    np.testing.assert_allclose(results(), expected, 1e-12)

@@ -1,12 +1,14 @@
-"""Recognising arrays that must not be loaded whole."""
+"""Arrays too long to load whole, or to pass to NumPy in one call."""
 
 import mmap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 #: A memory-mapped array of up to this many numbers is treated as any other.
 MOST_COPIED_FROM_MAP = 1 << 21
+ROWS_IN_A_STEP = 1 << 18
 
 
 def is_lazy(data: Any) -> bool:
@@ -22,3 +24,21 @@ def is_long_map(data: Any) -> bool:
     while isinstance(base, np.ndarray | memoryview):
         base = base.base if isinstance(base, np.ndarray) else base.obj
     return isinstance(base, mmap.mmap)
+
+
+def stepwise(function: Callable[..., Any], *arrays: Any) -> Any:
+    """`function(*arrays)`, for one that maps or drops rows and can take them in order.
+
+    Long arrays go in steps, so that Ctrl-C is heard and the temporaries stay in the cache.
+    """
+    rows = len(arrays[0])
+    if rows <= ROWS_IN_A_STEP:
+        return function(*arrays)
+    filled = 0
+    for start in range(0, rows, ROWS_IN_A_STEP):
+        part = function(*(array[start : start + ROWS_IN_A_STEP] for array in arrays))
+        if start == 0:
+            result = np.empty((rows, *part.shape[1:]), part.dtype)
+        result[filled : filled + len(part)] = part
+        filled += len(part)
+    return result[:filled]

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .large_arrays import stepwise
 from .types import Floats
 
 
 def relative_weights(log_weights: Floats) -> Floats:
     """Weights scaled so that the largest is 1. At least one log weight must be finite."""
-    gaps = log_weights - log_weights.max()
-    return np.exp(gaps, out=gaps)
+    largest = log_weights.max()
+    return stepwise(lambda logs: np.exp(logs - largest), log_weights)
 
 
 def normalised_weights(log_weights: Floats) -> Floats:

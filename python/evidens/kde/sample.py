@@ -1,6 +1,7 @@
 """Checked observations with their weights."""
 
 import math
+import operator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from .._support.arrays import as_numbers, column_names, read_only
 from .._support.autocorrelation import autocorrelation_time
 from .._support.backend import primitives
 from .._support.checks import check_choice, check_number
+from .._support.large_arrays import stepwise
 from .._support.log_weights import relative_weights
 from .._support.types import Floats, Numbers
 
@@ -173,9 +175,12 @@ def _usable_rows(
     values: Numbers, weights: Numbers | None, omit: bool
 ) -> tuple[Numbers, Numbers | None, Numbers | None, tuple[Numbers, Floats] | None]:
     """The slow path: name what is wrong, or drop the rows that do not count."""
-    table = values.reshape(len(values), -1)
-    missing = np.isnan(table).any(axis=1)
-    if (infinite := np.isinf(table).any(axis=1)).any():
+
+    def in_a_row(test: np.ufunc) -> Numbers:
+        return stepwise(test if values.ndim == 1 else lambda rows: test(rows).any(axis=1), values)
+
+    missing = in_a_row(np.isnan)
+    if (infinite := in_a_row(np.isinf)).any():
         raise ValueError(f"data is infinite in row {infinite.argmax()}; remove or clip such rows")
     if missing.any() and not omit:
         raise ValueError(
@@ -184,27 +189,35 @@ def _usable_rows(
         )
     if missing.all():
         raise ValueError("data is NaN, masked or missing in every row")
-    keep = np.asarray(~missing)
+    keep = ~missing
     if weights is not None:
-        weights = _scaled_weights(np.where(keep, weights, 0).astype(np.float64, copy=False))
+        weights = _scaled_weights(
+            stepwise(lambda k, w: np.where(k, w, np.float64(0)), keep, weights)
+        )
         keep = weights > 0
     if keep.all():
         return values, weights, None, None
+    held = stepwise(operator.getitem, values, keep)
     if weights is None:
-        return values[keep], None, keep, None
+        return held, None, keep, None
     weightless = np.flatnonzero(~keep[~missing]), values[~keep & ~missing].astype(np.float64)
-    return values[keep], weights[keep], keep, weightless
+    return held, stepwise(operator.getitem, weights, keep), keep, weightless
 
 
 def _scaled_weights(weights: Floats) -> Floats:
-    if not (finite := np.isfinite(weights)).all():
-        raise ValueError(f"weights is NaN, missing or infinite in row {finite.argmin()}")
-    if (negative := weights < 0).any():
-        hint = "; if they are logarithms, pass them as log_weights" * bool(weights.max() <= 0)
-        raise ValueError(f"weights must not be negative, as in row {negative.argmax()}{hint}")
-    if not weights.any():
+    """Checks a private array, and scales it in place."""
+    least, most = weights.min(), weights.max()
+    if not (math.isfinite(least) and math.isfinite(most)):
+        raise ValueError(
+            f"weights is NaN, missing or infinite in row {np.isfinite(weights).argmin()}"
+        )
+    if least < 0:
+        hint = "; if they are logarithms, pass them as log_weights" * bool(most <= 0)
+        raise ValueError(f"weights must not be negative, as in row {(weights < 0).argmax()}{hint}")
+    if most == 0:
         raise ValueError("weights are all zero; at least one must be positive")
-    return weights / weights.max()
+    weights /= most
+    return weights
 
 
 def _with_effective_size(sample: Sample, effective_size: Any) -> Sample:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..._support.backend import primitives
+from ..._support.large_arrays import stepwise
 from ..._support.types import Floats, Numbers
 from .grid import UNDERFLOW_DISTANCE
 from .mesh import legendre_rule, quadrature
@@ -104,7 +105,15 @@ class KernelMixture:
     def _weight_up_to(self) -> Floats:
         weights = self.smooth.sums.sorted[1]
         assert weights is not None
-        return np.cumsum(weights)
+        last = 0.0
+
+        def running(part: Floats) -> Floats:
+            nonlocal last
+            totals = last + np.cumsum(part)
+            last = totals[-1]
+            return totals
+
+        return stepwise(running, weights)
 
     def _observed_quantiles(self, q: Floats) -> Floats:
         """The sample's own quantiles; the search is quickest if q is in order."""
