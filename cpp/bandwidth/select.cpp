@@ -89,6 +89,7 @@ std::optional<Selection> select_from(Summary summary, const Sample& sample,
                           [](auto& masses) { return sum_of(masses) > 0.9; })) {
     summary.nodes.blocks.clear();
   }
+  align_to_lattice(summary);
   const double widening = from_gaussian(settings.kernel, 10);
   const double minimum = settings.minimum / widening / summary.unit;
   Ties ties;

@@ -12,7 +12,7 @@ inline double least_share(double rows) { return 1 / (16 * std::cbrt(rows)); }
 
 /// A sample as the selectors see it: nodes in units in which the data fills a width of about 1.
 /// The unit is the range times a power of two and the origin is central, so grids at powers of two
-/// move with the data when it is shifted, scaled or mirrored.
+/// move with the data when it is shifted, scaled or mirrored. `align_to_lattice` may adjust both.
 struct Summary {
   /// Their masses sum to 1, less any that was left out.
   Nodes nodes;

@@ -19,6 +19,9 @@ constexpr double kStepsPerBandwidth = 0.6, kHeapsPerBandwidth = 0.48;
 /// With fewer distinct values, chance explains any pattern in their counts.
 constexpr std::size_t kFewestValues = 8;
 
+/// In a smaller sample, chance drowns the beats between a lattice and the cells.
+constexpr double kLeastBeatingSize = 5000;
+
 /// A measure of the pair mass that is the observations' own, with its relative standard error.
 struct Noise {
   double level, error;
@@ -245,6 +248,24 @@ double rounding_step(const Nodes& nodes) {
     logs += tied * its_log, total += tied;
   }
   return total > 0 ? std::exp(logs / total) : 0;
+}
+
+void align_to_lattice(Summary& summary) {
+  std::vector<double>& x = summary.nodes.x;
+  if (!summary.tied || x.size() < kFewestValues || summary.size() < kLeastBeatingSize) return;
+  const std::size_t i = std::clamp<std::size_t>(commonest(summary.nodes, 1)[0], 1, x.size() - 2);
+  const double step = (x[i + 1] - x[i - 1]) / 2;
+  if (!(std::abs(x[i + 1] - x[i] - step) < 1e-4 * step && step > 1e-30)) return;
+  const double power = std::exp2(std::round(std::log2(step))), factor = power / step;
+  // A third of a step from the origin is a third of a cell at every finer scale, where binning
+  // blurs about as much as it does on average.
+  const double shift =
+      std::copysign(std::floor(std::abs(x[i]) / step) + 1.0 / 3, x[i]) * power - x[i] * factor;
+  const auto move = [=](double& position) { position = position * factor + shift; };
+  std::ranges::for_each(x, move);
+  move(summary.domain.low), move(summary.domain.high);
+  summary.resolution *= factor, summary.fine_width *= factor;
+  summary.unit /= factor, summary.peakedness /= factor;
 }
 
 Ties explain_ties(Summary& summary, double finest) {

@@ -7,6 +7,10 @@ namespace evidens::bandwidth {
 /// The typical least gap around the tied values: the rounding step, if the data was rounded.
 double rounding_step(const Nodes& nodes);
 
+/// If the values lie on an even lattice, changes the unit so that its step is a power of two. Cells
+/// of nearly the same width would beat against it, and in a large sample pass for detail.
+void align_to_lattice(Summary& summary);
+
 struct Ties {
   /// The least Gaussian bandwidth that shows no comb.
   double floor = 0;

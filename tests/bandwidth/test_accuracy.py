@@ -78,3 +78,10 @@ def test_a_long_chain_has_the_size_that_its_correlation_implies(coefficient, rng
     size = ev.KDE(x, bandwidth=1, effective_size="autocorrelation").effective_size
     # Three standard errors, at the highest correlation.
     assert size == pytest.approx(len(x) * (1 - coefficient) / (1 + coefficient), rel=0.25)
+
+
+@pytest.mark.parametrize("scale", [37, 61, 100])
+def test_fine_rounding_of_a_large_sample_leaves_the_bandwidth(scale, rng):
+    data = scale * rng.normal(size=1_000_000)
+    expected = ev.select_bandwidth(data)
+    assert ev.select_bandwidth(np.round(data)) == pytest.approx(expected, rel=0.01)
