@@ -10,8 +10,10 @@ namespace evidens::kde {
 namespace {
 
 constexpr std::size_t kBlock = 128;
-/// A column up to this long is still in the cache from being checked, and prefetching slows it.
-constexpr std::size_t kMostCached = 1 << 20;
+/// Doubles in a cache line, to which a block is padded.
+constexpr std::size_t kLine = 8;
+/// How many observations ahead the data is fetched.
+constexpr std::size_t kAhead = 4 * kBlock;
 
 /// Adding this to a whole number leaves that number in the low bits, with no conversion.
 constexpr double kSlotBias = 0x1p52;
@@ -53,21 +55,25 @@ template <class Row, std::size_t kBit = 1>
   }
 }
 
-/// Adds each observation's powers to its cell. The stores are what limits it.
+/// Adds each observation's powers to its cell. The stores are what limits it, so fetching a block
+/// at `next` meanwhile is free.
 template <std::size_t kTerms, bool kWeighted>
-void accumulate(const Placement& placement, const double* weights, std::size_t count,
-                PowerSums& sums) {
+void accumulate(const Placement& placement, const char* next, const double* weights,
+                std::size_t count, PowerSums& sums) {
   using Row =
       std::conditional_t<kLanes <= kTerms, Batch, xsimd::make_sized_batch_t<double, kTerms>>;
   double* const slots = sums.slots();
+  for (std::size_t first = 0; first < count; first += kLine) {
+    __builtin_prefetch(next + first * sizeof(double));
 #pragma GCC unroll 8
-  for (std::size_t i = 0; i < count; ++i) {
-    double* const cell = slots + unbiased(placement.slots[i]) * kTerms;
-    Row stride(placement.offsets[i]);
-    Row row = powers_across(stride);
-    if constexpr (kWeighted) row *= weights[i];
-    for (std::size_t k = 0; k < kTerms; k += Row::size, row *= stride) {
-      (Row::load_aligned(cell + k) + row).store_aligned(cell + k);
+    for (std::size_t i = first; i < first + kLine; ++i) {
+      double* const cell = slots + unbiased(placement.slots[i]) * kTerms;
+      Row stride(placement.offsets[i]);
+      Row row = powers_across(stride);
+      if constexpr (kWeighted) row *= weights[i];
+      for (std::size_t k = 0; k < kTerms; k += Row::size, row *= stride) {
+        (Row::load_aligned(cell + k) + row).store_aligned(cell + k);
+      }
     }
   }
 }
@@ -122,7 +128,7 @@ class CrowdedCell {
   double slot_ = 0;
 };
 
-/// Runs place(values, count, placement) on each block, padded to whole vectors, and adds it.
+/// Runs place(values, count, placement) on each block, padded to whole lines, and adds it.
 template <class Place>
 void bin_blocks(const BinningTask& task, Place place) {
   const std::size_t terms = task.sums.terms();
@@ -130,12 +136,13 @@ void bin_blocks(const BinningTask& task, Place place) {
   double value_buffer[kBlock] = {}, weight_buffer[kBlock] = {};
   Placement placement;
   CrowdedCell crowded(task.sums);
+  const bool is_dense = task.values.stride == sizeof(double);
   for (std::size_t at = task.begin; at < task.end; at += kBlock) {
     const std::size_t count = std::min(kBlock, task.end - at);
-    const std::size_t padded = (count + kLanes - 1) / kLanes * kLanes;
+    const std::size_t padded = (count + kLine - 1) / kLine * kLine;
     const auto read = [&](const Column& column, double* buffer) -> const double* {
       const double* numbers = column.read(at, count, buffer);
-      if (column.size > kMostCached) column.prefetch(at + 4 * kBlock, kBlock);
+      if (&column != &task.values || !is_dense) column.prefetch(at + kAhead, kBlock);
       if (count == padded || numbers == buffer) return numbers;
       std::copy_n(numbers, count, buffer);
       return buffer;
@@ -143,7 +150,11 @@ void bin_blocks(const BinningTask& task, Place place) {
     place(read(task.values, value_buffer), padded, placement);
     std::fill(placement.slots + count, placement.slots + padded, kSlotBias);
     crowded.spread(placement.slots, padded);
-    add(placement, task.weights ? read(task.weights, weight_buffer) : nullptr, padded, task.sums);
+    const bool fetches = is_dense && at + kAhead + kBlock <= task.values.size;
+    const void* next = fetches ? task.values.data + (at + kAhead) * sizeof(double)
+                               : static_cast<const void*>(value_buffer);
+    add(placement, static_cast<const char*>(next),
+        task.weights ? read(task.weights, weight_buffer) : nullptr, padded, task.sums);
   }
 }
 
