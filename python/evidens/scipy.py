@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ._support.arrays import as_floats, read_only
+from ._support.blas import one_blas_thread
 from ._support.checks import check_count, check_positive
 from ._support.types import Floats
 from .kde.fitted import KDE
@@ -255,16 +257,18 @@ def _covariance(rows: Sample) -> Floats:
     """What np.cov gives, without its copies of the data and its fixed cost."""
     columns, weights = rows.values.reshape(rows.size, -1).T, rows.weights
     blocks, every = _blocks(rows.size), np.ones(min(rows.size, _BLOCK))
-    total = sum(
-        columns[:, b].dot(every[: rows.size - b.start] if weights is None else weights[b])
-        for b in blocks
-    )
-    # Held within the range, the mean of a constant column leaves it exactly no spread.
-    mean = np.minimum(np.maximum(total / rows.total_weight, rows.low), rows.high)[:, None]
-    squares: Any = 0.0
-    for block in blocks:
-        centred = np.subtract(columns[:, block], mean, order="C")
-        squares += (centred if weights is None else centred * weights[block]).dot(centred.T)
+    # Threads that BLAS wakes go on spinning, and would slow the sums that follow.
+    with one_blas_thread() if rows.values.size > _BLOCK // 2 else nullcontext():
+        total = sum(
+            columns[:, b].dot(every[: rows.size - b.start] if weights is None else weights[b])
+            for b in blocks
+        )
+        # Held within the range, the mean of a constant column leaves it exactly no spread.
+        mean = np.minimum(np.maximum(total / rows.total_weight, rows.low), rows.high)[:, None]
+        squares: Any = 0.0
+        for block in blocks:
+            centred = np.subtract(columns[:, block], mean, order="C")
+            squares += (centred if weights is None else centred * weights[block]).dot(centred.T)
     return squares / (rows.total_weight * (1 - 1 / rows.kish_size))
 
 

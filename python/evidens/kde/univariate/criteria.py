@@ -80,12 +80,15 @@ def _least_squares(sums: Sums, total: float, kernel: Kernel, h: float) -> float:
     def at_rows(shape: Shape) -> Floats:
         return primitives("kde").sorted_sums(values, weights, shape.packed, h, values, False)[0]
 
-    square = np.average(at_rows(kernel.shape.self_convolution), weights=weights) / total
-    left_out = at_rows(kernel.shape)
     if weights is None:
-        return float(square - 2 * (left_out.mean() - kernel(0.0)) / others) / h
+        square = at_rows(kernel.shape.self_convolution).mean() / total
+        return float(square - 2 * (at_rows(kernel.shape).mean() - kernel(0.0)) / others) / h
+    # einsum needs no temporary array, and wakes no BLAS threads.
+    square = np.einsum("i,i", at_rows(kernel.shape.self_convolution), weights) / total
+    left_out = at_rows(kernel.shape)
     left_out -= kernel(0.0) * weights
     if weights[row := weights.argmax()] > 0.9 * total:
         # The rest is small beside this row's own term, so it is summed directly.
         left_out[row] = np.delete(weights * kernel((values[row] - values) / h), row).sum()
-    return float(square - 2 * np.average(left_out / others, weights=weights)) / h
+    left_out /= others
+    return float(square - 2 * np.einsum("i,i", left_out, weights)) / total / h
