@@ -30,6 +30,7 @@ def condense(sums: Sums, width: float) -> tuple[Floats, Floats]:
     window = _dense_window(sums, width)
     if window is None:
         values, weights = sums.sorted
+        _checked_range(values, sums)
         return values, np.ones(len(values)) if weights is None else weights
     origin, count = window
     core, powers = primitives("scale"), empty_table(count)
@@ -38,12 +39,20 @@ def condense(sums: Sums, width: float) -> tuple[Floats, Floats]:
     values, weights, _ = core.window_points(powers, origin, width)
     values = np.clip(values, sums.low, sums.high)
     if len(far_values):
-        rest = Sums(far_values, far_weights, float(far_values.min()), float(far_values.max()))
+        rest = Sums(far_values, far_weights, *_checked_range(far_values, sums))
         more_values, more_weights = condense(rest, width)
         split = np.searchsorted(more_values, origin)
         values = np.concatenate([more_values[:split], values, more_values[split:]])
         weights = np.concatenate([more_weights[:split], weights, more_weights[split:]])
     return np.maximum.accumulate(values), weights
+
+
+def _checked_range(values: Floats, sums: Sums) -> tuple[float, float]:
+    """The range of some of the sample's values, read a second time from the caller's array."""
+    low, high = float(values.min()), float(values.max())
+    if not sums.low <= low <= high <= sums.high:
+        raise ValueError("data changed during the call; pass a copy if another thread edits it")
+    return low, high
 
 
 def _dense_window(sums: Sums, width: float) -> tuple[float, int] | None:
