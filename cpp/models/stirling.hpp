@@ -15,7 +15,8 @@ inline double stirling(double x) {
 /// log Gamma(x) - stirling(x) for x > 0, to 1e-14. From 16 up it takes no logarithm.
 inline double stirling_error(double x) {
   double large = x, product = 1;
-  for (; large < 16; large += 1) product *= large;
+  // A count that another thread has made hugely negative must not keep the loop going.
+  for (; large < 16 && large >= 0; large += 1) product *= large;
   const double inverse = 1 / large, s = inverse * inverse;
   const double series = 1. / 12 - s * (1. / 360 - s * (1. / 1260 - s * (1. / 1680 - s / 1188)));
   return series * inverse + (large == x ? 0 : stirling(large) - stirling(x) - std::log(product));
