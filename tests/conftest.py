@@ -1,5 +1,8 @@
+import contextlib
 import json
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +38,24 @@ def isa(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(20270102)
+
+
+@pytest.fixture
+def race():
+    """Makes calls while another thread runs `edit(done)`. They may only refuse with ValueError."""
+
+    def run(edit, calls):
+        done = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(edit, done)
+            try:
+                for call in calls:
+                    with contextlib.suppress(ValueError):
+                        call()
+            finally:
+                done.set()
+
+    return run
 
 
 @pytest.fixture(scope="session")

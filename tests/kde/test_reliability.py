@@ -1,9 +1,7 @@
 """Hard inputs, limits, threads and memory, through the methods of a fit and the criteria."""
 
-import contextlib
 import multiprocessing
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -89,27 +87,20 @@ def test_threads_and_forks_give_the_same_results(rng):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_arrays_edited_during_calls_corrupt_nothing(isa, rng):
+def test_arrays_edited_during_calls_corrupt_nothing(isa, rng, race):
     clean = np.sort(rng.normal(size=40_000))
-    data, done = clean.copy(), threading.Event()
+    data = clean.copy()
     variants = {}, {"kernel": "epanechnikov"}, {"bounds": (-9, 9)}
     fits = [ev.KDE(clean[::40], bandwidth=0.2, **options) for options in variants]
     calls = [getattr(kde, name) for kde in fits for name in ("pdf", "logpdf", "cdf")]
     calls += [lambda x: ev.cv_score(x, 0.2), lambda x: ev.KDE(x, bandwidth=0.2).logpdf(0.0)]
     expected = [call(clean) for call in calls]
 
-    def vandalise():
+    def vandalise(done):
         while not done.wait(2e-4):
             data[::7] = rng.choice([np.nan, np.inf, -1e300, 3.0])
             data[:] = clean
 
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(vandalise)
-        try:
-            for call in calls * 2:
-                with contextlib.suppress(ValueError):
-                    call(data)
-        finally:
-            done.set()
+    race(vandalise, [partial(call, data) for call in calls] * 2)
     for call, before in zip(calls, expected, strict=True):
         np.testing.assert_array_equal(call(data), before)

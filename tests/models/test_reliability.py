@@ -1,6 +1,5 @@
 """Forks, threads, Ctrl-C and memory, through the models and the networks."""
 
-import contextlib
 import multiprocessing
 import os
 import signal
@@ -51,13 +50,13 @@ def test_threads_and_forks_give_the_same_answers(rng):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_arrays_edited_during_a_call_corrupt_nothing(rng):
+def test_arrays_edited_during_a_call_corrupt_nothing(rng, race):
     clean = rng.integers(2, size=(20_000, 3))
-    table, codes, done = clean.astype(float), clean.T.astype(np.int8, order="C"), threading.Event()
+    table, codes = clean.astype(float), clean.T.astype(np.int8, order="C")
     labelled = {i: pd.Categorical.from_codes(row, ["no", "yes"]) for i, row in enumerate(codes)}
     expected = answers(clean)
 
-    def vandalise():
+    def vandalise(done):
         while not done.is_set():
             for value, code in ((np.nan, -1), (np.inf, 127), (-1e300, -128), (200.5, 2)):
                 table[::3], codes[:, ::3] = value, code
@@ -70,14 +69,7 @@ def test_arrays_edited_during_a_call_corrupt_nothing(rng):
         lambda: networks.search(labelled, method="greedy", rng=0),
         lambda: networks.search(dict(enumerate(table.T)), score="bge"),
     ]
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(vandalise)
-        try:
-            for call in calls * 8:
-                with contextlib.suppress(ValueError):
-                    call()
-        finally:
-            done.set()
+    race(vandalise, calls * 8)
     assert answers(clean) == expected
 
 

@@ -1,6 +1,5 @@
 """Awkward rows through every call, invariances, and threads that interfere."""
 
-import contextlib
 import multiprocessing
 import os
 import signal
@@ -116,24 +115,17 @@ def test_python_threads_may_share_a_bounded_fit(rows):
 @pytest.mark.parametrize(
     "options", [{}, {"kernel": "uniform"}, {"bandwidth": "auto"}, VARIANTS["linear"]], ids=str
 )
-def test_rows_edited_during_a_call_corrupt_nothing(rng, options):
+def test_rows_edited_during_a_call_corrupt_nothing(rng, options, race):
     clean = rng.exponential(size=(8000, 2))
-    data, done, expected = clean.copy(), threading.Event(), grid_of(clean, **options)
+    data, expected = clean.copy(), grid_of(clean, **options)
 
-    def edit():
+    def edit(done):
         while not done.wait(1e-4):
             data[::3] = rng.choice([np.nan, np.inf, -1e300, 7.0])
             done.wait(1e-4)
             data[:] = clean
 
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(edit)
-        try:
-            for _ in range(5):
-                with contextlib.suppress(ValueError):
-                    grid_of(data, **options)
-        finally:
-            done.set()
+    race(edit, [lambda: grid_of(data, **options)] * 5)
     np.testing.assert_array_equal(grid_of(data, **options), expected)
 
 

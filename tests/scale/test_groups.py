@@ -1,9 +1,6 @@
-import contextlib
 import datetime
 import itertools
-import threading
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -134,11 +131,11 @@ def test_threads_keep_each_groups_rows_in_order(dtype, rng):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("call", ["groups", "sketch"])
-def test_arrays_edited_during_a_call_corrupt_nothing(call, rng):
+def test_arrays_edited_during_a_call_corrupt_nothing(call, rng, race):
     clean, labels = rng.standard_cauchy(400_000 if call == "sketch" else 20_000), np.arange(20_000)
-    data, groups, done = clean.copy(), labels % 50, threading.Event()
+    data, groups = clean.copy(), labels % 50
 
-    def vandalise():
+    def vandalise(done):
         for value in itertools.cycle([np.nan, np.inf, -1e300]):
             data[::3], groups[::3] = value, labels[::3]
             data[:], groups[:] = clean, labels % 50
@@ -153,14 +150,7 @@ def test_arrays_edited_during_a_call_corrupt_nothing(call, rng):
         return sketch.resolution
 
     expected = run()
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(vandalise)
-        try:
-            for _ in range(10):
-                with contextlib.suppress(ValueError):
-                    run()
-        finally:
-            done.set()
+    race(vandalise, [run] * 10)
     assert_array_equal(run(), expected)
 
 

@@ -1,6 +1,5 @@
 """Forks, threads, Ctrl-C and memory, through the density calls."""
 
-import contextlib
 import multiprocessing
 import os
 import signal
@@ -65,25 +64,18 @@ def test_counts_past_two_to_the_31():
 @pytest.mark.parametrize(
     "options", [{}, {"kernel": "epanechnikov"}, {"bandwidth": 1e-4}, {"adaptive": True}], ids=str
 )
-def test_an_array_edited_during_a_call_corrupts_nothing(isa, options, rng):
+def test_an_array_edited_during_a_call_corrupts_nothing(isa, options, rng, race):
     clean = rng.normal(size=100_000)
-    data, done = clean.copy(), threading.Event()
+    data = clean.copy()
     expected = ev.density(clean, 200, **options).values
 
-    def vandalise():
+    def vandalise(done):
         while not done.is_set():
             for value in (np.nan, np.inf, -1e300, 7.0):
                 data[::3] = value
                 data[:] = clean
 
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(vandalise)
-        try:
-            for _ in range(25):
-                with contextlib.suppress(ValueError):
-                    ev.density(data, 200, **options)
-        finally:
-            done.set()
+    race(vandalise, [lambda: ev.density(data, 200, **options)] * 25)
     np.testing.assert_array_equal(ev.density(data, 200, **options).values, expected)
 
 
