@@ -26,6 +26,11 @@ def is_long_map(data: Any) -> bool:
     return isinstance(base, mmap.mmap)
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """`range(count)` cut into runs of `size`, of which the last may be shorter."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def stepwise(function: Callable[..., Any], *arrays: Any) -> Any:
     """`function(*arrays)`, for one that maps or drops rows and can take them in order.
 
@@ -35,9 +40,9 @@ def stepwise(function: Callable[..., Any], *arrays: Any) -> Any:
     if rows <= ROWS_IN_A_STEP:
         return function(*arrays)
     filled = 0
-    for start in range(0, rows, ROWS_IN_A_STEP):
-        part = function(*(array[start : start + ROWS_IN_A_STEP] for array in arrays))
-        if start == 0:
+    for step in slices(rows, ROWS_IN_A_STEP):
+        part = function(*(array[step] for array in arrays))
+        if step.start == 0:
             result = np.empty((rows, *part.shape[1:]), part.dtype)
         result[filled : filled + len(part)] = part
         filled += len(part)
