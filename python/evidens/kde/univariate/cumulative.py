@@ -51,11 +51,15 @@ class KernelMixture:
             ppf, pairs = Pointwise(self.model).ppf, zip(q.tolist(), start.tolist(), strict=True)
             return restored(np.array([ppf(*pair, reach) for pair in pairs]), order)
 
+        rounding = 1e-14 * np.minimum(q, 1 - q) + np.spacing(q) * (q < 1 - 1e-6)
+
         def excess(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
             shares = q[rows]
             half = np.searchsorted(shares, 0.5, "right")
             below, above = self.cdf(x[:half]), self.sf(x[half:])
             difference = np.concatenate([below - shares[:half], (1 - shares[half:]) - above])
+            if not self.kernel.compact:  # in a gap, more steps would only chase rounding
+                difference[abs(difference) < rounding[rows]] = 0
             # Newton's method needs the slope's own digits, also where it is slight.
             return difference, np.exp(self.model.logpdf(x))
 
@@ -64,7 +68,8 @@ class KernelMixture:
         spread = h * self.kernel.second_moment**0.5 * np.linspace(-3, 3, 9)
         knots = np.unique(np.append(start[:: len(q) // 64 + 1], start[-1])[:, None] + spread)
         low, high = start - reach, start + reach
-        start = np.fmin(np.fmax(np.interp(q, self.cdf(knots), knots), low), high)
+        guess = np.interp(q, self.cdf(knots), knots)
+        start = np.where(abs(guess - start) < spread[-1], guess, start)
         roots = solve_rising(excess, start, low, high, 1e-12 * h, last_step)
         return restored(roots, order)
 

@@ -156,7 +156,7 @@ class Fit:
         return draws
 
     def modes(self) -> Floats:
-        return self._peaks.modes[0].copy()
+        return self._peaks.modes.copy()
 
     def mode(self) -> float:
         return self._peaks.mode

@@ -12,7 +12,7 @@ from ..._support.types import Floats
 from ..kernels import Kernel
 from .boundaries import Bounds
 from .condense import condense
-from .mesh import MAX_POINTS, fill_runs, runs_around
+from .mesh import MAX_POINTS, fill_runs, merged, runs_around
 from .model import Model
 
 LEAST_POINTS = 512
@@ -149,16 +149,10 @@ def _uneven_points(model: Model, fraction: float) -> Floats:
         fill_runs(starts, ends, step * np.where((starts > last) | (ends < first), coarse, scale))
         for (starts, ends), step in zip(found, steps, strict=True)
     ]
-    points = _merged(filled)
+    points = merged(filled)
     guard = UNDERFLOW_DISTANCE * max(part.h for part in model.parts)
     gaps = np.flatnonzero(np.diff(points) > 3 * guard)
-    return _merged([points, points[gaps] + guard, points[gaps + 1] - guard])
-
-
-def _merged(lists: list[Floats]) -> Floats:
-    """What np.unique gives, in linear time for a few sorted lists."""
-    points = np.sort(np.concatenate(lists), kind="stable")
-    return points[np.append(True, points[1:] > points[:-1])]
+    return merged([points, points[gaps] + guard, points[gaps + 1] - guard])
 
 
 def _quantiles(values: Floats, weights: Floats, shares: list[float]) -> Floats:

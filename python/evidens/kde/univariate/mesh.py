@@ -42,6 +42,13 @@ def fill_runs(starts: Floats, ends: Floats, step: float | Floats) -> Floats:
     return points
 
 
+def merged(lists: list[Floats]) -> Floats:
+    """What np.unique gives, in linear time for a few sorted lists."""
+    points = np.concatenate(lists)
+    points.sort(kind="stable")
+    return points[np.append(True, points[1:] > points[:-1])]
+
+
 def panel_edges(parts: Sequence[Smooth], bounds: Bounds, within: Bounds | None = None) -> Floats:
     """Edges of panels on which the estimate is smooth, or has only slight kinks.
 
@@ -61,8 +68,8 @@ def panel_edges(parts: Sequence[Smooth], bounds: Bounds, within: Bounds | None =
         edges.append(fill_runs(*bounds.fit_runs(starts, ends, reach, within), step))
         if part.kernel.compact:
             edges.append(_kinks(part, bounds, FEW_VALUES // len(parts)))
-    merged = np.unique(np.concatenate(edges))
-    return merged[(merged >= within.low) & (merged <= within.high)]
+    points = np.unique(np.concatenate(edges))
+    return points[(points >= within.low) & (points <= within.high)]
 
 
 def boundary_rule(part: Smooth, bounds: Bounds, nodes: int) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._support.types import Floats, Numbers
+from .mesh import EVEN_PANELS, merged
 from .model import Model
 from .roots import solve_one, solve_rising
 
@@ -20,7 +21,58 @@ class Peaks:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        starts, widths = model.edges[:-1, None], np.diff(model.edges)[:, None]
+        #: Whether to look inside only those panels whose edges come near the height sought.
+        self._is_long = len(model.edges) > EVEN_PANELS and not model.kernel.compact
+
+    @cached_property
+    def modes(self) -> Floats:
+        """Each local maximum, from left to right."""
+        return self._maxima(*self._whole)
+
+    @cached_property
+    def mode(self) -> float:
+        """The highest of them. The mesh is fine enough to show which few it can be."""
+        mesh, values = self._near(self._at_edges.max()) if self._is_long else self._whole
+        positions = self._maxima(mesh, np.maximum(values, 0.9 * values.max()))
+        return float(positions[self.model.pdf(positions).argmax() if len(positions) > 1 else 0])
+
+    def highest_region(self, mass: float, cdf: Callable[[Floats], Floats]) -> tuple[float, Floats]:
+        """The level above which the density holds `mass`, and the (low, high) rows of that set."""
+        h, seen = self.model.h, (self.model.edges, self._at_edges) if self._is_long else self._whole
+        rough = _rough_level(*seen, mass, h)
+        contours = Contours(self.model, *(self._near(rough) if self._is_long else seen))
+        tried: list[Crossings] = []
+        top = contours.values.max() / contours.hidden
+
+        def excess(share: float) -> tuple[float, float]:
+            tried.append(found := contours.at(share * top, tried[-1] if tried else None))
+            below = cdf(found.points)
+            error = mass - float((below[1::2] - below[::2]).sum())
+            shrinking = float((1 / abs(found.slopes)).sum())
+            # Far from zero, float64 cannot place the ends any better.
+            slack = 1e-11 + share * top * float(abs(np.spacing(found.points)).sum()) / h
+            return 0.0 if abs(error) < slack else error, share * top * top * shrinking
+
+        solve_one(excess, rough * h / top, 0.0, 1.0, 2e-16)
+        found = next(found for found in reversed(tried) if len(found.points))
+        return found.level / h, found.points.reshape(-1, 2)
+
+    @cached_property
+    def _at_edges(self) -> Floats:
+        return self.model.pdf(self.model.edges)
+
+    @cached_property
+    def _whole(self) -> tuple[Floats, Floats]:
+        return self._meshed(slice(None))
+
+    def _near(self, height: float) -> tuple[Floats, Floats]:
+        # Within one bandwidth, a sum of Gaussians rises at most 14% above both ends.
+        return self._meshed(np.maximum(self._at_edges[:-1], self._at_edges[1:]) > height / 4)
+
+    def _meshed(self, panels: Numbers | slice) -> tuple[Floats, Floats]:
+        """The edges with points inside these panels, and the density there."""
+        model, edges = self.model, self.model.edges
+        starts, widths = edges[:-1][panels, None], (edges[1:] - edges[:-1])[panels, None]
         if model.kernel.compact:
             # Points just inside each panel show both sides of a kink or a jump.
             inset = np.maximum(
@@ -30,75 +82,21 @@ class Peaks:
             offsets = np.hstack([inset, widths * _NINTHS[2:-1:2], widths - inset])
         else:
             offsets = widths * _NINTHS[1:-1]
-        self.mesh = np.unique(np.append(model.edges, starts + offsets))
-        self.values = model.pdf(self.mesh)
+        mesh = merged([edges, (starts + offsets).ravel()])
+        return mesh, model.pdf(mesh)
 
-    @cached_property
-    def modes(self) -> tuple[Floats, Floats]:
-        """The position and height of each local maximum, from left to right."""
-        return self._maxima(self.values)
-
-    @cached_property
-    def mode(self) -> float:
-        """The highest of them. The mesh is fine enough to show which few it can be."""
-        positions, heights = self._maxima(np.maximum(self.values, 0.9 * self.values.max()))
-        return float(positions[heights.argmax()])
-
-    def _maxima(self, values: Floats) -> tuple[Floats, Floats]:
-        periodic, last = self.model.bounds.boundary == "periodic", len(self.mesh) - 1
-        # A period is cut at its lowest point; otherwise an end of the mesh can be a peak.
-        order = np.roll(np.arange(last), -values[:-1].argmin()) if periodic else np.arange(last + 1)
-        found = order[_summits(values[order], LEAST_PROMINENCE * values.max())]
-        positions = self._climb(found)
-        if periodic and found.min() == 0:  # the peak at the seam may lie on its other side
-            seam = np.append(positions[found.argmin()], self._climb(np.array([last])))
-            positions[found.argmin()] = seam[self.model.pdf(seam).argmax()]
-        positions = np.sort(positions)
-        return positions, self.model.pdf(positions)
-
-    def highest_region(self, mass: float, cdf: Callable[[Floats], Floats]) -> tuple[float, Floats]:
-        """The level above which the density holds `mass`, and the (low, high) rows of that set."""
-        contours, peak = self._contours, self._contours.peak
-        tried: list[Crossings] = []
-
-        def excess(share: float) -> tuple[float, float]:
-            tried.append(found := contours.at(share * peak, tried[-1] if tried else None))
-            below = cdf(found.points)
-            error = mass - float((below[1::2] - below[::2]).sum())
-            shrinking = float((1 / abs(found.slopes)).sum())
-            return 0.0 if abs(error) < 1e-11 else error, share * peak * peak * shrinking
-
-        solve_one(excess, contours.rough_level(mass) / peak, 0.0, 1.0, 2e-16)
-        return tried[-1].level / self.model.h, tried[-1].points.reshape(-1, 2)
-
-    @cached_property
-    def _contours(self) -> "Contours":
-        positions, heights = self.modes
-        mesh, firsts = np.unique(np.append(self.mesh, positions), return_index=True)
-        return Contours(self.model, mesh, np.append(self.values, heights)[firsts] * self.model.h)
-
-    def _climb(self, found: Numbers) -> Floats:
-        """The maximum between the neighbours of each of some mesh points."""
-        model, mesh = self.model, self.mesh
-        low, high = mesh[np.maximum(found - 1, 0)], mesh[np.minimum(found + 1, len(mesh) - 1)]
-        if not model.kernel.compact:
-
-            def descent(x: Floats, _: Numbers) -> tuple[Floats, Floats]:
-                series = model.series(x, 2)
-                return -series[1], -2 * series[2] / model.h
-
-            return solve_rising(descent, mesh[found], low, high, 1e-10 * model.h, 1e-5 * model.h)
-        # A peak may be a kink, so heights alone narrow each bracket, fourfold a round.
-        rows = np.arange(len(low))
-        for _ in range(14):
-            trial = np.minimum(low[:, None] + (high - low)[:, None] * _NINTHS, high[:, None])
-            values = model.pdf(trial.ravel()).reshape(trial.shape)
-            # The middle of a flat top, or else the highest point.
-            flat = values >= values.max(axis=1, keepdims=True) - 1e-14 * self.values.max()
-            best = (flat.argmax(axis=1) + 8 - flat[:, ::-1].argmax(axis=1)) // 2
-            best = np.where(flat[rows, best], best, values.argmax(axis=1))
-            low, high = trial[rows, np.maximum(best - 1, 0)], trial[rows, np.minimum(best + 1, 8)]
-        return trial[rows, best]
+    def _maxima(self, mesh: Floats, values: Floats) -> Floats:
+        model, last, prominence = self.model, len(mesh) - 1, LEAST_PROMINENCE * values.max()
+        if model.bounds.boundary != "periodic":
+            return np.sort(_climb(model, mesh, _summits(values, prominence)))
+        # A period is cut at its lowest point, since its ends are no peaks in themselves.
+        order = np.roll(np.arange(last), -values[:-1].argmin())
+        found = order[_summits(values[order], prominence)]
+        positions = _climb(model, mesh, found)
+        if found.min() == 0:  # the peak at the seam may lie on its other side
+            seam = np.append(positions[found.argmin()], _climb(model, mesh, np.array([last])))
+            positions[found.argmin()] = seam[model.pdf(seam).argmax()]
+        return np.sort(positions)
 
 
 class Crossings(NamedTuple):
@@ -113,26 +111,29 @@ class Crossings(NamedTuple):
 
 
 class Contours:
-    """Where h times the density crosses a level, from its values on a mesh that holds its peaks."""
+    """Where h times the density crosses a level, from its values on a mesh."""
 
-    def __init__(self, model: Model, mesh: Floats, values: Floats) -> None:
-        self.model, self.mesh = model, mesh
+    def __init__(self, model: Model, mesh: Floats, density: Floats) -> None:
+        self.model, self.mesh = model, mesh.copy()
         # A slight tilt away from the mode decides how much of a flat stretch is taken.
-        self.tilt = 1 - 1e-7 * np.abs(np.arange(len(mesh)) - values.argmax()) / len(mesh)
-        self.values = values * self.tilt
-        self.peak = float(values.max())
+        self.tilt = 1 - np.abs(np.arange(len(mesh)) - density.argmax()) * (1e-7 / len(mesh))
+        self.values = values = density * model.h * self.tilt
+        #: The mesh shows at least this share of a peak's height.
+        self.hidden = 0.9 if model.kernel.compact or not model.is_plain else 0.995
+        rises = np.concatenate([[True], values[1:] > values[:-1], [False]])
+        (self._unclimbed,) = (rises[:-1] > rises[1:]).nonzero()
 
-    def rough_level(self, mass: float) -> float:
-        """The level that holds `mass` if each mesh point stands for the stretch about it."""
-        order = np.argsort(self.values)[::-1]
-        # A longer stretch is a gap in the data.
-        held = np.cumsum(
-            (self.values * np.minimum(np.gradient(self.mesh), self.model.h * 16))[order]
-        )
-        return float(self.values[order[np.searchsorted(held, mass * held[-1])]])
+    def _show_peaks(self, level: float) -> None:
+        """Moves a mesh point onto each peak that may rise above the level unseen."""
+        heights = self.values[self._unclimbed]
+        if (near := (self.hidden * level < heights) & (heights <= level)).any():
+            rows, self._unclimbed = self._unclimbed[near], self._unclimbed[~near]
+            self.mesh[rows] = peaks = _climb(self.model, self.mesh, rows)
+            self.values[rows] = self.model.series(peaks, 0)[0] * self.tilt[rows]
 
     def at(self, level: float, earlier: Crossings | None) -> Crossings:
         """The crossings, sought from the `earlier` ones if those are near."""
+        self._show_peaks(level)
         model, mesh, values = self.model, self.mesh, self.values
         above = np.concatenate([[False], values > level, [False]])
         (steps,) = (above[1:] != above[:-1]).nonzero()
@@ -162,6 +163,37 @@ class Contours:
         last_step = 0 if model.kernel.compact else 3e-6 * model.h
         points = solve_rising(excess, points, low, high, 1e-11 * model.h, last_step)
         return Crossings(level, points, slopes, steps)
+
+
+def _rough_level(mesh: Floats, values: Floats, mass: float, h: float) -> float:
+    """The level that holds `mass` if each mesh point stands for the stretch after it."""
+    order = values[:-1].argsort()[::-1]
+    # A longer stretch is a gap in the data.
+    held = (values[:-1] * np.minimum(mesh[1:] - mesh[:-1], 16 * h))[order].cumsum()
+    return float(values[order[held.searchsorted(mass * held[-1])]])
+
+
+def _climb(model: Model, mesh: Floats, found: Numbers) -> Floats:
+    """The maximum between the neighbours of each of some mesh points."""
+    low, high = mesh[np.maximum(found - 1, 0)], mesh[np.minimum(found + 1, len(mesh) - 1)]
+    if not model.kernel.compact:
+
+        def descent(x: Floats, _: Numbers) -> tuple[Floats, Floats]:
+            series = model.series(x, 2)
+            return -series[1], -2 * series[2] / model.h
+
+        return solve_rising(descent, mesh[found], low, high, 1e-10 * model.h, 1e-5 * model.h)
+    # A peak may be a kink, so heights alone narrow each bracket, fourfold a round.
+    rows = np.arange(len(low))
+    for _ in range(14):
+        trial = np.minimum(low[:, None] + (high - low)[:, None] * _NINTHS, high[:, None])
+        values = model.pdf(trial.ravel()).reshape(trial.shape)
+        # The middle of a flat top, or else the highest point.
+        flat = values >= values.max(axis=1, keepdims=True) - 1e-14 * values.max()
+        best = (flat.argmax(axis=1) + 8 - flat[:, ::-1].argmax(axis=1)) // 2
+        best = np.where(flat[rows, best], best, values.argmax(axis=1))
+        low, high = trial[rows, np.maximum(best - 1, 0)], trial[rows, np.minimum(best + 1, 8)]
+    return trial[rows, best]
 
 
 def _summits(values: Floats, prominence: float) -> Numbers:
