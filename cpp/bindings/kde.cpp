@@ -26,9 +26,14 @@ Doubles shape_values(const PackedShape& packed, const Doubles& u) {
 bool is_increasing(const Doubles& points) {
   const auto values = view(points);
   if (values.empty()) return true;
-  double disorder = 0;  // with no early exit, the loop vectorises
-  for (std::size_t i = 1; i < values.size(); ++i)
-    disorder = values[i - 1] <= values[i] ? disorder : 1;
+  constexpr std::size_t kBlock = 1024;
+  double disorder = 0;
+  for (std::size_t first = 1; first < values.size() && disorder == 0; first += kBlock) {
+    // With no early exit, this loop vectorises.
+    for (std::size_t i = first; i < std::min(first + kBlock, values.size()); ++i) {
+      disorder = values[i - 1] <= values[i] ? disorder : 1;
+    }
+  }
   return disorder == 0 && std::isfinite(values.front()) && std::isfinite(values.back());
 }
 
@@ -47,9 +52,10 @@ Doubles binned_sums(const py::array& values, const MaybeArray& weights, double l
   return sums;
 }
 
-/// Null unless the points are finite and in order.
+/// Null unless the points are finite and in order and, if not `is_checked`, the values proved
+/// finite.
 std::optional<Doubles> binned_density(const py::array& values, const MaybeArray& weights,
-                                      double low, double high, double total_weight,
+                                      double low, double high, bool is_checked, double total_weight,
                                       const PackedShape& packed, bool is_signed, double bandwidth,
                                       const Doubles& points) {
   require_bandwidth(bandwidth);
@@ -59,11 +65,12 @@ std::optional<Doubles> binned_density(const py::array& values, const MaybeArray&
   const kde::Shape shape = shape_view(packed);
   Doubles density(points.size());
   const std::span<double> out = mutable_view(density);
-  without_gil([&] {
-    kde::binned_sums(observations, {&shape, 1}, bandwidth, view(points), out.data());
-    const double per_weight = 1 / total_weight, per_unit = 1 / bandwidth;
-    for (double& sum : out) sum = (is_signed ? sum : std::abs(sum)) * per_weight * per_unit;
+  const bool proved_finite = without_gil([&] {
+    return kde::binned_sums(observations, {&shape, 1}, bandwidth, view(points), out.data());
   });
+  if (!is_checked && !proved_finite) return {};
+  const double per_weight = 1 / total_weight, per_unit = 1 / bandwidth;
+  for (double& sum : out) sum = (is_signed ? sum : std::abs(sum)) * per_weight * per_unit;
   return density;
 }
 

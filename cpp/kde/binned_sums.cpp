@@ -25,14 +25,14 @@ class Summation {
         points_(points),
         sums_(sums) {}
 
-  void run() const {
+  bool run() {
     std::fill_n(sums_, shapes_.size() * points_.size(), 0.0);
-    if (points_.empty()) return;
-    longest_.gaussian() ? gaussian() : polynomial();
+    if (!points_.empty()) longest_.gaussian() ? gaussian() : polynomial();
+    return proved_finite_;
   }
 
  private:
-  void polynomial() const {
+  void polynomial() {
     if (data_.values.size < points_.size()) return by_sorting();
     if (4 * longest_.breaks.size() * points_.size() >= kMaxCells) return by_sorting();
     std::optional<UnevenCells> cells = grid_cells(data_, longest_, bandwidth_, points_);
@@ -43,11 +43,12 @@ class Summation {
     }
     const PowerSums powers = bin_powers(data_.values, data_.weights, *cells, unit_,
                                         PowerSums::terms_for(longest_.terms));
+    proved_finite_ = powers.has_finite_ends();
     // Windows are decided by a cell's lower edge, which is sure to belong to it.
     sweep({{cells->edges.data(), cells->count}, nullptr, &powers, cells->anchors.data() + 1});
   }
 
-  void gaussian() const {
+  void gaussian() {
     if (shapes_.size() == 1 && nearby_sums(data_, longest_, bandwidth_, points_, sums_)) return;
     const double width = gaussian_cell_width(longest_, unit_);
     const auto runs = lattice_runs(data_, points_, longest_.gaussian_reach() * unit_, width);
@@ -56,6 +57,7 @@ class Summation {
     const std::size_t cells = runs->back().first_cell + runs->back().cells.count;
     if (cells > std::min(data_.values.size + 2048, kMaxCells)) return by_sorting();
     const PowerSums powers = bin_runs(*runs, width);
+    proved_finite_ = powers.has_finite_ends();
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       gaussian_cell_sums({powers, *runs, shapes_[i], unit_, points_, sums_ + i * points_.size()});
     }
@@ -99,13 +101,14 @@ class Summation {
   double bandwidth_, unit_;
   std::span<const double> points_;
   double* sums_;
+  bool proved_finite_ = false;
 };
 
 }  // namespace
 
-void binned_sums(const Observations& observations, std::span<const Shape> shapes, double bandwidth,
+bool binned_sums(const Observations& observations, std::span<const Shape> shapes, double bandwidth,
                  std::span<const double> points, double* sums) {
-  Summation(observations, shapes, bandwidth, points, sums).run();
+  return Summation(observations, shapes, bandwidth, points, sums).run();
 }
 
 }  // namespace evidens::kde

@@ -54,6 +54,10 @@ PowerSums bin_in_rounds(const Column& values, const Column& weights, std::size_t
 
 }  // namespace
 
+bool PowerSums::has_finite_ends() const {
+  return std::isfinite(lines_.front().values[1]) && std::isfinite(cell(cells_)[1]);
+}
+
 void PowerSums::absorb(PowerSums& other) {
   for (std::size_t line = 0; line < lines_.size(); ++line) {
     const CacheLine part = std::exchange(other.lines_[line], {});

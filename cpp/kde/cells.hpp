@@ -33,6 +33,9 @@ class PowerSums {
     return reinterpret_cast<const double*>(lines_.data()) + (index + 1) * terms_;
   }
 
+  /// A value that is NaN or infinite spoils one of the two slots outside the cells.
+  bool has_finite_ends() const;
+
   /// Adds the other sums to these, and zeroes them.
   void absorb(PowerSums& other);
 

@@ -13,6 +13,8 @@ constexpr std::size_t kOrder = 16;
 /// Boxes within reach on one side: (8.5 + 23 / 4) bandwidths at a quarter of a bandwidth each.
 constexpr std::size_t kMaxNeighbours = 60;
 constexpr std::size_t kRing = 128;
+/// Points evaluated between two looks at Ctrl-C.
+constexpr std::size_t kMostAtOnce = 1 << 20;
 static_assert(kRing >= 2 * kMaxNeighbours + kLanes);
 
 struct Box {
@@ -65,9 +67,9 @@ class GaussianSweep {
   void run() {
     const std::span<const double> points = task_.points;
     for (std::size_t begin = 0, boxes = 0; begin < points.size(); ++boxes) {
-      if (boxes % 1024 == 1023) checkpoint();
       const double centre = centre_of(points[begin]);
-      const std::size_t end = box_end(points, begin, centre);
+      const std::size_t end = std::min(box_end(points, begin, centre), begin + kMostAtOnce);
+      if (boxes % 1024 == 1023 || end - begin > 1024) checkpoint();
       gather_boxes(centre);
       evaluate(centre, begin, end);
       begin = end;

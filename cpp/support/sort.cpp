@@ -231,6 +231,18 @@ void sort_buckets(const std::vector<Run<Load>>& buckets, int threads) {
   }
 }
 
+/// Dealing would ask for all of a fresh array's pages in its first few rows, deaf to Ctrl-C.
+template <class Load>
+void fetch_pages(const Run<Load> to, int threads) {
+  constexpr std::size_t kPage = 512, kChunk = 1 << 20;
+  parallel_for(to.size / kChunk, threads, [&](std::size_t task, int) {
+    for (std::size_t row = task * kChunk; row < (task + 1) * kChunk; row += kPage) {
+      to.values[row] = 0;
+      if constexpr (Run<Load>::kLoaded) to.loads[row] = 0;
+    }
+  });
+}
+
 template <class Load, class LoadOf>
 void sort_into(const Column& values, const Column& companions, const LoadOf load_of,
                const Run<Load> to) {
@@ -243,6 +255,7 @@ void sort_into(const Column& values, const Column& companions, const LoadOf load
   Extent extent = scan(values, 1)[0];
   if (std::isnan(extent.sum)) extent = {-kInfinity, kInfinity};
   const int threads = threads_for(2.0 * static_cast<double>(to.size));
+  fetch_pages(to, threads);
   sort_buckets(deal(values, companions, extent, load_of, to, threads), threads);
 }
 

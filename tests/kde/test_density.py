@@ -62,6 +62,24 @@ def test_even_grids_at_any_ratio_of_step_to_bandwidth(isa, kernel, decimals, h, 
     assert_within_contract(curve.values, textbook(data, points, h, kernel, u))
 
 
+@pytest.mark.parametrize("name", ["gaussian", "epanechnikov", "triweight"])
+@pytest.mark.parametrize("power", [1, 3])
+def test_a_long_sample_is_checked_while_it_is_binned(isa, name, power, z, textbook):
+    data, points = np.tile(z, 40), np.linspace(-1, 1, 64) ** power
+    options = {"bandwidth": 0.5, "kernel": name}
+    for row in (0, 777, -1):
+        for far in (1e12, -1.7e308):
+            data[row] = far
+            values = ev.density(data, points, **options).values
+            with np.errstate(over="ignore"):
+                assert_within_contract(values, textbook(data, points, 0.5, name))
+        for bad, word in ((np.nan, "NaN"), (np.inf, "infinite"), (-np.inf, "infinite")):
+            data[row] = bad
+            with pytest.raises(ValueError, match=word):
+                ev.density(data, points, **options)
+        data[row] = 0
+
+
 def test_a_sample_long_enough_to_sort_on_threads(z, textbook):
     with ev.config(threads=4):
         kde = ev.KDE(np.tile(z, 2200), bandwidth=0.3)

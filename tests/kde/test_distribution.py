@@ -148,6 +148,19 @@ def test_hdi_takes_part_of_a_flat_stretch_far_from_the_mode():
     assert sum(kde.probability(*ends) for ends in kde.hdi(0.8)) == pytest.approx(0.8, abs=1e-5)
 
 
+@pytest.mark.parametrize("options", [{}, {"bounds": (-1e5, None)}, {"adaptive": True}])
+@pytest.mark.parametrize("mass", [1e-4, 0.5, 0.97])
+def test_a_region_among_thousands_of_bumps_holds_all_that_is_above_its_level(options, mass, rng):
+    data = rng.standard_cauchy(1500)
+    kde = ev.KDE(data, bandwidth=0.01, **options)
+    (low, high), level = np.transpose(kde.hdi(mass)), kde.levels(mass)
+    assert kde.probability(low, high).sum() == pytest.approx(mass, abs=1e-8)
+    probes = np.append(kde.modes(), data)
+    heights, inside = kde.pdf(probes), low.searchsorted(probes) > high.searchsorted(probes)
+    assert ((heights > level) == inside)[abs(heights / level - 1) > 1e-6].all()
+    assert kde.pdf(kde.mode()) == pytest.approx(heights.max(), rel=1e-9)
+
+
 @pytest.mark.parametrize("order", [2, 4])
 def test_many_probabilities_keep_their_digits_in_both_tails(isa, order, rng):
     data, weights = np.append(rng.normal(size=3000), 30) + 1e6, rng.random(3001)

@@ -20,6 +20,7 @@ def binned_density(
     weights: Numbers | None,
     low: float,
     high: float,
+    is_checked: bool,
     total_weight: float,
     shape: Packed,
     is_signed: bool,

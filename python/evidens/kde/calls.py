@@ -12,6 +12,7 @@ from .curve import Curve
 from .kernels import Kernel, as_kernel
 from .options import DensityOptions, prepare
 from .sample import Sample, read_sample
+from .univariate.plain import plain_curve
 
 
 def engine(sample: Sample) -> Any:
@@ -36,6 +37,8 @@ def density(data: ArrayLike, points: Any = None, **options: Unpack[DensityOption
     """
     if is_lazy(data) or is_long_map(data):
         return importlib.import_module(".chunked", __package__).density(data, points, options)
+    if curve := plain_curve(data, points, options):
+        return curve
     sample, settings = prepare(data, **options)
     return engine(sample).density(sample, settings, points)
 

@@ -93,16 +93,16 @@ def read_sample(
     values = _rows(data, known_layout or names is not None)
     if is_column := values.shape[1:] == (1,):
         values = values[:, 0]
-    weights = _raw_weights(weights, log_weights, len(values))
+    weights = raw_weights(weights, log_weights, len(values))
     low, high, total = _extent(values)
-    weight_sums = _weight_sums(weights, len(values))
+    sums = weight_sums(weights, len(values))
     kept = weightless = None
-    if weight_sums is None or not math.isfinite(total):
+    if sums is None or not math.isfinite(total):
         values, weights, kept, weightless = _usable_rows(values, weights, omit)
         low, high, _ = _extent(values)
-        weight_sums = _weight_sums(weights, len(values))
-        assert weight_sums is not None
-    sample = Sample(values, weights, *weight_sums, weight_sums[1], low, high)
+        sums = weight_sums(weights, len(values))
+        assert sums is not None
+    sample = Sample(values, weights, *sums, sums[1], low, high)
     sample.names, sample.is_column = names, is_column
     sample.kept, sample.weightless = kept, weightless
     return sample if effective_size is None else _with_effective_size(sample, effective_size)
@@ -127,7 +127,8 @@ def _rows(data: Any, known_layout: bool) -> Numbers:
     return values
 
 
-def _raw_weights(weights: Any, log_weights: Any, rows: int) -> Numbers | None:
+def raw_weights(weights: Any, log_weights: Any, rows: int) -> Numbers | None:
+    """The weights as given, of the right length but otherwise unchecked."""
     if weights is None and log_weights is None:
         return None
     if weights is not None and log_weights is not None:
@@ -162,7 +163,7 @@ def _extent(values: Numbers) -> tuple[Any, Any, float]:
     return low, high, sum(extent[2] for extent in extents)
 
 
-def _weight_sums(weights: Numbers | None, rows: int) -> tuple[float, float] | None:
+def weight_sums(weights: Numbers | None, rows: int) -> tuple[float, float] | None:
     """The total weight and Kish's size; None if the weights need a closer look."""
     if weights is None:
         return float(rows), float(rows)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 from numpy.polynomial.polynomial import polyval
 
+from .._support.large_arrays import slices
 from .._support.types import Floats, Numbers
 
 
@@ -60,13 +61,16 @@ def binned_density(
     weights: Numbers | None,
     low: float,
     high: float,
+    is_checked: bool,
     total_weight: float,
     shape: Any,
     is_signed: bool,
     bandwidth: float,
     points: Floats,
-) -> Floats:
-    """The kernel's sums as a density."""
+) -> Floats | None:
+    """The kernel's sums as a density; None if the points or values need a closer look."""
+    if not (is_increasing(points) and (is_checked or np.isfinite(values).all())):
+        return None
     (sums,) = binned_sums(values, weights, low, high, [shape], bandwidth, points)
     return (sums if is_signed else abs(sums)) / total_weight / bandwidth
 
@@ -140,9 +144,7 @@ def _scaled_differences(
     points: Floats, values: Numbers, bandwidth: float
 ) -> Iterator[tuple[slice, Floats]]:
     """(point - value) / bandwidth, a block of points at a time."""
-    size = max(1, 100_000 // len(values))
-    for start in range(0, len(points), size):
-        block = slice(start, start + size)
+    for block in slices(len(points), max(1, 100_000 // len(values))):
         with np.errstate(over="ignore"):
             u = (points[block, None] - values.astype(np.float64)) / bandwidth
         yield block, u

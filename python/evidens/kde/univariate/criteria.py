@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._support.arrays import finite_floats
 from ..._support.backend import primitives
+from ..._support.large_arrays import ROWS_IN_A_STEP, slices
 from ..._support.types import Floats
 from ..kernels import Kernel
 from ..options import Options
@@ -43,7 +44,10 @@ def refuse_signed(kernel: Kernel, what: str) -> None:
 def leave_one_out_logs(model: Model) -> Floats:
     """Each row's log density without itself, in order of value."""
     values, weights = model.smooth.sums.sorted
-    logs = model.logpdf(values, np.arange(len(values)))
+    skipped = np.empty(len(values), np.intp)
+    for rows in slices(len(values), ROWS_IN_A_STEP):
+        skipped[rows] = np.arange(rows.start, rows.stop)
+    logs = model.logpdf(values, skipped)
     logs -= np.log(_weight_of_others(weights, len(values), model.smooth.total) / model.smooth.total)
     return logs
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..._support.backend import primitives
-from ..._support.large_arrays import stepwise
+from ..._support.large_arrays import slices, stepwise
 from ..._support.types import Floats, Numbers
 from .grid import UNDERFLOW_DISTANCE
 from .mesh import legendre_rule, quadrature
@@ -21,8 +21,8 @@ FEW_QUANTILES = 8
 PANEL_TERMS = 11
 #: Beyond this many bandwidths from 0, float64 cannot draw a kernel.
 RESOLVED = 2.0**50
-#: Rows whose temporary arrays stay in the cache.
-_CACHED = 1 << 14
+#: Rows whose temporary arrays stay in the cache, and whose products wake no BLAS threads.
+_CACHED = 1 << 13
 
 
 def distribution(model: Model) -> "KernelMixture | Tabulated":
@@ -86,14 +86,14 @@ class KernelMixture:
         """The mean of ((x - centre) / unit)^order."""
         sums, ratio = self.smooth.sums, self.smooth.h / unit
         powers = np.zeros(order + 1)  # the weighted sums of those of the observations
-        for start in range(0, len(sums.values), _CACHED):
-            rows = slice(start, start + _CACHED)
-            terms = scaled = (sums.values[rows] - centre) * (1 / unit)
-            if sums.weights is not None:
-                terms = terms * sums.weights[rows]
+        ones = np.ones(min(len(sums.values), _CACHED))
+        for rows in slices(len(sums.values), _CACHED):
+            scaled = sums.values[rows] - centre
+            scaled *= 1 / unit
+            terms = ones[: len(scaled)] if sums.weights is None else sums.weights[rows]
             for power in range(1, order + 1):
-                terms = terms * scaled if power > 1 else terms
-                powers[power] += terms.sum()
+                powers[power] += terms.dot(scaled)
+                terms = terms * scaled if power < order else terms
         means = [1.0, *(powers[1:] / self.smooth.total).tolist()]
         return sum(
             math.comb(order, k) * float(self.kernel.shape.moment(k)) * ratio**k * means[order - k]

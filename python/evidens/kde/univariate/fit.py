@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.large_arrays import slices
 from ..._support.types import Floats
 from .. import bandwidth
 from ..curve import Curve
@@ -15,10 +16,9 @@ from ..sample import Sample
 from .condense import condense
 from .criteria import MOST_REFITS, leave_one_out_logs, refitted_logs, refuse_signed
 from .cumulative import KernelMixture, Tabulated, distribution
-from .grid import curve_values, read_points, requested_values
+from .grid import curve_values, read_points
 from .model import Model
 from .peaks import Peaks
-from .plain import PlainCurve
 from .pointwise import Pointwise
 from .refined import widening
 from .sums import Sums, restored
@@ -39,21 +39,9 @@ def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> bandwid
     return selection
 
 
-def _chosen(sample: Sample, options: Options) -> tuple[bandwidth.Selection | None, float]:
-    selection = select(sample, options) if isinstance(options.bandwidth, str) else None
-    h = selection.bandwidth if selection else options.bandwidth
-    if not 1e-306 <= h <= 1e306:
-        raise ValueError(f"bandwidth is {h}, outside 1e-306 to 1e306. Rescale the data")
-    return selection, h
-
-
 def density(sample: Sample, options: Options, points: Any) -> Curve:
     """One curve, from the caller's own arrays."""
-    if points is None or options.bounds or options.adaptive or options.bias_correction:
-        return Fit(sample, options, reused=False).grid(points)
-    selection, h = _chosen(sample, options)
-    at, values = requested_values(PlainCurve(sample, options, h), points)
-    return Curve(at, values, h, None, selection, sample.names)
+    return Fit(sample, options, reused=False).grid(points)
 
 
 class Fit:
@@ -61,11 +49,12 @@ class Fit:
 
     def __init__(self, sample: Sample, options: Options, *, reused: bool = True) -> None:
         self._sample = sample
-        self.selection, self.bandwidth = _chosen(sample, options)
+        self.selection = select(sample, options) if isinstance(options.bandwidth, str) else None
+        self.bandwidth = h = self.selection.bandwidth if self.selection else options.bandwidth
+        if not 1e-306 <= h <= 1e306:
+            raise ValueError(f"bandwidth is {h}, outside 1e-306 to 1e306. Rescale the data")
         sums = Sums(sample.values, sample.weights, sample.low, sample.high, reused=reused)
-        self.model = Model(
-            sums, sample.total_weight, sample.effective_size, options, self.bandwidth
-        )
+        self.model = Model(sums, sample.total_weight, sample.effective_size, options, h)
 
     @property
     def bandwidth_matrix(self) -> Floats:
@@ -150,9 +139,8 @@ class Fit:
     def sample(self, size: int, generator: np.random.Generator) -> Floats:
         refuse_signed(self.model.kernel, "sampling")
         draws = np.empty(size)
-        for start in range(0, size, DRAWS_AT_ONCE):
-            block = draws[start : start + DRAWS_AT_ONCE]
-            block[:] = self._cumulative.sample(len(block), generator)
+        for block in slices(size, DRAWS_AT_ONCE):
+            draws[block] = self._cumulative.sample(block.stop - block.start, generator)
         return draws
 
     def modes(self) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..._support.arrays import as_floats
+from ..._support.arrays import as_numbers
 from ..._support.backend import primitives
 from ..._support.checks import check_count
 from ..._support.types import Floats
@@ -38,7 +38,9 @@ class Curves(Protocol):
 
 def read_points(x: Any, name: str) -> Floats:
     """Points of any shape, which may be infinite but not NaN."""
-    points = as_floats(x, name)
+    points = as_numbers(x, name)
+    if points.dtype != np.float64 or not points.flags.c_contiguous:  # each pass would copy them
+        points = primitives("support").copy_floats(points.reshape(-1)).reshape(points.shape)
     if not primitives("kde").is_increasing(points) and math.isnan(points.min()):
         raise ValueError(f"{name} contains NaN or missing values; leave those points out")
     return points
@@ -53,7 +55,7 @@ def requested_values(model: Curves, points: Any) -> tuple[Floats, Floats]:
     """The same for a count or a vector of points."""
     if isinstance(points, (int, np.integer)):
         count = check_count(points, "points", minimum=2, maximum=MAX_POINTS)
-        grid = _even_points(*span(model), count)
+        grid = even_points(*span(model), count)
     else:
         grid = read_points(points, "points").copy()
         if grid.ndim == 2 and grid.shape[1] == 1:
@@ -79,7 +81,7 @@ def span(model: Curves) -> tuple[float, float]:
     )
 
 
-def _even_points(low: float, high: float, count: int) -> Floats:
+def even_points(low: float, high: float, count: int) -> Floats:
     """What np.linspace gives, in a fifth of its time for short grids."""
     points = np.arange(count, dtype=np.float64)
     points *= (high - low) / (count - 1)
@@ -101,12 +103,13 @@ def _resolved_curve(model: Model) -> tuple[Floats, Floats]:
         steps = (high - low) / (fraction * model.h)
         if steps < MOST_EVEN_POINTS:
             count = max(math.ceil(steps) + 1, LEAST_POINTS)
-            points, fraction = _even_points(low, high, count), fraction * steps / (count - 1)
+            points, fraction = even_points(low, high, count), fraction * steps / (count - 1)
         else:
             points = _uneven_points(model, fraction)
         values = model.pdf(points)
         with np.errstate(over="ignore", invalid="ignore"):
-            mass = (values[1:] + values[:-1]) @ (points[1:] - points[:-1]) / 2
+            # einsum wakes no BLAS threads, which would take longer than the density.
+            mass = np.einsum("i,i", values[1:] + values[:-1], points[1:] - points[:-1]) / 2
         if abs(mass - 1) <= MASS_TOLERANCE and (points[1:] > points[:-1]).all():
             return points, values
         if fraction * model.h < np.spacing(np.abs(points).min()):

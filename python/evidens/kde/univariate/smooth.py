@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ..._support.large_arrays import ROWS_IN_A_STEP, slices
 from ..._support.types import Floats, Numbers
 from ..kernels import Kernel
 from .series import taylor_shapes
@@ -65,9 +66,10 @@ class Smooth:
 
     def log_of(self, mantissas: Floats, exponents: Floats) -> Floats:
         """The log density from what `Sums.scaled` gives, in place of the mantissas."""
-        logs = np.maximum(mantissas, 0, out=mantissas)
-        with np.errstate(divide="ignore"):
-            np.log(logs, out=logs)
-        logs += exponents
-        logs -= math.log(self.total)
-        return logs
+        for rows in slices(len(mantissas), ROWS_IN_A_STEP):
+            logs = mantissas[rows]
+            with np.errstate(divide="ignore"):
+                np.log(np.maximum(logs, 0, out=logs), out=logs)
+            logs += exponents[rows]
+            logs -= math.log(self.total)
+        return mantissas

@@ -12,6 +12,8 @@ from ..shapes import Shape
 
 #: Up to this many points, a fit that will be asked again walks its tree: O(log n) a point.
 FEW_POINTS = 32
+#: Binning this many rows, for any number of shapes, costs as much as a walk for one shape.
+ROWS_PER_WALK = 4096
 #: A swept sum is kept if it is this many times its error bound; otherwise the tree redoes it.
 SAFE_RATIO = 1e9
 _LARGEST = float(np.finfo(np.float64).max)
@@ -68,7 +70,8 @@ class Sums:
     def at(self, shapes: Sequence[Shape], h: float, points: Floats) -> Floats:
         """A row for each shape, within 4e-11 of its largest sum. Shapes share their support."""
         core, size = primitives("kde"), len(self.values)
-        if self.reused and len(points) <= FEW_POINTS and size > 2048 and _fit_the_tree(shapes):
+        is_few = len(points) <= FEW_POINTS and size > ROWS_PER_WALK * len(shapes)
+        if self.reused and is_few and _fit_the_tree(shapes):
             return np.array([self.tail(shape, h, points) for shape in shapes])
         points, order = in_order(points)
         if self.is_sorted or (self.reused and size < len(points) and len(shapes[0].packed.breaks)):
@@ -149,9 +152,8 @@ class Sums:
         if beside is not None:
             needed -= some(beside, order)
         (doubtful,) = (first < needed).nonzero()
-        return [restored(row, order) for row in sums], doubtful if order is None else order[
-            doubtful
-        ]
+        doubtful = doubtful if order is None else order[doubtful]
+        return [restored(row, order) for row in sums], doubtful
 
     def tree(self) -> Any:
         """The tree of the backend in use."""
