@@ -15,6 +15,7 @@ from .._support.types import Floats, Seed
 from . import effort
 from .graphs import Edge, abridged, digraph
 from .likelihood import likelihood
+from .overfit import overfitted_nodes
 from .prior import constrained, read_prior
 from .sampler import sample_edges
 from .scores import PriorChoice
@@ -30,7 +31,7 @@ class EdgeProbabilities:
         matrix: The probabilities, indexed by [parent, child].
         error: One standard error of each entry; zero if `is_exact`.
         is_exact: Whether all graphs were summed, rather than sampled.
-        converged: Whether every error is within the target.
+        converged: Whether every error is within the target, with no sign of graphs out of reach.
     """
 
     nodes: tuple[Name, ...]
@@ -113,7 +114,8 @@ def edge_probabilities(
         **hyperparameters: As in `score`.
 
     Warns:
-        ConvergenceWarning: If `max_steps` runs out before `target_error` is met.
+        ConvergenceWarning: If `max_steps` runs out before `target_error` is met, or if BDeu
+            may favour overfitted graphs, which sampling does not reach.
     """
     check_choice(method, "method", ["auto", "exact", "mcmc"])
     target_error = check_positive(target_error, "target_error")
@@ -140,7 +142,15 @@ def edge_probabilities(
         max_steps = max_steps or effort.default_steps()
         matrix, error = sample_edges(columns, prior, target_error, max_steps, generator)
     converged = bool(error.max() <= target_error)
-    if not converged:
+    if not is_exact and (overfitted := overfitted_nodes(columns, prior, matrix)):
+        converged = False
+        warn(
+            f"BDeu may favour overfitted graphs, in which {data.names[overfitted[0]]!r} has more "
+            f"parents than {data.rows:,} rows support. Sampling does not reach them, so .error may "
+            f"be far too small. Pass max_parents={columns.supported_parents} to rule them out",
+            ConvergenceWarning,
+        )
+    elif not converged:
         warn(
             f"after max_steps={max_steps:,}, {np.count_nonzero(error > target_error)} edges have a "
             f"standard error above {target_error:g}, up to {error.max():.2g}; see .error. Raise "

@@ -46,6 +46,8 @@ class Likelihood:
     isolated: Sequence[int] = ()
     #: The default for ``max_parents``.
     most_parents: int = MAX_COLUMNS
+    #: With more parents than this, the score may overfit.
+    supported_parents: int = MAX_COLUMNS
 
     def by_node(self, graph: Graph) -> Floats:
         return np.array(primitives("networks").family_scores(self.columns, graph)) + self.offsets
@@ -153,8 +155,9 @@ def _bdeu(
             )
     codes = [np.ascontiguousarray(column.codes) for column in coded]
     columns = primitives("networks").discrete(codes, counts, iss)
-    most = _supported_parents(table.rows, counts) if automatic else MAX_COLUMNS
-    return Likelihood("bdeu", columns, np.zeros(len(coded)), most_parents=most)
+    supported = _supported_parents(table.rows, counts)
+    most = supported if automatic else MAX_COLUMNS
+    return Likelihood("bdeu", columns, np.zeros(len(coded)), (), most, supported)
 
 
 def _supported_parents(rows: int, levels: list[int]) -> int:
