@@ -3,7 +3,7 @@
 #include "bindings/common.hpp"
 #include "models/coalescent.hpp"
 #include "models/conjugate.hpp"
-#include "models/least_squares.hpp"
+#include "models/kernels.hpp"
 #include "models/site_likelihood.hpp"
 
 namespace evidens::bindings::models_module {
@@ -65,21 +65,52 @@ py::tuple innovations(const Doubles& rows) {
   return py::make_tuple(stds, errors);
 }
 
-Doubles triangle(const py::array_t<double>& design, const Doubles& response, bool unit_prior) {
-  constexpr py::ssize_t kSize = sizeof(double);
-  require(design.ndim() == 2 && design.shape(0) == response.size(), "one response for each row");
-  require(design.strides(0) % kSize == 0 && design.strides(1) % kSize == 0, "unaligned design");
-  const auto width = static_cast<std::size_t>(design.shape(1) + 1);
-  const models::Rows rows{design.data(),
-                          response.data(),
-                          design.strides(0) / kSize,
-                          design.strides(1) / kSize,
-                          view(response).size(),
-                          width};
-  Doubles factor({width, width});
-  const auto out = mutable_view(factor);
-  without_gil([&] { models::triangulate(rows, unit_prior, out); });
-  return factor;
+py::object triangle(const py::array_t<double>& design, const std::optional<py::array>& response,
+                    const Doubles& prior) {
+  require(design.ndim() == 2, "design must be a matrix");
+  std::vector<Column> columns;
+  for (py::ssize_t j = 0; j < design.shape(1); ++j) {
+    columns.push_back({reinterpret_cast<const char*>(design.data()) + j * design.strides(1),
+                       static_cast<std::size_t>(design.shape(0)), design.strides(0)});
+  }
+  if (response) columns.push_back(column(response));
+  const std::size_t width = columns.size();
+  require(
+      width > 0 && columns[0].size == columns.back().size && view(prior).size() == width * width,
+      "the response or the prior does not fit the design");
+  const auto factor = without_gil(
+      [&] { return models::triangulate(columns, {prior.data(), width, std::ssize(columns)}); });
+  return factor.empty() ? py::object(py::none()) : Doubles({width, width}, factor.data());
+}
+
+using ByColumns = py::array_t<double, py::array::f_style>;
+
+ByColumns divided(const ByColumns& rows, const py::array_t<double>& factor) {
+  require(rows.ndim() > 0 && factor.ndim() == 2 && factor.shape(0) == factor.shape(1) &&
+              rows.shape(rows.ndim() - 1) == factor.shape(0) && factor.size() > 0,
+          "expected a square factor that fits the rows");
+  ByColumns result(std::vector(rows.shape(), rows.shape() + rows.ndim()), rows.data());
+  const std::size_t width = factor.shape(0), height = rows.size() / width;
+  EVIDENS_DISPATCH(models::divide_rows)(
+      result.mutable_data(), height, height,
+      {factor.data(), width, factor.strides(0) / 8, factor.strides(1) / 8});
+  return result;
+}
+
+Doubles means_and_scatter(const std::vector<py::array>& arrays) {
+  std::vector<Column> columns;
+  for (const py::array& array : arrays) {
+    columns.push_back(column(array));
+    require(array.size() > 0 && array.size() == arrays[0].size(), "columns must have one length");
+  }
+  require(!columns.empty(), "expected a column");
+  const auto found = without_gil([&] { return models::means_and_scatter(columns); });
+  return Doubles({columns.size() + 1, columns.size()}, found.data());
+}
+
+std::pair<double, double> mean_and_squares(const py::array& array, double unit) {
+  const Column values = column(array);
+  return without_gil([&] { return models::mean_and_squares(values, unit); });
 }
 
 /// One number of trials serves every batch.
@@ -88,6 +119,12 @@ models::Batches batches(const py::array& hits, const py::array& trials, bool ord
   if (both.trials.size == 1) both.trials.stride = 0, both.trials.size = both.hits.size;
   require(both.trials.size == both.hits.size, "one number of trials for each batch");
   return both;
+}
+
+std::pair<double, double> total_outcomes(const py::array& hits, const py::array& trials) {
+  const models::Batches data = batches(hits, trials, false);
+  const models::Outcomes total = without_gil([&] { return models::total_outcomes(data); });
+  return {total.hits, total.misses};
 }
 
 double beta_binomial_evidence(const py::array& hits, const py::array& trials, bool ordered,
@@ -123,6 +160,10 @@ const Submodule submodule("models", [](py::module_& module) {
   module.def("innovations", innovations, "rows"_a);
   module.def("site_likelihoods", site_likelihoods);
   module.def("triangle", triangle);
+  module.def("divided", divided);
+  module.def("means_and_scatter", means_and_scatter);
+  module.def("mean_and_squares", mean_and_squares);
+  module.def("total_outcomes", total_outcomes);
   module.def("beta_binomial_evidence", beta_binomial_evidence);
   module.def("beta_binomial_scores", beta_binomial_scores);
   module.def("normal_mean_scores", scores_of<models::normal_mean_scores, double, double, double>);

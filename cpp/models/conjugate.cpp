@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "models/kernels.hpp"
 #include "models/stirling.hpp"
-#include "support/interrupt.hpp"
+#include "support/threads.hpp"
 
 namespace evidens::models {
 namespace {
@@ -19,7 +20,7 @@ template <class Visit>
 void for_each_block(const Column& column, Visit visit) {
   double buffer[kBlock];
   for (std::size_t first = 0; first < column.size; first += kBlock) {
-    if (first > 0) checkpoint();
+    if (first % (64 * kBlock) == kBlock) checkpoint();
     const std::size_t count = std::min(kBlock, column.size - first);
     visit(first, column.read(first, count, buffer), count);
   }
@@ -54,8 +55,9 @@ class Coin {
   /// Few trials take their binomial coefficient from a table; many need its terms to cancel.
   double log_counts(Outcomes seen) {
     static const auto kLogFactorials = [] {
-      std::array<double, 128> logs{};
-      for (std::size_t n = 2; n < logs.size(); ++n) logs[n] = log_gamma(n + 1.0);
+      std::array<double, 512> logs{};
+      long double sum = 0;
+      for (std::size_t n = 2; n < logs.size(); ++n) logs[n] = sum += std::log(n * 1.0L);
       return logs;
     }();
     const auto [hits, misses] = seen;
@@ -100,6 +102,28 @@ class Beta {
   double remainder_;
 };
 
+Outcomes outcomes_of(const Column& hits, const Column& trials, std::size_t begin, std::size_t end) {
+  const auto sum = EVIDENS_DISPATCH(sum_counts);
+  const bool is_shared = trials.stride == 0 && begin < end;
+  double buffer[kBlock], shared[kBlock], most[kBlock], all_hits = 0, all_trials = 0;
+  std::fill_n(most, std::min(kBlock, end - begin), 0x1p53);
+  if (is_shared) {
+    std::fill_n(shared, std::min(kBlock, end - begin), trials[0]);
+    all_trials = (end - begin) * sum(shared, most, 1);
+  }
+  const bool are_integers = is_shared && hits.type == Column::Type::int64 && hits.stride == 8;
+  for (std::size_t first = begin; first < end && all_trials >= 0; first += kBlock) {
+    if ((first - begin) % (64 * kBlock) == kBlock) checkpoint();
+    const std::size_t count = std::min(kBlock, end - first);
+    const double* limits = is_shared ? shared : trials.read(first, count, shared);
+    if (!is_shared) all_trials += sum(limits, most, count);
+    all_hits += are_integers
+                    ? EVIDENS_DISPATCH(sum_integer_counts)(hits.data + 8 * first, *limits, count)
+                    : sum(hits.read(first, count, buffer), limits, count);
+  }
+  return {all_hits, all_trials - all_hits};
+}
+
 /// log(larger / smaller), accurate when they are close and when their ratio overflows.
 double log_ratio(double larger, double smaller) {
   return larger < 2 * smaller ? std::log1p((larger - smaller) / smaller)
@@ -108,9 +132,23 @@ double log_ratio(double larger, double smaller) {
 
 }  // namespace
 
+Outcomes total_outcomes(const Batches& batches) {
+  const std::size_t size = batches.hits.size;
+  std::vector<Outcomes> parts(threads_for(0.2 * size));
+  parallel_ranges(size, parts.size(), [&](std::size_t begin, std::size_t end, int part) {
+    parts[part] = outcomes_of(batches.hits, batches.trials, begin, end);
+  });
+  Outcomes total{0, 0};
+  for (const auto [hits, misses] : parts) total = {total.hits + hits, total.misses + misses};
+  return total;
+}
+
 double beta_binomial_evidence(const Batches& batches, Outcomes total, Outcomes prior) {
   Beta::Update fit = Beta(prior).update(total);
-  if (batches.ordered) return fit.log_prior_over_posterior + fit.mean.log_sequence(total);
+  const bool are_tosses =
+      batches.trials.stride == 0 && batches.trials.size && batches.trials[0] <= 1;
+  if (batches.ordered || are_tosses)
+    return fit.log_prior_over_posterior + fit.mean.log_sequence(total);
   double sum = fit.log_prior_over_posterior, buffer[kBlock];
   for_each_block(batches.hits, [&](std::size_t first, const double* hits, std::size_t count) {
     const double* trials = batches.trials.read(first, count, buffer);
@@ -152,6 +190,20 @@ void beta_binomial_scores(const Batches& batches, Outcomes prior, double* scores
       before = {before.hits + seen.hits, before.misses + seen.misses};
     }
   });
+}
+
+std::pair<double, double> mean_and_squares(const Column& values, double unit) {
+  // Each block is measured from the mean so far, which moves by its share of their sum.
+  double origin = values.size ? values[0] : 0, shift = 0, squares = 0;
+  for_each_block(values, [&](std::size_t first, const double* block, std::size_t count) {
+    const double centre = origin + shift, seen = static_cast<double>(first + count);
+    const double rounding = (shift - (centre - origin)) / unit;
+    const Sums sums = EVIDENS_DISPATCH(sum_about)(block, count, centre, 1 / unit);
+    const double total = sums.first + first * rounding;
+    squares += sums.second + first * rounding * rounding - total / seen * total;
+    origin = centre, shift = total / seen * unit;
+  });
+  return {origin + shift, squares};
 }
 
 void normal_mean_scores(const Column& values, double prior_mean, double prior_std, double noise_std,

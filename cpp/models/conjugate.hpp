@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "support/column.hpp"
 
 // Each `*_scores` writes the log density of every observation, given those before it.
@@ -17,10 +19,16 @@ struct Batches {
   bool ordered;
 };
 
-/// `total` sums the batches. Good to about 1e-13 for each batch, however many its trials.
+/// The sum of the batches. It has a NaN unless all counts are whole, with hits <= trials <= 2^53.
+Outcomes total_outcomes(const Batches& batches);
+
+/// `total` sums the batches. Good to about 1e-12 for each batch, however many its trials.
 double beta_binomial_evidence(const Batches& batches, Outcomes total, Outcomes prior);
 
 void beta_binomial_scores(const Batches& batches, Outcomes prior, double* scores);
+
+/// The mean, and the sum of the squared distances from it in units of `unit`, in one pass.
+std::pair<double, double> mean_and_squares(const Column& values, double unit);
 
 void normal_mean_scores(const Column& values, double prior_mean, double prior_std, double noise_std,
                         double* scores);

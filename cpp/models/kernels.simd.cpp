@@ -1,6 +1,8 @@
 #include "models/kernels.hpp"
 
 #include <bit>
+#include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "support/random.hpp"
@@ -87,6 +89,47 @@ void log1p_ratios<kIsa>(double* values, const double* divisors, std::size_t coun
   }
   store_first(values, count,
               log1p_ratio(load_first(values, count), load_first(divisors, count, 1.0)));
+}
+
+template <>
+Sums sum_about<kIsa>(const double* values, std::size_t count, double centre, double scale) {
+  Batch first = 0.0, second = 0.0;
+  const auto gaps = [&](Batch batch) { return (batch - centre) * scale; };
+  std::size_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const Batch a = gaps(load(values + i)), b = gaps(load(values + i + kLanes));
+    first += a + b, second += xsimd::fma(a, a, b * b);
+  }
+  for (; i < count; i += kLanes) {
+    const Batch a = gaps(load_first(values + i, count - i, centre));
+    first += a, second += a * a;
+  }
+  return {xsimd::reduce_add(first), xsimd::reduce_add(second)};
+}
+
+template <>
+double sum_counts<kIsa>(const double* counts, const double* limits, std::size_t count) {
+  Batch sum = 0.0;
+  Batch::batch_bool_type sound(true);
+  const auto add = [&](Batch value, Batch limit) {
+    sum += value;
+    sound = sound & (xsimd::abs(xsimd::nearbyint(value)) == value) & (value <= limit);
+  };
+  std::size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) add(load(counts + i), load(limits + i));
+  add(load_first(counts + i, count - i), load_first(limits + i, count - i));
+  return xsimd::all(sound) ? xsimd::reduce_add(sum) : NAN;
+}
+
+template <>
+double sum_integer_counts<kIsa>(const char* counts, std::uint64_t limit, std::size_t count) {
+  std::uint64_t sum = 0, signs = 0, value;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    std::memcpy(&value, counts + i * sizeof value, sizeof value);
+    sum += value, signs |= value | (limit - value);
+  }
+  return signs >> 63 ? NAN : static_cast<double>(sum);
 }
 
 }  // namespace evidens::models

@@ -2,27 +2,38 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
-// Both routines update a triangular factor by orthogonal transformations, so no matrix is squared
-// or inverted, and neither a vague prior nor collinear columns cost accuracy.
+#include "support/column.hpp"
 
 namespace evidens::models {
 
 /// One-step predictions in the model y_i = x_i . b + e_i, where b and every e_i are standard
 /// normal. `rows` holds each (x_i, y_i) in turn. Writes the standard deviation of y_i given the
-/// rows before it, and its prediction error in units of that. O(rows x columns^2).
+/// rows before it, and its prediction error in units of that. O(rows x columns^2), by rotations,
+/// so neither a vague prior nor collinear columns cost accuracy.
 void innovations(std::span<const double> rows, std::span<double> stds, std::span<double> errors);
 
-/// A design matrix at any strides, with its response as one more column.
-struct Rows {
-  const double *design, *response;
-  std::ptrdiff_t row_step, column_step;
-  std::size_t count, width;
+/// A view of a square matrix at any strides, of which only the upper triangle counts.
+struct Triangle {
+  const double* data;
+  std::size_t width;
+  std::ptrdiff_t row_step, column_step = 1;
+
+  [[gnu::always_inline]] double operator()(std::ptrdiff_t row, std::ptrdiff_t column) const {
+    return data[row * row_step + column * column_step];
+  }
 };
 
-/// Fills `triangle`, width x width, with the R of the rows' QR factorisation. With `unit_prior`
-/// the rows are joined by an observation that each coefficient is 0. Values beyond about 1e150 may
-/// make it infinite or NaN. O(rows x width^2); the result does not depend on the thread count.
-void triangulate(const Rows& rows, bool unit_prior, std::span<double> triangle);
+/// The R with R'R = P'P + A'A, where A has these columns and P is `prior`, stored whole by rows.
+/// It is as accurate as by QR: it is the Cholesky factor; if that is ill-conditioned, a second pass
+/// factorises what is left once the rows are divided by it. Empty if even that fails, as it does
+/// past a condition number of about 1e7, for values beyond about 1e150, and for NaN. The thread
+/// count does not change it.
+std::vector<double> triangulate(std::span<const Column> columns, Triangle prior);
+
+/// The columns' means, and then the rows of their scatter matrix about them, in one pass. It
+/// measures from a central value of each, so an offset costs no digits and a constant gives 0.
+std::vector<double> means_and_scatter(std::span<const Column> columns);
 
 }  // namespace evidens::models

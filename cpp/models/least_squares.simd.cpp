@@ -1,69 +1,78 @@
+#include <cmath>
+
 #include "models/kernels.hpp"
 #include "support/simd.hpp"
 
 namespace evidens::models {
 namespace {
 
-constexpr std::size_t kHeight = kRowsPerLane * kLanes;
-
-/// Copies up to kHeight rows into `block`, column by column, padded with rows of zeros.
-void gather(const Rows& rows, std::size_t begin, std::size_t count, double* block) {
-  const double* from = rows.design + static_cast<std::ptrdiff_t>(begin) * rows.row_step;
-  std::ptrdiff_t step = rows.row_step;
-  for (std::size_t j = 0; j < rows.width; ++j, block += kHeight) {
-    if (j + 1 == rows.width) {
-      from = rows.response + begin, step = 1;
-    } else if (j > 0) {
-      from += rows.column_step;
+/// Takes from `target` the first j vectors at `sources`, weighted by column j of `weights`.
+void subtract_earlier(double* __restrict target, const double* sources, std::size_t stride,
+                      std::size_t length, Triangle weights, std::size_t j) {
+  std::size_t i = 0;
+  for (; i + 4 <= j; i += 4, sources += 4 * stride) {
+    const double a = weights(i, j), b = weights(i + 1, j), c = weights(i + 2, j);
+    const double d = weights(i + 3, j);
+    if (a == 0 && b == 0 && c == 0 && d == 0) continue;
+    for (std::size_t k = 0; k < length; ++k) {
+      target[k] = target[k] - a * sources[k] - b * sources[stride + k] -
+                  c * sources[2 * stride + k] - d * sources[3 * stride + k];
     }
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i) block[i] = from[static_cast<std::ptrdiff_t>(i) * step];
-    for (std::size_t i = count; i < kHeight; ++i) block[i] = 0;
+  }
+  for (; i < j; ++i, sources += stride) {
+    const double weight = weights(i, j);
+    for (std::size_t k = 0; weight != 0 && k < length; ++k) target[k] -= weight * sources[k];
   }
 }
 
-Batch dot(const double* first, const double* second) {
-  Batch sums[4] = {0.0, 0.0, 0.0, 0.0};
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < kRowsPerLane; ++i) {
-    sums[i % 4] = xsimd::fma(load(first + i * kLanes), load(second + i * kLanes), sums[i % 4]);
-  }
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
-/// Reflects column j of the block onto the diagonal of `row`, which is row j of the triangles.
-void reflect(std::size_t j, std::size_t width, double* block, double* row) {
-  const double* column = block + j * kHeight;
-  const Batch pivot = load(row + j * kLanes);
-  const Batch length = xsimd::copysign(xsimd::sqrt(pivot * pivot + dot(column, column)), pivot);
-  const Batch head = pivot + length, product = length * head;
-  const Batch scale = xsimd::select(product < 1e-300, Batch(0.0), 1.0 / product);
-  store(row + j * kLanes, -length);
-  for (std::size_t k = j + 1; k < width; ++k) {
-    double* other = block + k * kHeight;
-    const Batch above = load(row + k * kLanes);
-    const Batch share = xsimd::fma(head, above, dot(column, other)) * scale;
-    store(row + k * kLanes, xsimd::fnma(share, head, above));
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kHeight; i += kLanes) {
-      store(other + i, xsimd::fnma(share, load(column + i), load(other + i)));
-    }
-  }
+void scale(double* values, std::size_t count, double factor) {
+  for (std::size_t k = 0; factor != 1 && k < count; ++k) values[k] *= factor;
 }
 
 }  // namespace
 
 template <>
-std::size_t reflect_rows<kIsa>(const Rows& rows, std::size_t begin, std::size_t end, double* work,
-                               double* triangles) {
-  const std::size_t width = rows.width;
-  double* block = work + -reinterpret_cast<std::uintptr_t>(work) % sizeof(Batch) / sizeof(double);
-  for (; begin < end; begin += kHeight) {
-    gather(rows, begin, end - begin < kHeight ? end - begin : kHeight, block);
-    for (std::size_t j = 0; j < width; ++j)
-      reflect(j, width, block, triangles + j * width * kLanes);
+void add_products<kIsa>(const double* block, std::size_t width, std::size_t height, double* sums,
+                        std::uintptr_t ahead, std::size_t bytes) {
+  const std::size_t tiles = (width + kTile - 1) / kTile;
+  const std::size_t step = bytes / (tiles * (tiles + 1) / 2 * kBlockRows / kLanes) + 1;
+  for (std::size_t i = 0; i < width; i += kTile) {
+    for (std::size_t j = i; j < width; j += kTile) {
+      Batch tile[kTile * kTile];
+      for (Batch& sum : tile) sum = 0.0;
+      for (std::size_t row = 0; row < height; row += kLanes, ahead += step) {
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+#pragma GCC unroll 9
+        for (std::size_t k = 0; k < kTile * kTile; ++k) {
+          const Batch left = load(block + (i + k / kTile) * kBlockStride + row);
+          tile[k] = xsimd::fma(left, load(block + (j + k % kTile) * kBlockStride + row), tile[k]);
+        }
+      }
+#pragma GCC unroll 9
+      for (std::size_t k = 0; k < kTile * kTile; ++k) {
+        const std::size_t a = i + k / kTile, b = j + k % kTile;
+        if (a <= b && b < width) sums[a * width + b] += xsimd::reduce_add(tile[k]);
+      }
+    }
   }
-  return kLanes;
+}
+
+template <>
+void cholesky<kIsa>(double* matrix, std::size_t width) {
+  const Triangle factor{matrix, width, static_cast<std::ptrdiff_t>(width)};
+  for (std::size_t j = 0; j < width; ++j) {
+    double* pivot = matrix + j * width + j;
+    subtract_earlier(pivot, matrix + j, width, width - j, factor, j);
+    scale(pivot, width - j, 1 / std::sqrt(*pivot));
+  }
+}
+
+template <>
+void divide_rows<kIsa>(double* columns, std::size_t stride, std::size_t height, Triangle divisor) {
+  for (std::size_t j = 0; j < divisor.width; ++j) {
+    subtract_earlier(columns + j * stride, columns, stride, height, divisor, j);
+    scale(columns + j * stride, height, 1 / divisor(j, j));
+  }
 }
 
 }  // namespace evidens::models

@@ -50,7 +50,7 @@ def test_regression_draws_follow_the_marginals(rng):
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
-@pytest.mark.parametrize(("rows", "columns"), [(3, 5), (131, 1), (9001, 7), (700, 60)])
+@pytest.mark.parametrize(("rows", "columns"), [(3, 5), (131, 1), (9001, 7), (700, 60), (420, 310)])
 def test_triangles_equal_lapacks_in_any_units_and_layout(rows, columns, unit, rng, isa):
     table = rng.standard_normal((rows, columns + 1))
     table[: rows // 2, 0] = 0

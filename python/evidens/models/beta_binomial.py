@@ -1,15 +1,17 @@
 """Counts of successes with a beta prior on their probability."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._support.backend import primitives
 from .._support.checks import check_count, check_flag, check_positive
-from .._support.types import Floats
+from .._support.types import Floats, Numbers
 from .frozen import frozen
-from .inputs import MAX_COUNT, Scanned, scanned_counts
+from .inputs import MAX_COUNT, as_counts, unchecked_vector
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,9 @@ class BetaBinomial:
         self, successes: ArrayLike, trials: ArrayLike = 1, ordered: bool = False
     ) -> float:
         """Log probability of the counts, or with `ordered` of one sequence that has them."""
-        hits, tries, misses = _outcomes(successes, trials)
-        ordered = check_flag(ordered, "ordered") or tries.high <= 1
+        hits, tries, totals = _outcomes(successes, trials)
         return primitives("models").beta_binomial_evidence(
-            hits.values, tries.values, ordered, hits.total, misses, self.a, self.b
+            hits, tries, check_flag(ordered, "ordered"), *totals, self.a, self.b
         )
 
     def prequential(
@@ -50,7 +51,7 @@ class BetaBinomial:
         """
         hits, tries, _ = _outcomes(successes, trials)
         return primitives("models").beta_binomial_scores(
-            hits.values, tries.values, check_flag(ordered, "ordered"), self.a, self.b
+            hits, tries, check_flag(ordered, "ordered"), self.a, self.b
         )
 
     def posterior(self, successes: ArrayLike, trials: ArrayLike = 1) -> Any:
@@ -67,20 +68,29 @@ class BetaBinomial:
         return counts
 
     def _updated(self, successes: ArrayLike, trials: ArrayLike) -> tuple[float, float]:
-        hits, _, misses = _outcomes(successes, trials)
-        return self.a + hits.total, self.b + misses
+        _, _, (hits, misses) = _outcomes(successes, trials)
+        return self.a + hits, self.b + misses
 
 
-def _outcomes(successes: ArrayLike, trials: ArrayLike) -> tuple[Scanned, Scanned, float]:
-    """The successes, the trials, and the total of the failures."""
-    hits, tries = scanned_counts(successes, "successes"), scanned_counts(trials, "trials")
-    batches = hits.values.size
-    if tries.values.size not in (1, batches):
+def _outcomes(
+    successes: ArrayLike, trials: ArrayLike
+) -> tuple[Numbers, Numbers, tuple[float, float]]:
+    """The successes, the trials, and the totals of the successes and of the failures."""
+    hits, tries = _counts(successes, "successes"), _counts(trials, "trials")
+    if tries.size not in (1, hits.size):
         raise ValueError(
             "trials must be a number, or a vector of the same length as successes; got "
-            f"{tries.values.size} entries against {batches}"
+            f"{tries.size} entries against {hits.size}"
         )
-    if hits.high > tries.low and (hits.values > tries.values).any():
-        raise ValueError("successes cannot exceed trials; pass the number of trials second")
-    all_trials = tries.total if tries.values.size == batches else tries.total * batches
-    return hits, tries, all_trials - hits.total
+    totals = primitives("models").total_outcomes(hits, tries)
+    if math.isnan(totals[1]) or hits.size == 0:
+        as_counts(hits, "successes"), as_counts(tries, "trials")  # these name their own faults
+        if hits.size:
+            raise ValueError("successes cannot exceed trials; pass the number of trials second")
+    return hits, tries, totals
+
+
+def _counts(values: ArrayLike, name: str) -> Numbers:
+    if type(values) is int and 0 <= values <= MAX_COUNT:
+        return np.array([values])
+    return unchecked_vector(values, name)

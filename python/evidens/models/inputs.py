@@ -33,27 +33,6 @@ def scanned(values: Any, name: str) -> Scanned:
     return Scanned(array, low, high, total)
 
 
-def scanned_counts(values: Any, name: str) -> Scanned:
-    """A vector of whole numbers from 0 to 2^53."""
-    if type(values) is int and 0 <= values <= MAX_COUNT:
-        count = float(values)
-        return Scanned(np.array([count]), count, count, count)
-    found = scanned(values, name)
-    array = found.values
-    if found.low < 0 or found.high > MAX_COUNT or (array.dtype.kind == "f" and _fractional(array)):
-        as_counts(array, name)  # raises
-    return found
-
-
-def _fractional(array: Numbers) -> bool:
-    return any((block != np.floor(block)).any() for block in blocks(array))
-
-
-def blocks(array: Numbers) -> list[Numbers]:
-    """Views short enough for NumPy's temporary arrays to stay in the cache."""
-    return [array[start : start + 16_000] for start in range(0, len(array), 16_000)]
-
-
 def unchecked_vector(values: Any, name: str) -> Numbers:
     """An (n,) array, not copied; a single number or a single column will also do."""
     array = as_numbers(values, name)

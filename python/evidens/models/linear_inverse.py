@@ -10,8 +10,8 @@ from .._support.types import Floats
 from ..sampling.prior_base import NormalPrior, per_entry
 from .frozen import frozen
 from .inputs import as_rows, as_vector
-from .least_squares import WhiteFit, evidence_terms, one_step
-from .triangles import check_coefficients, lower_factor
+from .least_squares import evidence_terms, one_step, white_fit
+from .triangles import check_coefficients, divided, triangle
 
 
 class LinearInverse:
@@ -34,7 +34,7 @@ class LinearInverse:
         self.noise_std = _noise(noise_std, len(self.matrix))
         self._white_matrix = prior.transform.adjoint(self.matrix) / self.noise_std[:, None]
         self._expected = self.matrix @ prior.mean
-        self._log_scales = np.log(self.noise_std) + math.log(2 * math.pi) / 2
+        self._log_scales = np.log(self.noise_std * math.sqrt(2 * math.pi))
 
     def log_evidence(self, observed: ArrayLike) -> float:
         """Log density of the observations, with the unknowns integrated out."""
@@ -44,7 +44,7 @@ class LinearInverse:
     def prequential(self, observed: ArrayLike) -> Floats:
         """Log density of each observation given those before it; they sum to the log evidence."""
         stds, errors = one_step(self._white_matrix, self._white_values(observed))
-        return -(errors**2) / 2 - np.log(stds) - self._log_scales
+        return -0.5 * errors * errors - np.log(stds) - self._log_scales
 
     def posterior(self, observed: ArrayLike) -> Any:
         """The unknowns given the data, as a frozen ``scipy.stats.multivariate_normal``.
@@ -56,7 +56,7 @@ class LinearInverse:
         check_coefficients(self.prior.dim)
         shift, spread = self._image(observed, self.prior.transform.adjoint(np.eye(self.prior.dim)))
         mean = self.prior.mean + shift
-        if spread.shape[1] >= mean.size and (lower := lower_factor(spread)).diagonal().all():
+        if spread.shape[1] >= mean.size and (lower := triangle(spread.T).T).diagonal().all():
             return stats.multivariate_normal(mean, stats.Covariance.from_cholesky(lower))
         return stats.multivariate_normal(mean, spread @ spread.T, allow_singular=True)
 
@@ -68,18 +68,26 @@ class LinearInverse:
         By default `matrix` and `noise_std` are the model's own, so the experiment is repeated.
         """
         if matrix is None:
+            noise = self.noise_std if noise_std is None else _noise(noise_std, len(self.matrix))
+            if noise_std is None and len(noise) < self._white_matrix.shape[1]:
+                return self._repeated(self._white_values(observed))
             expected, wanted = self._expected, self._white_matrix * self.noise_std[:, None]
         else:
             rows = as_rows(matrix, "matrix", self.prior.dim)
-            expected, wanted = rows @ self.prior.mean, self.prior.transform.adjoint(rows)
-        if noise_std is None:
-            if matrix is not None and np.ptp(self.noise_std) > 0:
+            if noise_std is None and np.ptp(self.noise_std) > 0:
                 raise ValueError("noise_std differs between rows, so give it for the new matrix")
-            noise_std = self.noise_std if matrix is None else self.noise_std[0]
-        noise = _noise(noise_std, len(wanted))
+            noise = _noise(self.noise_std[0] if noise_std is None else noise_std, len(rows))
+            expected, wanted = rows @ self.prior.mean, self.prior.transform.adjoint(rows)
         shift, spread = self._image(observed, wanted)
         ratios = np.linalg.norm(spread / noise[:, None], axis=1)
         return frozen("norm", expected + shift, noise * np.hypot(ratios, 1))
+
+    def _repeated(self, values: Floats) -> Any:
+        """With K the covariance of white values, their noise has the posterior mean K^-1 values,
+        and the signal the covariance I - K^-1. That needs no matrix as wide as the unknowns."""
+        inverse = divided(np.eye(len(values)), white_fit(self._white_matrix.T))
+        mean = self._expected + self.noise_std * (values - inverse @ (values @ inverse))
+        return frozen("norm", mean, self.noise_std * np.sqrt(2 - np.square(inverse).sum(axis=1)))
 
     def _white_values(self, observed: ArrayLike) -> Floats:
         values = as_vector(observed, "observed")
@@ -90,19 +98,23 @@ class LinearInverse:
         return (values - self._expected) / self.noise_std
 
     def _image(self, observed: ArrayLike, wanted: Floats) -> tuple[Floats, Floats]:
-        """`WhiteFit.image` of `wanted`, which acts on the prior's standard normal inputs."""
+        """For `wanted` @ the prior's standard normal inputs: its mean, and F for covariance FF'."""
         rows, values = self._white_matrix, self._white_values(observed)
         if len(rows) + len(wanted) < wanted.shape[1]:
             # Only the directions that are observed or wanted matter.
-            both = lower_factor(np.r_[rows, wanted])
+            both = triangle(np.r_[rows, wanted].T).T
             rows, wanted = both[: len(rows)], both[len(rows) :]
-        return WhiteFit.of(rows, values).image(wanted)
+        found = white_fit(rows, values)
+        spread = divided(wanted, found[:-1, :-1])
+        return spread @ found[:-1, -1], spread
 
     def __repr__(self) -> str:
         return f"LinearInverse(observations={len(self.matrix)}, prior={self.prior})"
 
 
 def _noise(noise_std: ArrayLike, rows: int) -> Floats:
+    if type(noise_std) is float and 0 < noise_std < math.inf and rows:
+        return np.full(rows, noise_std)
     noise = per_entry(noise_std, "noise_std", rows)
     if rows == 0 or noise.min() <= 0:
         raise ValueError("noise_std must be positive, and matrix must have at least one row")

@@ -1,6 +1,7 @@
 """Linear regression with a normal-inverse-gamma prior."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.checks import check_count, check_positive
 from .._support.randomness import as_generator
 from .._support.stirling import log_gamma_ratio
-from .._support.types import Floats, Seed
+from .._support.types import Floats, Numbers, Seed
 from .frozen import frozen
 from .inputs import as_rows, as_vector, unchecked_rows, unchecked_vector
-from .least_squares import WhiteFit, evidence_terms, one_step
-from .triangles import check_coefficients, divided, lower_factor, triangle
+from .least_squares import evidence_terms, fit_terms, one_step
+from .triangles import check_coefficients, coefficients, divided, triangle
 
 
 class NormalInverseGamma:
@@ -23,11 +24,16 @@ class NormalInverseGamma:
     ``coefficients | s2 ~ N(mean, s2 * cov)`` and ``s2 ~ InverseGamma(shape, rate)``.
     """
 
-    def __init__(self, mean: Floats, factor: Floats, shape: float, rate: float) -> None:
+    def __init__(self, mean: Floats, root: Floats, shape: float, rate: float) -> None:
         self.mean = read_only(mean)
         self.shape = shape
         self.rate = rate
-        self._factor = factor  # any F with FF' = cov
+        self._root = root  # the upper triangle R whose R'R is the inverse of cov
+
+    @cached_property
+    def _factor(self) -> Floats:
+        """F with FF' = cov."""
+        return divided(np.eye(self.mean.size), self._root)
 
     @property
     def cov(self) -> Floats:
@@ -55,12 +61,10 @@ class NormalInverseGamma:
         points, size = as_floats(x, "x"), self.mean.size
         if points.shape[-1:] != (size + 1,):
             raise ValueError(f"x must end in {size} coefficients and s2; got shape {points.shape}")
-        offsets = (points[..., :-1] - self.mean).reshape(-1, size)
-        lower = lower_factor(self._factor)
-        squares = np.square(divided(offsets, lower.T)).sum(axis=1).reshape(points.shape[:-1])
+        squares = np.square((points[..., :-1] - self.mean) @ self._root.T).sum(axis=-1)
         variance = np.where(points[..., -1] > 0, points[..., -1], 1.0)
         normal = -(squares / variance + size * np.log(2 * np.pi * variance)) / 2
-        normal -= np.log(lower.diagonal()).sum()
+        normal += np.log(self._root.diagonal()).sum()
         return normal + self.noise_variance.logpdf(points[..., -1])
 
     def rvs(self, size: int = 1, rng: Seed = None) -> Floats:
@@ -99,21 +103,27 @@ class LinearRegression:
         centre = as_vector(mean, "mean")
         shape, rate = check_positive(shape, "shape"), check_positive(rate, "rate")
         check_coefficients(centre.size)
-        self.prior = NormalInverseGamma(centre, _cholesky(cov, centre.size), shape, rate)
-        # Takes a row (x, y) to the model with standard normal coefficients.
-        self._whitener = np.block([[self.prior._factor, -centre[:, None]], [0 * centre, 1]])
+        root = divided(np.eye(centre.size), _upper_factor(cov, centre.size))
+        self.prior = NormalInverseGamma(centre, root, shape, rate)
+        self._log_volume = float(np.log(root.diagonal()).sum())
+        # The prior, as rows (x, y) that were observed.
+        self._prior_rows = np.vstack([np.c_[root, root @ centre], np.zeros(centre.size + 1)])
 
     def log_evidence(self, design: ArrayLike, y: ArrayLike) -> float:
         """Log density of `y`, with the coefficients and s2 integrated out."""
-        rows, count = self._condensed(design, y)
-        squares, log_volume = evidence_terms(rows[:, :-1], rows[:, -1])
+        matrix, response = self._read(design, y)
+        if len(matrix) < matrix.shape[1] // 2:
+            squares, log_volume = evidence_terms(*self._whitened(matrix, response))
+        else:
+            squares, log_volume = fit_terms(triangle(matrix, response, self._prior_rows))
+            log_volume -= self._log_volume
         _check_squares(squares)
-        return float(_log_student(count, squares, self.prior.shape, self.prior.rate)) - log_volume
+        fit = _log_student(len(matrix), squares, self.prior.shape, self.prior.rate)
+        return float(fit) - log_volume
 
     def prequential(self, design: ArrayLike, y: ArrayLike) -> Floats:
         """Log density of each `y` given the rows before it; they sum to the log evidence."""
-        rows = self._white_rows(*self._read(design, y))
-        stds, errors = one_step(rows[:, :-1], rows[:, -1])
+        stds, errors = one_step(*self._whitened(*self._read(design, y)))
         with np.errstate(over="ignore"):
             _check_squares(float(errors @ errors))
         shapes = self.prior.shape + np.arange(errors.size) / 2
@@ -122,46 +132,38 @@ class LinearRegression:
 
     def posterior(self, design: ArrayLike, y: ArrayLike) -> NormalInverseGamma:
         """The coefficients and s2 given the data."""
-        rows, count = self._condensed(design, y)
-        fit = WhiteFit.of(rows[:, :-1], rows[:, -1])
-        _check_squares(fit.squares)
-        shift, spread = fit.image(self.prior._factor)
-        shape, rate = self.prior.shape + count / 2, self.prior.rate + fit.squares / 2
-        return NormalInverseGamma(self.prior.mean + shift, spread, shape, rate)
+        matrix, response = self._read(design, y)
+        found = triangle(matrix, response, self._prior_rows)
+        misfit = float(found[-1, -1])
+        _check_squares(squares := misfit * misfit)
+        shape, rate = self.prior.shape + len(matrix) / 2, self.prior.rate + squares / 2
+        return NormalInverseGamma(coefficients(found), found[:-1, :-1], shape, rate)
 
     def predictive(self, design: ArrayLike, y: ArrayLike, new_design: ArrayLike) -> Any:
         """A new response at each row of `new_design`, as one frozen ``scipy.stats.t``."""
         posterior = self.posterior(design, y)
         rows = as_rows(new_design, "new_design", posterior.mean.size)
-        spread = np.hypot(1, np.linalg.norm(rows @ posterior._factor, axis=1))
+        spread = np.hypot(1, np.linalg.norm(divided(rows, posterior._root), axis=1))
         return posterior._student(rows @ posterior.mean, spread)
 
-    def _read(self, design: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    def _read(self, design: ArrayLike, y: ArrayLike) -> tuple[Floats, Numbers]:
         matrix = unchecked_rows(design, "design", self.prior.mean.size)
-        response = unchecked_vector(y, "y").astype(np.float64, copy=False)
+        response = unchecked_vector(y, "y")
         if len(matrix) != response.size:
             raise ValueError(f"design has {len(matrix)} rows but y has {response.size} values")
         return matrix, response
 
-    def _white_rows(self, matrix: Floats, response: Floats) -> Floats:
-        rows = finite_floats(matrix, "design") @ self._whitener[:-1]
-        rows[:, -1] += finite_floats(response, "y")
-        return rows
-
-    def _condensed(self, design: ArrayLike, y: ArrayLike) -> tuple[Floats, int]:
-        """A few white rows with the sums of squares and products of the data's, and their count."""
-        matrix, response = self._read(design, y)
-        if len(matrix) > matrix.shape[1]:
-            rows = triangle(matrix, response)
-            if np.isfinite(rows).all():  # else some value is not, and the checks below say which
-                return rows @ self._whitener, len(matrix)
-        return self._white_rows(matrix, response), len(matrix)
+    def _whitened(self, matrix: Floats, response: Numbers) -> tuple[Floats, Floats]:
+        """The data in the model with standard normal coefficients."""
+        rows = finite_floats(matrix, "design")
+        return rows @ self.prior._factor, finite_floats(response, "y") - rows @ self.prior.mean
 
     def __repr__(self) -> str:
         return f"LinearRegression({self.prior})"
 
 
-def _cholesky(cov: ArrayLike, size: int) -> Floats:
+def _upper_factor(cov: ArrayLike, size: int) -> Floats:
+    """The upper triangle F with FF' = cov."""
     matrix = finite_floats(cov, "cov")
     if size == 0 or matrix.shape not in ((), (size,), (size, size)):
         raise ValueError(
@@ -174,7 +176,7 @@ def _cholesky(cov: ArrayLike, size: int) -> Floats:
     if (np.abs(matrix - matrix.T) > 1e-8 * np.outer(scales, scales)).any():
         raise ValueError("cov must be symmetric")
     try:
-        return np.linalg.cholesky(matrix).astype(np.float64, copy=False)
+        return np.linalg.cholesky(matrix[::-1, ::-1])[::-1, ::-1].astype(np.float64)
     except np.linalg.LinAlgError:
         raise ValueError("cov must be positive definite, so that the prior is proper") from None
 

@@ -11,7 +11,7 @@ from .._support.backend import primitives
 from .._support.checks import check_number, check_positive
 from .._support.types import Floats, Numbers
 from .frozen import frozen
-from .inputs import blocks, scanned
+from .inputs import scanned, unchecked_vector
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,17 @@ class NormalMean:
 
     def log_evidence(self, observations: ArrayLike) -> float:
         """Log joint density of the observations, with the mean integrated out."""
-        values, mean = _with_mean(observations)
+        values = unchecked_vector(observations, "observations")
         if (count := values.size) == 0:
             return 0.0
+        mean, squares = primitives("models").mean_and_squares(values, self.noise_std)
+        if not math.isfinite(squares):  # halves cannot overflow where whole gaps did
+            _, mean = _with_mean(values)
+            with np.errstate(over="ignore"):
+                squares = 4 * float(np.square((values / 2 - mean / 2) / self.noise_std).sum())
         std_of_mean = math.hypot(self.prior_std, self.noise_std / math.sqrt(count))
         offset = (mean - self.prior_mean) / std_of_mean
-        squares = offset * offset + _squares(values, mean, self.noise_std)
+        squares += offset * offset
         log_scales = (count - 1) * math.log(self.noise_std) + math.log(std_of_mean)
         return float(-(squares + count * math.log(2 * math.pi) + math.log(count)) / 2 - log_scales)
 
@@ -76,12 +81,3 @@ def _with_mean(observations: ArrayLike) -> tuple[Numbers, float]:
     if math.isfinite(total):
         return values, total / max(values.size, 1)
     return values, float((values / values.size).sum())
-
-
-def _squares(values: Numbers, centre: float, unit: float) -> float:
-    """The sum of ((values - centre) / unit)^2."""
-    plain, total = 1e-100 < unit < 1e100, 0.0
-    for block in blocks(values):
-        gaps = np.subtract(block, centre, dtype=np.float64)
-        total += primitives("support").scan(gaps if plain else gaps / unit, 1)[0][3]
-    return total / unit**2 if plain else total

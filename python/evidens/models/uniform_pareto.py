@@ -1,6 +1,7 @@
 """Uniform observations below an unknown limit, and empirical Bayes for groups of them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -126,28 +127,29 @@ class _Groups:
         sizes, largest = _sizes_and_maxima(groups)
         floors = np.maximum(largest, beta, dtype=np.float64)
         self.beta = beta
-        self.sizes, self.repeats = np.unique(sizes, return_counts=True)
+        counts = Counter(sizes.tolist())
+        self.sizes, self.repeats = np.array([list(counts), list(counts.values())], np.float64)
         self.excess = _log_ratios(floors, beta)
         self.constant = -float((sizes * np.log(floors)).sum())
 
     def log_evidence(self, alpha: Any) -> Floats:
-        shrinkage = np.log1p(self.sizes / np.expand_dims(alpha, -1)) @ self.repeats
+        shrinkage = np.log1p(self.sizes / np.asarray(alpha)[..., None]) @ self.repeats
         return self.constant - shrinkage - (alpha * self.excess if self.excess else 0.0)
 
     def best_alpha(self) -> float:
         """The root of sum_i [1/alpha - 1/(alpha + n_i)] = excess, whose left side falls."""
-        from scipy.optimize import brentq
-
         if self.excess == 0:
             return math.inf
-
-        def slope(log_alpha: float) -> float:
-            alpha = math.exp(log_alpha)
-            return self.repeats @ (self.sizes / (alpha + self.sizes)) / alpha - self.excess
-
-        # With I groups the left side lies between I / (alpha (alpha + 1)) and I / alpha.
-        log_bound = math.log(self.repeats.sum() / self.excess)
-        return math.exp(brentq(slope, min(log_bound, 0) - 1, log_bound + 1, xtol=1e-14))
+        # Newton's method in the logarithms of both, where the slope stays between -2 and -1.
+        terms = list(zip(self.sizes.tolist(), self.repeats.tolist(), strict=True))
+        alpha, step = float(self.repeats.sum()) / self.excess, math.inf
+        while abs(step) > 1e-9:
+            side = fall = 0.0
+            for size, repeats in terms:
+                side += (term := repeats * size / (alpha * (alpha + size)))
+                fall += term * (1 + alpha / (alpha + size))
+            alpha *= math.exp(step := math.log(side / self.excess) * side / fall)
+        return alpha
 
     def under(self, hyperprior: Any) -> tuple[float, float]:
         """The posterior mode of alpha, and the log evidence with alpha integrated out."""

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from .._support.arrays import finite_floats
+from .._support.backend import primitives
 from .._support.checks import check_choice
 from .._support.types import Floats, Numbers
 from .table import Categories, Table, refuse_missing
 
-#: Values centred at a time: a few megabytes, so that the table is never copied whole.
-_BLOCK_VALUES = 1 << 19
 #: The smallest eigenvalue of M, scaled to a unit diagonal, that rounding leaves three digits of.
 _SINGULAR = 1e-13
 
@@ -48,7 +47,7 @@ class Terms:
 
 
 def moments(table: Table) -> Moments:
-    """One pass, in blocks centred on their own means, so a large offset costs no digits."""
+    """One pass, unless some column's squares may have overflowed or underflowed."""
     columns: list[Numbers] = []
     for name, column in zip(table.names, table.columns, strict=True):
         if isinstance(column, Categories):
@@ -57,39 +56,18 @@ def moments(table: Table) -> Moments:
                 "Convert or drop it, or cut the numeric columns into bins and use score='bdeu'"
             )
         columns.append(column)
-    with np.errstate(all="ignore"):
-        found = _accumulate(columns, None)
-        squares = found.scatter.diagonal()
-        if ((squares > 1e-200) & (squares < 1e200)).all():
-            return found
-    largest = np.array([max(-float(column.min()), float(column.max())) for column in columns])
-    for position in np.flatnonzero(~np.isfinite(largest)):
-        refuse_missing(table.names[position])
-    return _accumulate(columns, np.ldexp(1.0, np.frexp(largest)[1] - 1))
-
-
-def _accumulate(columns: list[Numbers], unit: Floats | None) -> Moments:
-    rows, count = len(columns[0]), len(columns)
-    step = max(_BLOCK_VALUES // count, 1024)
-    buffer = np.empty((count, min(step, rows)))
-    # Measuring from the first row makes the scatter of a constant column exactly 0.
-    origin = np.array([column[0] for column in columns], dtype=np.float64)
-    origin = origin if unit is None else origin / unit
-    mean, scatter = np.zeros(count), np.zeros((count, count))
-    for done in range(0, rows, step):
-        size = min(step, rows - done)
-        block = buffer[:, :size]
-        for row, column in zip(block, columns, strict=True):
-            row[:] = column[done : done + size]
-        if unit is not None:
-            block /= unit[:, None]
-        block -= origin[:, None]
-        centre = block.mean(axis=1)
-        block -= centre[:, None]
-        gap = centre - mean
-        scatter += block @ block.T + np.outer(gap, gap * (done * size / (done + size)))
-        mean += gap * (size / (done + size))
-    return Moments(rows, np.ones(count) if unit is None else unit, origin + mean, scatter)
+    unit, found = np.ones(len(columns)), primitives("models").means_and_scatter(columns)
+    for position, squares in enumerate(found[1:].diagonal().tolist()):
+        if not 1e-200 < squares < 1e200:
+            column = columns[position]
+            if not math.isfinite(largest := max(-float(column.min()), float(column.max()))):
+                refuse_missing(table.names[position])
+            if largest and not 1e-50 < largest < 1e50:
+                unit[position] = math.ldexp(1.0, math.frexp(largest)[1] - 1)
+                columns[position] = column / unit[position]
+    if (unit != 1).any():
+        found = primitives("models").means_and_scatter(columns)
+    return Moments(table.rows, unit, found[0], found[1:])
 
 
 def suits_unit_prior(data: Moments) -> bool:

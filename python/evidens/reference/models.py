@@ -92,11 +92,38 @@ def innovations(rows: Floats) -> tuple[Floats, Floats]:
     return stds, errors
 
 
-def triangle(design: Floats, response: Floats, unit_prior: bool) -> Floats:
-    """R in the QR factorisation of the rows (x, y), under rows that say each coefficient is 0."""
-    width = design.shape[1] + 1
-    prior = np.diag([float(unit_prior)] * (width - 1) + [0.0])
-    return np.linalg.qr(np.vstack([prior, np.column_stack([design, response])])).R
+def triangle(design: Floats, y: Numbers | None, prior: Floats) -> None:
+    """Declines, which leaves the caller its QR factorisation."""
+
+
+def divided(rows: Floats, factor: Floats) -> Floats:
+    """`rows` times the inverse of an upper triangle."""
+    from scipy.linalg import solve_triangular
+
+    return solve_triangular(factor, rows.T, trans="T", check_finite=False).T
+
+
+@np.errstate(all="ignore")
+def means_and_scatter(columns: list[Numbers]) -> Floats:
+    """A row of means, above the scatter matrix about them."""
+    table = np.array(columns, dtype=np.float64)
+    means = (gaps := table - table[:, :1]).mean(axis=1, keepdims=True)
+    return np.vstack([(table[:, :1] + means).T, (gaps - means) @ (gaps - means).T])
+
+
+@np.errstate(all="ignore")
+def mean_and_squares(values: Numbers, unit: float) -> tuple[float, float]:
+    """The mean, and the sum of the squared distances from it in units of `unit`."""
+    mean = values.mean(dtype=np.float64)
+    return float(mean), float(np.square((values - mean) / unit).sum())
+
+
+def total_outcomes(hits: Numbers, trials: Numbers) -> tuple[float, float]:
+    """Of the successes and the failures; NaN unless all are whole and from 0 to 2^53."""
+    won, tried = np.array(np.broadcast_arrays(hits, trials), dtype=np.float64)
+    are_whole = (won == np.floor(won)) & (tried == np.floor(tried))
+    is_sound = (are_whole & (won >= 0) & (won <= tried) & (tried <= 2**53)).all()
+    return (float(won.sum()), float((tried - won).sum())) if is_sound else (np.nan, np.nan)
 
 
 def _totals_before(values: Numbers) -> Floats:
