@@ -13,8 +13,9 @@ using Indices = Array<std::int64_t>;
 using Table = py::array_t<double, py::array::c_style>;
 
 sketch::Window window_view(double* powers, py::ssize_t size, double origin, double width) {
-  require(size >= 4 && size % 4 == 0 && size < 1 << 30, "malformed window");
-  return {origin, width, static_cast<std::size_t>(size / 4 - 1), powers};
+  const py::ssize_t cells = size / 4 - py::ssize_t{sketch::Window::kScratchRows};
+  require(cells >= 0 && size % 4 == 0 && size < 1 << 30, "malformed window");
+  return {origin, width, static_cast<std::size_t>(cells), powers};
 }
 
 sketch::SortedPoints points_view(const Doubles& values, const Doubles& weights) {

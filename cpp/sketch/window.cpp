@@ -10,19 +10,17 @@
 namespace evidens::sketch {
 namespace {
 
+static_assert(Window::kScratchRows > kde::PowerSums::kSpareSlots);
+
 void fill_range(const Column& values, const Column& weights, std::size_t begin, std::size_t end,
                 const Window& window, Points& outside) {
-  const auto fill = EVIDENS_DISPATCH(fill_block);
-  double value_buffer[kFillBlock], weight_buffer[kFillBlock];
-  std::size_t missed[kFillBlock];
-  for (std::size_t at = begin; at < end; at += kFillBlock) {
-    const std::size_t count = std::min(kFillBlock, end - at);
-    const double* value = values.read(at, count, value_buffer);
-    const double* weight = weights ? weights.read(at, count, weight_buffer) : nullptr;
-    const std::size_t misses = fill(value, weight, count, window, missed);
-    const auto keep = [&](const double* from, std::vector<double>& to) {
-      double kept[kFillBlock];
-      for (std::size_t i = 0; i < misses; ++i) kept[i] = from[missed[i]];
+  constexpr std::size_t kBlock = 4096;
+  double missed_values[kBlock], missed_weights[kBlock];
+  for (std::size_t at = begin; at < end; at += kBlock) {
+    const std::size_t count = std::min(kBlock, end - at);
+    const std::size_t misses = EVIDENS_DISPATCH(fill_rows)(
+        {values, weights, at, at + count, window, missed_values, missed_weights});
+    const auto keep = [&](const double* kept, std::vector<double>& to) {
       // Room for this rate of misses to go on, since growing step by step copies and faults.
       if (to.size() + misses > to.capacity()) {
         const double rate = static_cast<double>(to.size() + misses) / (at + count - begin);
@@ -30,8 +28,8 @@ void fill_range(const Column& values, const Column& weights, std::size_t begin, 
       }
       to.insert(to.end(), kept, kept + misses);
     };
-    keep(value, outside.values);
-    if (weight) keep(weight, outside.weights);
+    keep(missed_values, outside.values);
+    if (weights) keep(missed_weights, outside.weights);
   }
 }
 

@@ -8,8 +8,10 @@
 namespace evidens::sketch {
 
 /// Even cells from `origin` on. Each has its sums of w t^k for k < 4, where t is the offset from
-/// its middle, in widths. The row past the last cell is scratch space.
+/// its middle, in widths. Some rows of zeros follow the last cell, as scratch space.
 struct Window {
+  static constexpr std::size_t kScratchRows = 9;
+
   double origin, width;
   std::size_t cells;
   double* powers;
@@ -24,12 +26,16 @@ struct Points {
 /// One threaded pass. `weights` may be absent.
 Points fill_window(const Column& values, const Column& weights, const Window& window);
 
-constexpr std::size_t kFillBlock = 1024;
+/// Rows [begin, end), and room for as many of them as miss the window.
+struct FillTask {
+  const Column &values, &weights;
+  std::size_t begin, end;
+  const Window& window;
+  double *missed_values, *missed_weights;
+};
 
-/// Adds `count` <= kFillBlock observations to the window. Writes the indices of those that fall
-/// outside it to `missed`, and returns how many they are. `weights` may be null.
+/// Returns the number that missed.
 template <Isa>
-std::size_t fill_block(const double* values, const double* weights, std::size_t count,
-                       const Window& window, std::size_t* missed);
+std::size_t fill_rows(const FillTask& task);
 
 }  // namespace evidens::sketch

@@ -9,14 +9,14 @@ from .._support.types import Floats, Numbers
 from .bandwidth import select
 from .kde import binned_sums
 
-_LOWEST_LEVEL = -1074
+_LOWEST_LEVEL, _SCRATCH_ROWS = -1074, 9
 
 
 def fill_window(
     powers: Floats, origin: float, width: float, values: Numbers, weights: Numbers | None
 ) -> tuple[Floats, Floats | None]:
     """Add the observations to the power sums of their cells; return those outside the cells."""
-    cells, values = len(powers) - 1, values.astype(np.float64)
+    cells, values = len(powers) - _SCRATCH_ROWS, values.astype(np.float64)
     with np.errstate(over="ignore"):
         position = (values - origin) * (1 / width)
     inside = (position >= 0) & (position < cells)
@@ -29,7 +29,7 @@ def fill_window(
 
 def window_points(powers: Floats, origin: float, width: float) -> tuple[Floats, Floats, float]:
     """The two-point Gauss rule of each occupied cell, and the most weight times spread in one."""
-    (cells,) = np.nonzero(powers[:-1, 0])
+    (cells,) = np.nonzero(powers[:-_SCRATCH_ROWS, 0])
     weight, first, second, _ = powers[cells].T
     spread = np.sqrt(12 * np.maximum(second / weight - (first / weight) ** 2, 1e-10))
     points = merge_points(*_gauss_rules(powers[cells], origin + cells * width, width))

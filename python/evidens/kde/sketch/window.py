@@ -39,7 +39,7 @@ class Window:
 
     @cached_property
     def powers(self) -> Floats:
-        """A row for each cell and one of scratch space. A window only tried out needs none."""
+        """A row for each cell, then scratch space. A window only tried out needs none."""
         (table := empty_table(self.cells)).fill(0)
         return table
 

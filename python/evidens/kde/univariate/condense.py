@@ -12,13 +12,13 @@ MAX_CELLS = 1 << 15
 
 
 def empty_table(cells: int) -> Floats:
-    """Room for four power sums in each cell and in a spare one.
+    """Room for four power sums in each cell and in nine spare ones.
 
     It is aligned, since a cell that straddles two cache lines takes twice as long to add to.
     """
-    room = np.empty(4 * (cells + 2))
+    room = np.empty(4 * (cells + 10))
     first = -room.ctypes.data % 32 // 8
-    return room[first : first + 4 * (cells + 1)].reshape(-1, 4)
+    return room[first : first + 4 * (cells + 9)].reshape(-1, 4)
 
 
 def condense(sums: Sums, width: float) -> tuple[Floats, Floats]:
