@@ -108,14 +108,15 @@ def test_a_linear_boundary_adds_over_chunks_that_lie_apart(kernel, rng):
 
 
 @pytest.mark.usefixtures("_never_gathered")
-@pytest.mark.parametrize(("columns", "memory"), [(1, 0.5), (2, 0.9)])
+@pytest.mark.parametrize(("columns", "memory"), [(1, 0.5), (1, 0.9995), (2, 0.9)])
 def test_a_long_chain_gets_nearly_the_same_bandwidth(columns, memory, rng, monkeypatch):
     monkeypatch.setattr(rows, "SUBSAMPLE", 20_000)
     monkeypatch.setattr(correlation, "MOST_SUMS", 10_000)
     chain = lfilter([1], [1, -memory], rng.normal(size=(200_000, columns)), axis=0)
     options = {"effective_size": "autocorrelation"}
     curve = ev.density(da.from_array(chain, (30_000, 1)), 8, **options)
-    assert_allclose(curve.bandwidth, ev.density(chain, 8, **options).bandwidth, rtol=0.1)
+    expected = ev.density(chain, 8, **options).bandwidth
+    assert_allclose(curve.bandwidth, expected, rtol=0.01 if columns == 1 else 0.1)
 
 
 def test_filtered_arrays_series_and_labelled_arrays(rng, backend):

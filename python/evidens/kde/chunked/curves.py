@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import bandwidth, univariate
+from .. import univariate
 from ..calls import engine
 from ..curve import Curve
 from ..options import DensityOptions, Options, check_inside, prepare, read_options
@@ -70,26 +70,12 @@ def _line(rows: ChunkedRows, options: Options, points: Any) -> Curve:
 def _select(rows: ChunkedRows, options: Options) -> univariate.Selection:
     if rows.whole is not None:
         return univariate.select(rows.whole, options)
-    size = _equivalent_size(rows, options) if rows.correlated else rows.stated_size
-    selection = rows.sketch.select(rows.sketch.sample(size), options)
+    selection = rows.sketch.select(rows.summarised(), options)
     if selection.rule != "minimum" or options.adaptive or options.bias_correction:
         return selection
     # The sums have no floor, so detail finer than the sketch's is judged from a subsample.
     finer = univariate.select(rows.subsample, options)
     return finer if finer.bandwidth < selection.bandwidth else selection
-
-
-def _equivalent_size(rows: ChunkedRows, options: Options) -> float:
-    """How many independent rows would get the bandwidth that this chain should.
-
-    A sketch has lost the order of the rows. Long runs of them show what allowing for it changes.
-    """
-    runs, total = rows.runs(64), rows.totals.kish_size
-    size = max(runs.kish_size * rows.effective_size / total, 1)
-    chain = replace(runs, effective_size=size, correlated=True)
-    plain = replace(runs, effective_size=runs.kish_size, correlated=False)
-    wider, h = (bandwidth.select(sample, options).bandwidth for sample in (chain, plain))
-    return max(total * min(h / wider, 1) ** (2 * options.kernel.order + 1), 1)
 
 
 def _check_pilot(rows: ChunkedRows, h: float) -> None:

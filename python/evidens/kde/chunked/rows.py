@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from .sources import Chunk, Chunks, MappedChunks
 
 #: Numbers in the subsample that stands for data too long to copy.
 SUBSAMPLE = 1 << 21
+#: The selectors cut a chain into this many runs of rows.
+BLOCKS = 8
 
 
 @dataclass(eq=False)
@@ -40,6 +43,8 @@ class ChunkedRows:
 
     @cached_property
     def sketch(self) -> Contents:
+        if self.correlated:
+            return sum(self.blocks, Contents())
         if not isinstance(self.chunks, MappedChunks):
             return self.chunks.total(_sketch)
         contents = Contents()
@@ -69,11 +74,31 @@ class ChunkedRows:
     @cached_property
     def subsample(self) -> Sample:
         """Rows spread evenly through the data, with the effective size of them all."""
-        return self._every_so_often(1)
+        share = min(SUBSAMPLE / (self.totals.rows * self.chunks.dimensions), 1)
+        parts = self.chunks.total(partial(_some_rows, share, self.totals))
+        values, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
+        sample = read_sample(values, weights if np.ptp(weights) else None)
+        return self.described(sample.values, sample.weights, sample.total_weight, sample.kish_size)
 
-    def runs(self, count: int) -> Sample:
-        """Likewise, in about this many runs of consecutive rows."""
-        return self._every_so_often(SUBSAMPLE // count)
+    @cached_property
+    def blocks(self) -> list[Contents]:
+        """A sketch of each of the runs into which the selectors cut a chain."""
+        return list(self.chunks.total(partial(_block_sketches, len(self.chunks.data))))
+
+    def summarised(self) -> Sample:
+        """The sketch's points; for a chain, those of each block in turn, as equally many rows."""
+        if not self.correlated:
+            return self.sketch.sample(self.stated_size)
+        blocks = [block for block in self.blocks if block.totals.rows]
+        samples = [block.sample(None) for block in blocks]
+        length = max(sample.size for sample in samples)
+        values, weights = np.empty((2, len(blocks), length))
+        for k, (block, sample) in enumerate(zip(blocks, samples, strict=True)):
+            rows = np.arange(length) * sample.size // length
+            values[k] = sample.values[rows]
+            shares = sample.shares() * block.totals.share_of(self.totals)
+            weights[k] = (shares / np.bincount(rows))[rows]
+        return self.described(values.ravel(), weights.ravel(), 1.0, self.totals.kish_size)
 
     @cached_property
     def effective_size(self) -> float:
@@ -87,13 +112,6 @@ class ChunkedRows:
         # Rows taken further apart than the chain's memory are independent.
         correlated = self.correlated and size <= kish_size
         return Sample(values, weights, total, kish_size, size, totals.low, totals.high, correlated)
-
-    def _every_so_often(self, run: int) -> Sample:
-        share = min(SUBSAMPLE / (self.totals.rows * self.chunks.dimensions), 1)
-        parts = self.chunks.total(partial(_some_rows, share, run, self.totals))
-        values, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
-        sample = read_sample(values, weights if np.ptp(weights) else None)
-        return self.described(sample.values, sample.weights, sample.total_weight, sample.kish_size)
 
 
 class ChunkedSums(Sums):
@@ -126,6 +144,12 @@ def _sketch(chunk: Chunk) -> Contents:
     return Contents().with_chunk(*chunk.read())
 
 
+def _block_sketches(length: int, chunk: Chunk) -> Any:
+    """In an array, so that they add block by block."""
+    ends = np.maximum(-(-length * np.arange(BLOCKS + 1) // BLOCKS) - chunk.start, 0)
+    return np.array([_sketch(chunk.part(begin, end)) for begin, end in pairwise(ends)])
+
+
 def _sums(shapes: Sequence[Shape], h: float, points: Floats, whole: Totals, chunk: Chunk) -> Floats:
     sample, totals = chunk.read()
     if sample is None:
@@ -134,15 +158,14 @@ def _sums(shapes: Sequence[Shape], h: float, points: Floats, whole: Totals, chun
     return sums * totals.ratio_to(whole)
 
 
-def _some_rows(share: float, run: int, whole: Totals, chunk: Chunk) -> list[tuple[Numbers, Floats]]:
-    """A run from each of some even strata, at an irregular place, so that no period aliases."""
+def _some_rows(share: float, whole: Totals, chunk: Chunk) -> list[tuple[Numbers, Floats]]:
+    """A row from each of some even strata, at an irregular place, so that no period aliases."""
     sample, totals = chunk.read()
     if sample is None:
         return []
-    stride = run / share
-    strata = np.arange(int(chunk.start / stride), int((chunk.start + sample.size) / stride) + 1)
-    firsts = strata * stride + strata * 0.6180339887498949 % 1 * (stride - run)
-    rows = (firsts.astype(np.int64)[:, None] + np.arange(run)).ravel() - chunk.start
+    strata = np.arange(int(chunk.start * share), int((chunk.start + sample.size) * share) + 1)
+    places = (strata + strata * 0.6180339887498949 % 1 * (1 - share)) / share
+    rows = places.astype(np.int64) - chunk.start
     rows = rows[(rows >= 0) & (rows < sample.size)]
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     return [(sample.values[rows], weights.astype(np.float64) * totals.ratio_to(whole))]

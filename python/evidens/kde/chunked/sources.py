@@ -14,7 +14,7 @@ import numpy as np
 from ..._support.arrays import column_names
 from ..._support.backend import backend_name
 from ..._support.configuration import config
-from ..._support.large_arrays import MOST_COPIED_FROM_MAP, is_lazy
+from ..._support.large_arrays import MOST_COPIED_FROM_MAP, is_lazy, slices
 from ..options import DensityOptions
 from ..sample import MAX_DIMENSIONS, Sample
 from ..totals import Totals, read_chunk
@@ -34,6 +34,11 @@ class Chunk:
     weights: Any
     log_weights: Any
     nan_policy: Any
+
+    def part(self, begin: int, end: int) -> "Chunk":
+        arrays = (self.data, self.weights, self.log_weights)
+        data, weights, logs = (a if a is None else a[begin:end] for a in arrays)
+        return Chunk(self.start + begin, data, weights, logs, self.nan_policy)
 
     def read(self) -> tuple[Sample | None, Totals]:
         try:
@@ -99,11 +104,8 @@ class MappedChunks(Chunks):
         return reduce(add, map(task, self))
 
     def __iter__(self) -> Iterator[Chunk]:
-        length = max(MAPPED_CHUNK // self.dimensions, 1)
-        for start in range(0, len(self.data), length):
-            arrays = (self.data, self.weights, self.log_weights)
-            data, weights, logs = (a if a is None else a[start : start + length] for a in arrays)
-            yield Chunk(start, data, weights, logs, self.nan_policy)
+        for rows in slices(len(self.data), max(MAPPED_CHUNK // self.dimensions, 1)):
+            yield self.gathered().part(rows.start, rows.stop)
 
 
 class DaskChunks(Chunks):
