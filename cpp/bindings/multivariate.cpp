@@ -1,3 +1,4 @@
+#include <numeric>
 #include <string>
 
 #include "bindings/common.hpp"
@@ -44,20 +45,23 @@ py::tuple tree_sums(const Tree& tree, const Doubles& points,
   return py::make_tuple(logs, offsets);
 }
 
-/// From the named tuple (origin, transform, offset, shape, order, wrap).
+/// From the named tuple (origin, transform, offset, shape, terms, wrap).
 Lattice read_lattice(const py::tuple& fields) {
   const auto origin = fields[0].cast<Doubles>(), transform = fields[1].cast<Doubles>();
-  const auto offset = fields[2].cast<Doubles>();
+  const auto offset = fields[2].cast<Doubles>(), terms = fields[4].cast<Doubles>();
   const auto shape = fields[3].cast<Sizes>();
   Lattice lattice{};
   const std::size_t d = lattice.dimensions = shape.size();
-  const std::size_t order = lattice.order = fields[4].cast<std::size_t>();
+  const std::size_t order = lattice.order = terms.shape(0);
   lattice.wrap = fields[5].cast<bool>();
-  require((d == 2 || d == 3) && (order == 4 || order == 8 || order == 12), "unsupported lattice");
+  require((d == 2 || d == 3) && (order == 4 || order == 6 || order == 12), "unsupported lattice");
   require(view(origin).size() == d && view(offset).size() == d && view(transform).size() == d * d,
           "the lattice's parts differ in dimension");
+  require(view(terms).size() == order * order, "terms must be square");
+  require(std::reduce(shape.begin(), shape.end(), 1.0, std::multiplies()) < 2e9, "too many nodes");
+  for (std::size_t k = 0; k < order; ++k) std::copy_n(terms.data(k), order, lattice.terms[k]);
   for (std::size_t axis = 0; axis < d; ++axis) {
-    require(shape[axis] >= order, "the lattice is narrower than its spline");
+    require(shape[axis] >= order, "the lattice is narrower than its window");
     lattice.shape[axis] = shape[axis];
     lattice.origin[axis] = origin.data()[axis];
     lattice.offset[axis] = offset.data()[axis];

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "multivariate/pieces.hpp"
 
@@ -50,6 +51,7 @@ class GridReader {
   GridReader(const Lattice& lattice, std::span<const double> taps,
              const std::vector<std::span<const double>>& axes)
       : lattice_(lattice),
+        along_(lattice),
         taps_(taps),
         axes_(axes),
         last_(lattice.dimensions - 1),
@@ -58,28 +60,28 @@ class GridReader {
         weights_(taps.size() + lattice.order - 1),
         plane_(last_ == 2 ? lattice.shape[1] * lattice.shape[2] : 0),
         line_(lattice.shape[last_] + 4 * margin_),
-        smooth_line_(lattice.shape[last_] + 2 * margin_) {
+        smooth_lines_(kLines * (lattice.shape[last_] + 2 * margin_)) {
     std::ranges::copy(taps, padded_taps_.begin() + (lattice.order - 1));
+    along_.dimensions = 1;
+    along_.shape[0] = smooth_lines_.size() / kLines;
+    along_.origin[0] = lattice.origin[last_];
+    along_.transform[0][0] = lattice.transform[last_][last_];
   }
 
-  /// Writes the part of the grid whose first coordinate is axes[0][index].
-  void read(const double* nodes, std::size_t index, double* to) {
-    const std::size_t length = axes_[last_].size(), lines = last_ == 2 ? axes_[1].size() : 1;
-    to += index * lines * length;
-    centred_[0] = axes_[0][index] - lattice_.origin[0];
+  /// Writes the part of the grid whose first coordinates are axes[0][begin, end).
+  void read(const double* nodes, std::size_t begin, std::size_t end, double* to) {
+    to_ = to + begin * axes_[1].size() * (last_ == 2 ? axes_[2].size() : 1);
     double* line = line_.data() + 2 * margin_;
-    if (!sum_away(0, nodes, last_ == 2 ? plane_.data() : line)) {
-      std::fill_n(to, lines * length, 0.0);
-    } else if (last_ == 1) {
-      read_line(to);
-    } else {
-      for (const double y : axes_[1]) {
-        checkpoint();
-        centred_[1] = y - lattice_.origin[1];
-        sum_away(1, plane_.data(), line) ? read_line(to) : void(std::fill_n(to, length, 0.0));
-        to += length;
+    for (const double x : axes_[0].subspan(begin, end - begin)) {
+      centred_[0] = x - lattice_.origin[0];
+      const bool reached = sum_away(0, nodes, last_ == 2 ? plane_.data() : line);
+      if (last_ == 1) add_line(reached);
+      for (std::size_t k = 0; last_ == 2 && k < axes_[1].size(); ++k) {
+        centred_[1] = axes_[1][k] - lattice_.origin[1];
+        add_line(reached && sum_away(1, plane_.data(), line));
       }
     }
+    write_lines();
   }
 
  private:
@@ -96,9 +98,12 @@ class GridReader {
     const double at = place(axis, axis + 1);
     if (!(at >= 0 && at < size + extra - order + 1)) return false;
     const auto cell = static_cast<std::size_t>(at);
-    // The spline is symmetric, so its weights at 1 - t are those at t in reverse.
-    double reversed[kMaxSplineOrder];
-    EVIDENS_DISPATCH(spline_weights)(order, 1 - (at - cell), reversed);
+    double reversed[kMaxOrder] = {};
+    for (std::size_t k = order; k-- > 0;) {
+      for (std::size_t j = 0; j < order; ++j) {
+        reversed[j] = reversed[j] * (cell + 0.5 - at) + lattice_.terms[k][j];
+      }
+    }
     filter_(padded_taps_.data(), 1, reversed, order, weights_.size(), weights_.data());
     const std::size_t first = std::max(cell, extra) - extra, end = std::min(cell + order, size);
     const std::size_t width = product(std::span(lattice_.shape + axis + 1, last_ - axis));
@@ -106,26 +111,35 @@ class GridReader {
     return true;
   }
 
-  void read_line(double* to) {
-    const std::size_t size = smooth_line_.size();
-    filter_(line_.data(), 1, taps_.data(), taps_.size(), size, smooth_line_.data());
-    const Lattice along{1,
-                        lattice_.order,
-                        {size},
-                        {lattice_.origin[last_]},
-                        {{lattice_.transform[last_][last_]}},
-                        {place(last_, last_)},
-                        false};
-    const Column points = Column::of(axes_[last_].data(), axes_[last_].size());
-    gather_range(along, smooth_line_.data(), &points, 0, points.size, to);
+  /// Lines wait to be read together while their points fall alike, as under an upright kernel.
+  void add_line(bool reached) {
+    const double offset = place(last_, last_);
+    if (waiting_ == kLines || offset != along_.offset[0]) write_lines();
+    along_.offset[0] = offset;
+    const std::size_t size = along_.shape[0];
+    filter_(line_.data(), 1, taps_.data(), reached ? taps_.size() : 0, size,
+            &smooth_lines_[size * waiting_++]);
   }
 
+  void write_lines() {
+    if (waiting_ == 0) return;
+    if (last_ == 2) checkpoint();
+    const Column points = Column::of(axes_[last_].data(), axes_[last_].size());
+    gather_range(along_, smooth_lines_.data(), &points, 0, points.size, to_, waiting_);
+    to_ += points.size * std::exchange(waiting_, 0);
+  }
+
+  static constexpr std::size_t kLines = 16;
+
   const Lattice& lattice_;
+  /// The lattice of each of `smooth_lines_`.
+  Lattice along_;
   std::span<const double> taps_;
   const std::vector<std::span<const double>>& axes_;
-  std::size_t last_, margin_;
+  std::size_t last_, margin_, waiting_ = 0;
+  double* to_ = nullptr;
   double centred_[kMaxLatticeAxes] = {};
-  std::vector<double> padded_taps_, weights_, plane_, line_, smooth_line_;
+  std::vector<double> padded_taps_, weights_, plane_, line_, smooth_lines_;
   decltype(&filter_line<Isa::baseline>) filter_ = EVIDENS_DISPATCH(filter_line);
 };
 
@@ -149,10 +163,9 @@ void smooth_onto_grid(const Lattice& lattice, const double* nodes, std::span<con
   const std::size_t d = lattice.dimensions;
   const double lines = d == 3 ? axes[1].size() : 1;
   const double sums = product(std::span(lattice.shape + 1, d - 1)) + lines * lattice.shape[d - 1];
-  const double cost = 0.1 * taps.size() * sums + 3 * lines * axes[d - 1].size();
+  const double cost = 0.1 * taps.size() * sums + 2 * lines * axes[d - 1].size();
   in_pieces(axes[0].size(), cost, [&](std::size_t begin, std::size_t end) {
-    GridReader reader(lattice, taps, axes);
-    for (std::size_t index = begin; index < end; ++index) reader.read(nodes, index, to);
+    GridReader(lattice, taps, axes).read(nodes, begin, end, to);
   });
 }
 

@@ -12,6 +12,7 @@ import evidens as ev
 from evidens.kde.multivariate import lattices
 from evidens.kde.multivariate.rows import Rows
 from evidens.kde.multivariate.sums import KernelSum
+from evidens.kde.multivariate.windows import EXACT, ROUGH
 
 COMPACT = ["epanechnikov", "uniform", "box", "triangular", "biweight", "triweight"]
 
@@ -94,14 +95,14 @@ def test_distant_clusters_lose_no_digits(isa, rng, kernel):
 
 
 @pytest.mark.parametrize("d", [2, 3])
-@pytest.mark.parametrize("grade", [*lattices.ROUGH, *lattices.EXACT])
-def test_lattices_keep_their_accuracy_for_a_lone_row(isa, rng, d, grade):
+@pytest.mark.parametrize("window", [*ROUGH, *EXACT])
+def test_lattices_keep_their_accuracy_for_a_lone_row(isa, rng, d, window):
     rows, points = Rows.of(np.zeros((1, d))), rng.normal(size=(600, d)) * rng.random((600, 1)) * 4
-    ((lattice, *_),) = lattices.Planner(rows, np.eye(d)).plans([grade], rows.low, rows.high)
+    ((lattice, *_),) = lattices.Planner(rows, np.eye(d)).plans([window], rows.low, rows.high)
     for shift in (0, 0.25, 0.5):
-        smoothed = lattices.Smoothed(rows, lattice._replace(offset=lattice.offset + shift), grade)
+        smoothed = lattices.Smoothed(rows, lattice._replace(offset=lattice.offset + shift), window)
         error = np.abs(smoothed.at(points) - np.exp(-(points**2).sum(axis=1) / 2)).max()
-        assert error < (1e-12 if grade in lattices.EXACT else 5e-5)
+        assert error < (1e-12 if window in EXACT else 5e-5)
 
 
 @pytest.mark.parametrize("tails", [30, 1])

@@ -96,7 +96,7 @@ def stamp(
 
 
 def spread(lattice: Any, rows: Numbers, weights: Numbers | None) -> tuple[Floats, Numbers]:
-    """The rows' weights shared among the nodes by B-splines, and the rows that fall outside."""
+    """The rows' weights shared among the nodes, and the rows that fall outside."""
     inside, cells, fractions = _locate(lattice, rows)
     nodes = np.zeros(lattice.shape)
     for index, shares in _footprints(lattice, cells, fractions):
@@ -105,7 +105,7 @@ def spread(lattice: Any, rows: Numbers, weights: Numbers | None) -> tuple[Floats
 
 
 def gather(lattice: Any, nodes: Floats, points: Numbers) -> Floats:
-    """The spline with coefficients `nodes` at the points; 0 if negative or off the lattice."""
+    """The weighted sum of the nodes about each point; 0 if negative or off the lattice."""
     inside, cells, fractions = _locate(lattice, points)
     values = np.zeros(len(points))
     values[inside] = sum(nodes[i] * shares for i, shares in _footprints(lattice, cells, fractions))
@@ -120,7 +120,7 @@ def convolve(nodes: Floats, taps: Floats) -> Floats:
 
 
 def smooth_onto_grid(lattice: Any, nodes: Floats, taps: Floats, axes: Sequence[Floats]) -> Floats:
-    """The spline whose coefficients are the convolved nodes, at each point of a grid."""
+    """What `gather` reads from the convolved nodes, at each point of a grid."""
     nodes = convolve(nodes, taps)
     grown = lattice._replace(offset=lattice.offset + len(taps) // 2, shape=nodes.shape)
     return gather(grown, nodes, _mesh(axes)).reshape([len(axis) for axis in axes])
@@ -131,7 +131,7 @@ def _mesh(axes: Sequence[Floats]) -> Floats:
 
 
 def _locate(lattice: Any, points: Numbers) -> tuple[Numbers, Numbers, Floats]:
-    counts = np.array(lattice.shape) - lattice.order + 1
+    counts = np.array(lattice.shape) - len(lattice.terms) + 1
     with np.errstate(all="ignore"):
         places = (points - lattice.origin) @ lattice.transform.T + lattice.offset
         fractions, cells = places % 1, np.floor(places)
@@ -142,13 +142,8 @@ def _locate(lattice: Any, points: Numbers) -> tuple[Numbers, Numbers, Floats]:
 
 
 def _footprints(lattice: Any, cells: Numbers, fractions: Floats) -> Iterator[tuple[Any, Floats]]:
-    """For each of the order^d nodes that a point touches, their indices and B-spline weights."""
-    pieces: list[Any] = [1.0]
-    for degree in range(1, lattice.order):
-        pieces = [
-            ((fractions.T + degree - j) * before + (j + 1 - fractions.T) * same) / degree
-            for j, (before, same) in enumerate(zip([0, *pieces], [*pieces, 0], strict=True))
-        ]
-    for steps in product(range(lattice.order), repeat=len(lattice.shape)):
+    """For each of the order^d nodes that a point touches, their indices and weights."""
+    pieces = np.polynomial.polynomial.polyval(fractions.T - 0.5, lattice.terms)
+    for steps in product(range(len(pieces)), repeat=len(lattice.shape)):
         shares: Any = math.prod(pieces[step][axis] for axis, step in enumerate(steps))
         yield tuple((cells + steps).T), shares

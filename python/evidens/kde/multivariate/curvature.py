@@ -6,6 +6,7 @@ and rounding bounded, and only overlays distant parts of the data.
 """
 
 import math
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Protocol
@@ -16,11 +17,12 @@ from ..._support.backend import primitives
 from ..._support.types import Floats
 from .lattices import Lattice
 from .rows import Rows
+from .windows import ROUGH
 
 #: The most rows to take pair by pair, and to spread on a lattice.
 _MAX_PAIR_ROWS = 1200
 _MAX_LATTICE_ROWS = 2**21
-_SPACING = 0.5
+_WINDOW = replace(ROUGH[0], spacing=0.5)
 _MAX_CELLS = {2: 256, 3: 64}
 
 
@@ -51,10 +53,12 @@ class _Spectrum:
     def __init__(self, rows: Rows, images: Rows | None, whitening: Floats) -> None:
         d, origin = rows.dimensions, rows.middle()
         few = whitening @ (rows.values[:: len(rows) // 256 | 1].T - origin[:, None])
-        spans = np.fmin((1.1 * np.ptp(few, axis=1) + 10) / _SPACING, _MAX_CELLS[d])
+        spans = np.fmin((1.1 * np.ptp(few, axis=1) + 10) / _WINDOW.spacing, _MAX_CELLS[d])
         cells = [16 * math.ceil(span / 16) for span in spans]
         shape = tuple(count + 3 for count in cells)
-        lattice = Lattice(origin, whitening / _SPACING, np.zeros(d), shape, 4, True)
+        lattice = Lattice(
+            origin, whitening / _WINDOW.spacing, np.zeros(d), shape, _WINDOW.terms, True
+        )
         own = _transform(lattice, rows)
         both = own if images is None else own + _transform(lattice, images)
         moments = (own.real * both.real + own.imag * both.imag) / rows.total**2
@@ -80,12 +84,11 @@ class _Spectrum:
 
 @cache
 def _moment_table(count: int, half: bool) -> Floats:
-    """(frequency, power): each power times the Gaussian's transform, over that of two splines."""
-    cycles = np.fft.rfftfreq(count) if half else np.fft.fftfreq(count)
-    angles = 2 * np.pi / _SPACING * cycles
-    weights = np.exp(-(angles**2) / 2) * (math.sqrt(2 * np.pi) / (count * _SPACING))
+    """(frequency, power): each power times the Gaussian's transform, over that of two windows."""
+    angles = 2 * np.pi * (np.fft.rfftfreq(count) if half else np.fft.fftfreq(count))
+    weights = _WINDOW.spectrum(angles) / count
     weights[1:] *= 1 + half
-    return np.vander(angles, 7, increasing=True) * (weights / np.sinc(cycles) ** 8)[:, None]
+    return np.vander(angles / _WINDOW.spacing, 7, increasing=True) * weights[:, None]
 
 
 @cache

@@ -1,13 +1,13 @@
 """Gaussian sums in two and three dimensions, through an even lattice.
 
 The lattice lies along the whitened axes, where the kernel is a product and thin data is round.
-Rows are spread on it with B-splines, it is convolved along each axis, and the points read it with
-B-splines again. The taps undo the splines' own smoothing, so only aliasing is left as error.
+Rows are spread on it through a window, it is convolved along each axis, and the points read it
+through the window again. The taps undo the window's own smoothing, so only aliasing is left.
 """
 
 import math
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,66 +16,51 @@ from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from .factors import inverse
 from .rows import Rows
+from .windows import Window
 
 #: The most nodes in a lattice, by dimension.
 _MAX_NODES = {2: 2**22, 3: 2**23}
 #: A region of fewer square or cubic bandwidths gets a lattice without a look at its rows.
 _SMALL_VOLUME = {2: 64**2, 3: 24**3}
+#: Nanoseconds to spread a row or read a point, by dimension and order.
+_ROW_COSTS = {(2, 4): 7, (2, 6): 14, (2, 12): 45, (3, 4): 25, (3, 6): 35, (3, 12): 400}
 
 
 class Lattice(NamedTuple):
-    """x falls at transform (x - origin) + offset, and touches `order` nodes from there on."""
+    """x falls at transform (x - origin) + offset, and touches a window's nodes from there on."""
 
     origin: Floats
     transform: Floats
     offset: Floats
     shape: tuple[int, ...]
-    order: int
+    terms: Floats
     wrap: bool = False
-
-
-class Grade(NamedTuple):
-    """A spline order, with the spacing and reach in bandwidths that give some accuracy."""
-
-    order: int
-    spacing: float
-    reach: float
-
-    @property
-    def margin(self) -> int:
-        return math.ceil(self.reach / self.spacing)
-
-
-#: For a lone row, the worst case, these err by under 5e-5 of the peak in three dimensions.
-ROUGH = (Grade(4, 0.17, 4.8), Grade(8, 0.55, 4.9))
-#: This errs by under 1e-12.
-EXACT = (Grade(12, 0.21, 7.8),)
 
 
 class Plan(NamedTuple):
     """A lattice that could be built."""
 
     lattice: Lattice
-    grade: Grade
+    window: Window
     #: Roughly, the share of the region's rows that it holds; 1 only if it is sure to hold them all.
     share: float
 
     def cost_at_points(self, rows_and_points: int) -> float:
         """In nanoseconds."""
-        shape, margin = self.lattice.shape, self.grade.margin
+        shape, margin = self.lattice.shape, self.window.margin
         nodes = math.prod(n + 1.5 * margin for n in shape)
         return 5e4 + rows_and_points * self._row_cost + nodes * (5 + 0.15 * len(shape) * margin)
 
     def cost_on_grid(self, rows: int, sizes: list[int]) -> float:
-        shape, (order, *_) = self.lattice.shape, self.grade
-        lines, taps = math.prod(sizes[:-1]), 2 * self.grade.margin + order
+        shape, order = self.lattice.shape, self.window.order
+        lines, taps = math.prod(sizes[:-1]), 2 * self.window.margin + order
         sums = sizes[0] * math.prod(shape[1:]) + lines * (shape[-1] + taps) * (len(shape) - 1)
         reading = 0.12 * taps * sums + lines * sizes[-1] * (1 + 0.3 * order)
         return 2e4 + rows * self._row_cost + 2 * math.prod(shape) + reading
 
     @property
     def _row_cost(self) -> float:
-        return 4 + 0.3 * self.grade.order ** len(self.lattice.shape)
+        return _ROW_COSTS[len(self.lattice.shape), self.window.order]
 
 
 class _Few(NamedTuple):
@@ -94,8 +79,8 @@ class Planner:
     def __init__(self, rows: Rows, factor: Floats) -> None:
         self._rows, self.whitening = rows, inverse(factor)
 
-    def plans(self, grades: Iterable[Grade], low: Floats, high: Floats) -> list[Plan]:
-        """For the box with these corners. A grade is left out if it would hold too few rows."""
+    def plans(self, windows: Iterable[Window], low: Floats, high: Floats) -> list[Plan]:
+        """For the box with these corners. A window is left out if it would hold too few rows."""
         with np.errstate(all="ignore"):
             origin, ends, share = low, self._whitened_box(low, low, high), 1.0
             if not _volume(ends) < _SMALL_VOLUME[len(low)]:
@@ -109,7 +94,7 @@ class Planner:
                 )
                 if not _volume(ends) < 2 * _volume(seen):
                     ends, share = seen, 0.999
-        return [plan for grade in grades if (plan := self._plan(grade, origin, ends, share))]
+        return [plan for window in windows if (plan := self._plan(window, origin, ends, share))]
 
     def share_within(self, reach: float) -> float:
         """Roughly, the share of the rows within `reach` of a typical one."""
@@ -134,9 +119,9 @@ class Planner:
         return np.minimum(*corners).sum(axis=1), np.maximum(*corners).sum(axis=1)
 
     def _plan(
-        self, grade: Grade, origin: Floats, ends: tuple[Floats, Floats], share: float
+        self, window: Window, origin: Floats, ends: tuple[Floats, Floats], share: float
     ) -> Plan | None:
-        (low, high), (order, spacing, _) = ends, grade
+        (low, high), order, spacing = ends, window.order, window.spacing
         for held in (share, 0.99, 0.97, 0.9, 0.7, 0.5, 0.3):
             limit = _MAX_NODES[len(low)]
             if held < share:
@@ -149,10 +134,10 @@ class Planner:
             ]
             if not min(cells) >= 2:
                 continue
-            if math.prod(count + order + 2 * grade.margin for count in cells) <= limit:
+            if math.prod(count + order + 2 * window.margin for count in cells) <= limit:
                 shape = tuple(int(count) + order for count in cells)
-                lattice = Lattice(origin, self.whitening / spacing, 1 - low / spacing, shape, order)
-                return Plan(lattice, grade, held)
+                placing = origin, self.whitening / spacing, 1 - low / spacing
+                return Plan(Lattice(*placing, shape, window.terms), window, held)
         return None
 
 
@@ -164,10 +149,10 @@ def _volume(ends: tuple[Floats, Floats]) -> float:
 class Smoothed:
     """sum_i w_i exp(-r_i^2 / 2) over the rows on a lattice; `strays` lists the others."""
 
-    def __init__(self, rows: Rows, lattice: Lattice, grade: Grade) -> None:
-        self._core, self._lattice, self._margin = primitives("multivariate"), lattice, grade.margin
+    def __init__(self, rows: Rows, lattice: Lattice, window: Window) -> None:
+        self._core, self._lattice, self._margin = primitives("multivariate"), lattice, window.margin
         self._masses, self.strays = self._core.spread(lattice, rows.values, rows.weights)
-        self._taps = _taps(grade) / rows.total ** (1 / rows.dimensions)
+        self._taps = window.taps / rows.total ** (1 / rows.dimensions)
 
     @cached_property
     def peak(self) -> float:
@@ -185,12 +170,3 @@ class Smoothed:
     @cached_property
     def _nodes(self) -> Floats:
         return self._core.convolve(self._masses, self._taps)
-
-
-@cache
-def _taps(grade: Grade) -> Floats:
-    """The Gaussian's transform over that of two splines, back on the lattice."""
-    cycles = np.fft.rfftfreq(1024)
-    gaussian = np.exp(-((2 * np.pi * cycles / grade.spacing) ** 2) / 2)
-    taps = np.fft.irfft(gaussian / np.sinc(cycles) ** (2 * grade.order))
-    return taps[np.arange(-grade.margin, grade.margin + 1)] * math.sqrt(2 * np.pi) / grade.spacing

@@ -15,9 +15,12 @@ from .factors import axis_scales, log_volume
 from .grids import in_slabs
 from .radial import Profile
 from .rows import Rows, take_rows
+from .windows import EXACT, ROUGH
 
 #: With fewer points than this, sorting the rows costs more than a Gaussian walk saves.
 _POINTS_WORTH_SORTING = 64
+#: A grid may cut a Gaussian off at this many bandwidths, where it is 1e-5 of its height.
+_GAUSSIAN_REACH = 4.8
 #: Below this share of the peak, a lattice's error is too large for a logarithm.
 _LATTICE_FLOOR = 1e-4
 #: Nanoseconds that it takes to plan and set up the smallest lattice.
@@ -71,7 +74,7 @@ class KernelSum:
         self.log_height = profile.log_height - log_volume(factor)
         self._stretched = factor * profile.radius
         #: Where a grid may cut the stretched kernel off.
-        self._reach = lattices.ROUGH[0].reach if profile.gaussian else 1.0
+        self._reach = _GAUSSIAN_REACH if profile.gaussian else 1.0
         self._built: dict[Any, Any] = {}
 
     def log_density(
@@ -89,7 +92,7 @@ class KernelSum:
             own = (points - self.rows.values[skip]) @ self._planner.whitening.T
             sums -= self.rows.shares()[skip] * np.exp(-np.einsum("ij,ij->i", own, own) / 2)
         faint = np.empty(0, dtype=np.intp)
-        if plan.grade in lattices.EXACT:
+        if plan.window in EXACT:
             faint = np.flatnonzero(sums <= _LATTICE_FLOOR * smoothed.peak)
         with np.errstate(divide="ignore", invalid="ignore"):
             # Single precision is ample for a rough value, and several times faster.
@@ -168,7 +171,7 @@ class KernelSum:
                 plan.cost_on_grid(size, _TYPICAL_GRID[d]) + (1 - plan.share) * size * _STRAY_COST[d]
             )
 
-        plans = self._planner.plans(lattices.ROUGH if rough else lattices.EXACT, low, high)
+        plans = self._planner.plans(ROUGH if rough else EXACT, low, high)
         return min(plans, key=cost, default=None)
 
     def _whole_plan(self, rough: bool) -> lattices.Plan | None:
@@ -183,7 +186,7 @@ class KernelSum:
             return None
         walking = size * (15.0 + points)
         if points >= _POINTS_WORTH_SORTING:
-            near = self._planner.share_within(plan.grade.reach + 1)
+            near = self._planner.share_within(plan.window.reach + 1)
             walking = 60 * size + points * (150 + near * size)
         return plan if plan.cost_at_points(size + points) < walking else None
 
@@ -201,7 +204,7 @@ class KernelSum:
         if whole:
             smoothed, strays = self._on_lattice(plan)
         else:
-            smoothed, strays = lattices.Smoothed(rows, plan.lattice, plan.grade), None
+            smoothed, strays = lattices.Smoothed(rows, plan.lattice, plan.window), None
             if plan.share < 1:
                 values = take_rows(rows.values, smoothed.strays)
                 strays = self._part(smoothed.strays[Box(low, high).contains(values)])
@@ -214,10 +217,10 @@ class KernelSum:
         """The lattice of a plan for all the rows, and the sum over those that it leaves out."""
 
         def build() -> tuple[lattices.Smoothed, KernelSum | None]:
-            smoothed = lattices.Smoothed(self.rows, plan.lattice, plan.grade)
+            smoothed = lattices.Smoothed(self.rows, plan.lattice, plan.window)
             return smoothed, self._part(smoothed.strays)
 
-        return self._once(plan.grade, build)
+        return self._once(plan.window, build)
 
     def _part(self, index: Numbers) -> "KernelSum | None":
         """The sum over some rows; None if they have no weight."""
