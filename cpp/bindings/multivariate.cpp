@@ -168,15 +168,17 @@ Doubles truncate_kernel(const Doubles& tables, bool shrinks, const std::vector<D
   require(tables.ndim() == 3 && tables.shape(0) > 0 && tables.shape(1) > 1 && tables.shape(2) == 4,
           "tables must be (levels, places, 4)");
   require(!rules.empty(), "a rule is needed");
-  KernelChain chain{tables.data(), shape_of(tables)[0], shape_of(tables)[1] - 1, shrinks, {}};
+  const KernelChain chain{tables.data(), shape_of(tables)[0], shape_of(tables)[1] - 1,
+                          shrinks,       correlation.data(),  axes};
+  std::vector<Rule> held;
   for (const Doubles& rule : rules) {
-    const std::size_t served = &rule == &rules.back() ? axes : chain.rules.size() + 1;
+    const std::size_t served = &rule == &rules.back() ? axes : held.size() + 1;
     require(rule.ndim() == 2 && shape_of(rule)[0] > served, "a rule has too few rows");
-    chain.rules.push_back({rule.data(), shape_of(rule)[1]});
+    held.push_back({rule.data(), shape_of(rule)[1]});
   }
   Doubles moments(Sizes{axes + 2, size});
   double* to = moments.mutable_data();
-  without_gil([&] { truncate(chain, correlation.data(), axes, view(below), view(above), to); });
+  without_gil([&] { truncate(chain, held, view(below), view(above), to); });
   return moments;
 }
 

@@ -72,7 +72,8 @@ void with_kernel(const Profile& profile, Work work) {
   }
   if (profile.power == 1) return work([](Batch square) { return dome(square); });
   work([power = profile.power](Batch square) {
-    Batch value = xsimd::select(square <= 1.0, Batch(1.0), Batch(0.0));
+    // A flat kernel includes its edge, where (5/13)^2 + (12/13)^2 may round to just over 1.
+    Batch value = xsimd::select(square <= 1 + 0x1p-51, Batch(1.0), Batch(0.0));
     for (int k = 0; k < power; ++k) value *= dome(square);
     return value;
   });

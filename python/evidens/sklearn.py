@@ -148,8 +148,10 @@ class KernelDensity(BaseEstimator):
             is_rule = features > 1 and self.bandwidth in ("scott", "silverman")
             return "normal_reference" if is_rule else self.bandwidth
         if self.kernel == "tophat" and np.ndim(self.bandwidth) == 0:
-            # scikit-learn's tophat leaves out its edge, which matters on a lattice.
-            return math.nextafter(check_positive(self.bandwidth, "bandwidth"), 0)
+            # scikit-learn's tophat leaves out its edge, which matters on a lattice. As a sum of
+            # squares is rounded, with several features the edge must move further.
+            radius = check_positive(self.bandwidth, "bandwidth")
+            return math.nextafter(radius, 0) if features == 1 else radius * (1 - 2**-50)
         return self.bandwidth
 
     def _check_parameters(self) -> None:

@@ -48,7 +48,7 @@ def test_scores_are_scikit_learns(rng, backend, kernel, d):
 
 
 @pytest.mark.parametrize("d", [1, 2])
-@pytest.mark.parametrize("h", [1, 3])
+@pytest.mark.parametrize("h", [1, 3, 5])
 def test_tophat_leaves_out_its_edge_as_scikit_learns_does(rng, d, h):
     rows = rng.integers(0, 8, (100, d))
     ours, theirs = (

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import evidens as ev
 from evidens.kde.multivariate.radial import Radial
@@ -29,10 +30,31 @@ def test_a_cut_kernel_has_the_moments_of_its_draws(backend, rng, kernel, d, tilt
     np.testing.assert_allclose(np.cov(kept.T) @ slopes[:, 0], mean, atol=2 * error)
 
 
+@pytest.mark.parametrize("tilt", [0.05, 0.29, 0.69, 0.95])
+@pytest.mark.parametrize(("d", "tolerance"), [(2, 2e-4), (3, 5e-4), (4, 1e-3), (8, 1e-2)])
+def test_a_cut_gaussian_gives_the_exact_correction(rng, tilt, d, tolerance):
+    """The axes share one normal factor, given which they are independent."""
+    shared, below = np.linspace(-7, 7, 701)[:, None], -0.5 * rng.exponential(size=d)
+    loads, own = np.sqrt(tilt) * np.r_[-1, np.ones(d - 1)], np.sqrt(1 - tilt)
+    ends = (below - loads * shared) / own
+    weights = 0.02 * stats.norm.pdf(shared[:, 0]) * stats.norm.sf(ends).prod(axis=1)
+    hazards = np.exp(stats.norm.logpdf(ends) - stats.norm.logsf(ends))
+    means, variances = loads * shared + own * hazards, own**2 * (1 + (ends - hazards) * hazards)
+    mean, variance = (np.average(each, 0, weights) for each in (means, variances))
+    covariance = np.cov(means.T, aweights=weights, ddof=0) + np.diag(variance)
+    truncation = Truncation(Radial("gaussian", d), np.outer(loads, loads) + own**2 * np.eye(d))
+    cut = truncation.cut(below[:, None], np.full((d, 1), np.inf))
+    seen = rng.multivariate_normal(mean, 0.1 * covariance, 5)  # the rows' mean offsets
+    exact = (mean - seen) @ np.linalg.solve(covariance, mean) - np.log(weights.sum())
+    np.testing.assert_allclose(
+        cut.offset - seen @ cut.slopes[:, 0] - cut.log_mass, exact, 0, tolerance
+    )
+
+
 @pytest.mark.parametrize("kernel", ["gaussian", "triangular"])
-def test_cuts_agree_between_backends(rng, kernel):
+def test_cuts_agree_between_backends(isa, rng, kernel):
     truncation = Truncation(Radial(kernel, 5), np.corrcoef(rng.normal(size=(5, 7))))
-    ends = rng.exponential(size=(2, 5, 60)) * (rng.random((2, 5, 60)) < 0.9) + [[[0]], [[0.5]]]
+    ends = rng.exponential(size=(2, 5, 20)) * (rng.random((2, 5, 20)) < 0.9) + [[[0]], [[0.5]]]
     below, above = np.where(rng.random(ends.shape) < 0.4, ends, np.inf)
     with ev.config(backend="reference"):
         expected = truncation.cut(-below, above)

@@ -9,10 +9,12 @@ import pytest
 from scipy import integrate, special
 
 import evidens as ev
+from evidens._support.backend import core
 from evidens.kde.multivariate import lattices
 from evidens.kde.multivariate.rows import Rows
 from evidens.kde.multivariate.sums import KernelSum
 from evidens.kde.multivariate.windows import EXACT, ROUGH
+from evidens.reference import multivariate as reference
 
 COMPACT = ["epanechnikov", "uniform", "box", "triangular", "biweight", "triweight"]
 
@@ -79,10 +81,12 @@ def test_compact_kernels_are_radial_with_unit_mass(kernel, d):
     assert kde.pdf(0.6 * direction) / kde.pdf(0 * direction) == pytest.approx(line(0.3) / line(0))
 
 
-def test_uniform_kernel_includes_its_edge(isa):
-    data = mesh([np.arange(40.0), np.arange(40.0)]).reshape(-1, 2)
-    counts = ev.KDE(data, bandwidth=3, kernel="uniform").pdf(data[810:830]) * 1600 * 9 * math.pi
-    np.testing.assert_allclose(counts, 29)
+@pytest.mark.parametrize(("h", "count"), [(3, 29), (13, 529)])
+def test_uniform_kernel_includes_its_edge(isa, h, count):
+    data, middle = mesh([np.arange(40.0)] * 2).reshape(-1, 2), (np.arange(15.0, 25),) * 2
+    kde = ev.KDE(data, bandwidth=h, kernel="uniform")
+    for values in (kde.pdf(mesh(middle)), kde.grid(middle).values):
+        np.testing.assert_allclose(values * 1600 * h * h * math.pi, count)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
@@ -103,6 +107,21 @@ def test_lattices_keep_their_accuracy_for_a_lone_row(isa, rng, d, window):
         smoothed = lattices.Smoothed(rows, lattice._replace(offset=lattice.offset + shift), window)
         error = np.abs(smoothed.at(points) - np.exp(-(points**2).sum(axis=1) / 2)).max()
         assert error < (1e-12 if window in EXACT else 5e-5)
+
+
+@pytest.mark.parametrize("window", [ROUGH[1], *EXACT])
+def test_tiles_take_every_row_up_to_the_faces_of_a_lattice(isa, rng, window):
+    shape = (window.order + 9, window.order + 8, window.order + 4)
+    lattice = lattices.Lattice(np.zeros(3), np.eye(3), np.zeros(3), shape, window.terms)
+    rows, weights = rng.integers(-1, [22, 20, 12], (300, 3)) / 2, rng.random(300)
+    expected, outside = reference.spread(lattice, rows, 1000 * weights)
+    copies = 1000 if window in ROUGH else 10  # the first is more than one round
+    many = np.tile(rows, (copies, 1)), np.tile(weights * 1000 / copies, copies)
+    nodes, strays = core.multivariate.spread(lattice, *many)
+    np.testing.assert_allclose(nodes, expected, 0, 1e-5 * expected.max())
+    np.testing.assert_array_equal(strays, (300 * np.arange(copies)[:, None] + outside).ravel())
+    read = core.multivariate.gather(lattice, expected, many[0])
+    np.testing.assert_allclose(read[-300:], reference.gather(lattice, expected, rows), 1e-9)
 
 
 @pytest.mark.parametrize("tails", [30, 1])

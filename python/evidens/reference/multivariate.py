@@ -70,13 +70,13 @@ class Tree:
         if self.form == "gaussian":
             return -squares / 2
         if self.form == "power":
-            values = (1 - squares) ** self.power
+            values = np.maximum(1 - squares, 0) ** self.power
         elif self.form == "cone":
             values = 1 - np.sqrt(squares)
         else:
             places = 2 * np.sqrt(1 - np.sqrt(squares)) - 1
             values = np.polynomial.chebyshev.chebval(places, self.series)
-        return np.log(np.where((squares <= 1) & (values > 0), values, 0))
+        return np.log(np.where((squares <= 1 + 2**-51) & (values > 0), values, 0))
 
 
 def stamp(

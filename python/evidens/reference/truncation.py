@@ -48,21 +48,20 @@ def _moments(
         places = np.linspace(-1, 1, table.shape[1])
         low, high = _range(factor, ends[:, :, None] - values @ factor.mT, j, radii)
         start, stop = (np.array([np.interp(x, places, f) for f in table[:3]]) for x in (low, high))
-        mass = stop[0] - start[0]
-        mean, square = (stop - start)[1:] / np.where(mass > 0, mass, 1)
-        shares = mean = mean.clip(low, high)
+        mass, first, second = stop - start
+        shares = first / np.maximum(mass, 1e-300)
         if j + 1 < count:
             drawn = start[0] + mass * rule[:, j + 2]
-            shares = np.interp(2 * drawn - 1, places, table[3]).clip(low, high)
-        weights, values[..., j] = weights * mass, radii * shares
+            warped = np.sign(drawn - 0.5) * (1 - np.sqrt(np.abs(1 - np.abs(2 * drawn - 1))))
+            shares = np.interp(warped, places, table[3])
+        shares, scaled, weights = shares.clip(low, high), weights * radii, weights * mass
+        values[..., j] = radii * shares
         # The rule's error in what is known exactly is taken off its answer.
-        scaled = weights * radii / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        excess = scaled * (shares - mean)
-        mean_errors[:, j], product_errors[:, j] = (
-            excess.sum(axis=1),
-            (excess[:, None] @ values)[:, 0],
-        )
-        product_errors[:, j, j] = (scaled * radii * (shares**2 - square)).sum(axis=1)
+        scaled /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        excess = scaled * (mass * shares - first)
+        mean_errors[:, j] = excess.sum(axis=1)
+        product_errors[:, j] = (excess[:, None] @ values)[:, 0]
+        product_errors[:, j, j] = (scaled * radii * (mass * shares**2 - second)).sum(axis=1)
         if shrinks:
             radii = radii * np.sqrt(np.maximum(1 - shares**2, 1e-30))
     mass = np.maximum(weights.sum(axis=1), 1e-300)

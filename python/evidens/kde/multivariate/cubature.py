@@ -1,5 +1,6 @@
 """Nodes for integrals over the unit cube."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -14,24 +15,23 @@ def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
-def product_rule(side: int, dimensions: int) -> tuple[Floats, Floats]:
-    """(dimension, node) places and their weights: Gauss-Legendre nodes, drawn towards the ends
-    since a quantile function is steep there."""
-    shares, weights = gauss_legendre(side)
-    places, weights = shares**2 * (3 - 2 * shares), weights * shares * (1 - shares)
-    index = np.indices((side,) * dimensions).reshape(dimensions, side**dimensions)
-    return places[index], (weights / weights.sum())[index].prod(axis=0)
+def side_rule(count: int, smooth: bool) -> tuple[Floats, Floats]:
+    """Nodes and weights on [0, 1] for a function of a quantile, which is steep at the ends.
 
-
-def lattice_rule(count: int, dimensions: int) -> Floats:
-    """(dimension, node): a prime number of lattice points, folded to suit any smooth function.
-
-    Each dimension takes the step that adds least to the worst-case error (Sloan and Reztsov 2002).
+    If that is smooth and the quantile nearly normal, they are Gauss-Hermite nodes as probabilities.
     """
-    choices = np.outer(np.arange(1, count // 2 + 2), np.arange(count)) % count / count
-    penalties = 1 + 2 * (choices**2 - choices + 1 / 6)
-    places, held = np.empty((dimensions, count)), np.ones(count)
-    for row in places:
-        best = np.round(penalties @ held, 9).argmin()  # the first of equals, whatever the rounding
-        row[:], held = choices[best], held * penalties[best] / penalties[best, 0]
-    return 1 - np.abs(2 * places + 0.5 / count - 1)
+    if smooth:
+        nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+        return np.array([math.erfc(-x / 2**0.5) / 2 for x in nodes]), weights / weights.sum()
+    shares, weights = gauss_legendre(count)
+    weights = weights * shares * (1 - shares)
+    return shares**2 * (3 - 2 * shares), weights / weights.sum()
+
+
+def sobol_points(count: int, dimensions: int) -> Floats:
+    """(dimension, node), for a power of two. Each axis has the middles of `count` equal parts."""
+    from scipy.stats.qmc import Sobol
+
+    digits = (Sobol(dimensions, scramble=False).random(count).T * count).astype(np.intp)
+    # Unshifted, every axis would be at its extreme at the same node.
+    return ((digits ^ np.random.default_rng(0).integers(count, size=(dimensions, 1))) + 0.5) / count

@@ -100,7 +100,7 @@ class LinearCorrected:
     def _correct(self, points: Numbers, rough: bool, skip: Numbers | None) -> tuple[Floats, Floats]:
         """The plain sum's logarithm, and t - log a."""
         ends = np.array([self._ends(axis, points[:, axis]) for axis in self._axes])
-        log_mass, exponent, slopes = self._truncation.cut(ends[:, 0], ends[:, 1])
+        log_mass, exponent, slopes = self._truncation.cut(ends[:, 0], ends[:, 1], rough)
         if self._plain.prefers_tree(len(points), rough and skip is None):
             directions = np.zeros(points.shape)
             directions[:, self._axes] = slopes.T / self._deviations[self._axes]

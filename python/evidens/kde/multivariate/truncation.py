@@ -5,7 +5,6 @@ same kernel in one dimension fewer. So each in turn can be confined to the range
 leave it, and a cubature rule over all but the last gives the moments (Genz 1992).
 """
 
-import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,15 +12,18 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats
-from .cubature import gauss_legendre, lattice_rule, product_rule
+from .cubature import gauss_legendre, side_rule, sobol_points
 from .radial import Radial
 
 #: A bound further than this many standard deviations cuts under 4e-6 of a Gaussian, and is ignored.
 _GAUSSIAN_REACH = 4.5
 _TABLE_CELLS = 2048
-#: Nodes near two bounds, along each side near three, and near more; by the greatest correlation.
-_GAUSSIAN_NODES = {0.0: (1, 1, 1), 0.25: (6, 5, 61), math.inf: (16, 9, 251)}
-_COMPACT_NODES = (20, 9, 251)
+#: Nodes along each side of a product rule, near two bounds and near more. Up to a correlation
+#: a Gaussian's integrand is smooth, and needs fewer.
+_SMOOTH_SIDES = {0: (1, 1), 0.06: (6, 6), 0.3: (8, 8), 0.7: (14, 12), 0.9: (32, 20)}
+_STEEP_SIDES, _COMPACT_SIDES = (64, 32), (32, 14)
+#: The most nodes in a rule, which are quasi-random if a product would have more.
+_MAX_NODES, _MAX_ROUGH_NODES = 2**13, 2**7
 
 
 class Cut(NamedTuple):
@@ -42,14 +44,17 @@ class Truncation:
         #: In standard deviations.
         self.reach = _GAUSSIAN_REACH if kernel.gaussian else kernel.reach / kernel.deviation
         tilt = np.abs(np.tril(correlation, -1)).max(initial=0)
-        fewest = next(nodes for most, nodes in _GAUSSIAN_NODES.items() if tilt <= most)
-        self._nodes = fewest if kernel.gaussian else _COMPACT_NODES
+        fewest = next(
+            (sides for most, sides in _SMOOTH_SIDES.items() if tilt <= most), _STEEP_SIDES
+        )
+        self._sides = fewest if kernel.gaussian else _COMPACT_SIDES
 
-    def cut(self, below: Floats, above: Floats) -> Cut:
+    def cut(self, below: Floats, above: Floats, rough: bool = False) -> Cut:
         """Between (axis, point) ends, which are infinite beyond `reach`."""
         kernel, axes = self._kernel, len(below)
         tables = _tables(kernel, 1 if kernel.gaussian else axes)
-        rules = _rules(kernel, axes, self._nodes)
+        few = (rough and kernel.dimensions > 3) or axes > 32
+        rules = _rules(kernel, axes, self._sides, _MAX_ROUGH_NODES if few else _MAX_NODES)
         found = primitives("multivariate").truncate(
             tables, not kernel.gaussian, rules, self._correlation, below, above
         )
@@ -71,23 +76,29 @@ def _tables(kernel: Radial, levels: int) -> Floats:
         terms = masses / masses.sum() * middles ** np.arange(3)[:, None]
         moments = np.pad(terms.cumsum(axis=1), ((0, 0), (1, 0)))
         table[:, :3] = moments[:, ::8].T
-        table[:, 3] = np.interp(np.linspace(1e-6, 1 - 1e-6, len(table)), moments[0], edges)
+        # Quantiles are steep in the tails, so their probabilities crowd there.
+        lower = np.interp(np.linspace(1e-6, 1, _TABLE_CELLS // 2 + 1) ** 2 / 2, moments[0], edges)
+        table[:, 3] = np.r_[lower, -lower[-2::-1]]
     return tables
 
 
 @lru_cache(maxsize=8)
-def _rules(kernel: Radial, axes: int, nodes: tuple[int, int, int]) -> list[Floats]:
-    """For one, two, three and all axes: the nodes' weights, radii and probabilities, as rows."""
+def _rules(kernel: Radial, axes: int, sides: tuple[int, int], most: int) -> list[Floats]:
+    """For one axis, two and so on: the nodes' weights, radii and probabilities, as rows."""
     radii, shares = _radii(kernel)
-    rules = []
-    for count in range(min(axes, 3)):
-        places, weights = product_rule(nodes[count > 1], count)
-        head = np.outer(shares, weights).reshape(-1), radii.repeat(len(weights))
-        rules.append(np.vstack([*head, np.tile(places, len(radii))]))
-    if axes > 3:
-        places = lattice_rule(nodes[2], axes)
-        head = np.full(nodes[2], 1 / nodes[2]), radii[shares.cumsum().searchsorted(places[-1])]
-        rules.append(np.vstack([*head, places[:-1]]))
+    rules = [np.vstack([shares, radii])]
+    for count in range(1, axes):
+        side = sides[count > 1]
+        if side**count * len(radii) > most:
+            places = sobol_points(most, axes)
+            head = np.full(most, 1 / most), radii[shares.cumsum().searchsorted(places[-1])]
+            return [*rules, np.vstack([*head, places[:-1]])]
+        places, weights = side_rule(side, sides in _SMOOTH_SIDES.values())
+        index = np.array([np.arange(side**count) // side**k % side for k in range(count)])
+        weights = np.outer(shares, weights[index].prod(axis=0)).reshape(-1)
+        rules.append(
+            np.vstack([weights, radii.repeat(side**count), np.tile(places[index], len(radii))])
+        )
     return rules
 
 
