@@ -143,6 +143,20 @@ def test_a_signed_kernel_refuses_what_needs_a_true_density(z, method, argument):
         getattr(kde, method)(argument)
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "triweight"])
+@pytest.mark.parametrize("mass", [0.001, 0.01, 0.99, 0.9999])
+def test_hdi_finds_peaks_and_troughs_between_its_mesh_points(kernel, mass, rng):
+    for data in rng.random((10, 3)):
+        kde = ev.KDE(data, bandwidth=0.45, kernel=kernel, bounds=(0, 1), boundary="periodic")
+        assert kde.probability(*np.transpose(kde.hdi(mass))).sum() == pytest.approx(mass, abs=1e-6)
+
+
+def test_an_adaptive_mode_is_the_top_of_its_peak(rng):
+    for data in rng.normal(size=(20, 3)):
+        kde = ev.KDE(data, bandwidth=4, adaptive=True)
+        assert abs(kde.derivative(kde.mode())) < 1e-12
+
+
 def test_hdi_takes_part_of_a_flat_stretch_far_from_the_mode():
     kde = ev.KDE([0, 1e6], bandwidth=1, kernel="uniform")
     assert sum(kde.probability(*ends) for ends in kde.hdi(0.8)) == pytest.approx(0.8, abs=1e-5)

@@ -13,6 +13,8 @@ from .roots import solve_one, solve_rising
 
 #: A rise of less than this share of the highest peak is taken for rounding.
 LEAST_PROMINENCE = 1e-9
+#: A peak or a trough passes the nearest mesh point by less than this share of its height.
+HIDDEN = 0.1
 _NINTHS = np.linspace(0, 1, 9)
 
 
@@ -33,7 +35,7 @@ class Peaks:
     def mode(self) -> float:
         """The highest of them. The mesh is fine enough to show which few it can be."""
         mesh, values = self._near(self._at_edges.max()) if self._is_long else self._whole
-        positions = self._maxima(mesh, np.maximum(values, 0.9 * values.max()))
+        positions = self._maxima(mesh, np.maximum(values, (1 - HIDDEN) * values.max()))
         return float(positions[self.model.pdf(positions).argmax() if len(positions) > 1 else 0])
 
     def highest_region(self, mass: float, cdf: Callable[[Floats], Floats]) -> tuple[float, Floats]:
@@ -42,18 +44,21 @@ class Peaks:
         rough = _rough_level(*seen, mass, h)
         contours = Contours(self.model, *(self._near(rough) if self._is_long else seen))
         tried: list[Crossings] = []
-        top = contours.values.max() / contours.hidden
+        top = contours.values.max() * (1 + HIDDEN)
 
         def excess(share: float) -> tuple[float, float]:
             tried.append(found := contours.at(share * top, tried[-1] if tried else None))
             below = cdf(found.points)
             error = mass - float((below[1::2] - below[::2]).sum())
-            shrinking = float((1 / abs(found.slopes)).sum())
             # Far from zero, float64 cannot place the ends any better.
-            slack = 1e-11 + share * top * float(abs(np.spacing(found.points)).sum()) / h
-            return 0.0 if abs(error) < slack else error, share * top * top * shrinking
+            if abs(error) < 1e-11 + share * top * float(abs(np.spacing(found.points)).sum()) / h:
+                return 0.0, 1.0
+            slope = share * top * top * float((1 / abs(found.slopes)).sum())
+            # A level that touches a peak or a trough gives no usable slope.
+            return error, slope if abs(error) > 1e-15 * slope else 0.0
 
-        solve_one(excess, rough * h / top, 0.0, 1.0, 2e-16)
+        # A level that equals a mesh value would leave its crossing to rounding.
+        solve_one(excess, rough * h / top * (1 - 1e-6), 0.0, 1.0, 2e-16)
         found = next(found for found in reversed(tried) if len(found.points))
         return found.level / h, found.points.reshape(-1, 2)
 
@@ -83,6 +88,8 @@ class Peaks:
         else:
             offsets = widths * _NINTHS[1:-1]
         mesh = merged([edges, (starts + offsets).ravel()])
+        if not model.kernel.jumps:  # rounding would decide which of two near twins is a summit
+            mesh = mesh[np.append(mesh[1:] - mesh[:-1] > 1e-6 * model.h, True)]
         return mesh, model.pdf(mesh)
 
     def _maxima(self, mesh: Floats, values: Floats) -> Floats:
@@ -114,26 +121,30 @@ class Contours:
     """Where h times the density crosses a level, from its values on a mesh."""
 
     def __init__(self, model: Model, mesh: Floats, density: Floats) -> None:
-        self.model, self.mesh = model, mesh.copy()
+        self.model, self.mesh = model, mesh
         # A slight tilt away from the mode decides how much of a flat stretch is taken.
         self.tilt = 1 - np.abs(np.arange(len(mesh)) - density.argmax()) * (1e-7 / len(mesh))
         self.values = values = density * model.h * self.tilt
-        #: The mesh shows at least this share of a peak's height.
-        self.hidden = 0.9 if model.kernel.compact or not model.is_plain else 0.995
-        rises = np.concatenate([[True], values[1:] > values[:-1], [False]])
-        (self._unclimbed,) = (rises[:-1] > rises[1:]).nonzero()
+        rises = values[1:] > values[:-1]
+        (rows,) = np.concatenate([[True], rises[1:] != rises[:-1], [True]]).nonzero()
+        #: The mesh as it came, its turns, their heights, and 1 for a peak or -1 for a trough.
+        self._turns = mesh, rows, values[rows], np.where(np.append(rises, ~rises[-1])[rows], -1, 1)
 
-    def _show_peaks(self, level: float) -> None:
-        """Moves a mesh point onto each peak that may rise above the level unseen."""
-        heights = self.values[self._unclimbed]
-        if (near := (self.hidden * level < heights) & (heights <= level)).any():
-            rows, self._unclimbed = self._unclimbed[near], self._unclimbed[~near]
-            self.mesh[rows] = peaks = _climb(self.model, self.mesh, rows)
-            self.values[rows] = self.model.series(peaks, 0)[0] * self.tilt[rows]
+    def _show_turns(self, level: float) -> None:
+        """Adds to the mesh each peak and trough that may pass the level unseen."""
+        mesh, rows, heights, signs = self._turns
+        near = (signs * (level - heights) >= 0) & (abs(level - heights) < HIDDEN * level)
+        if near.any():
+            self._turns = mesh, rows[~near], heights[~near], signs[~near]
+            found = np.sort(_climb(self.model, mesh, rows[near], signs[near]))
+            places, tilt = self.mesh.searchsorted(found), np.interp(found, self.mesh, self.tilt)
+            self.mesh = np.insert(self.mesh, places, found)
+            self.tilt = np.insert(self.tilt, places, tilt)
+            self.values = np.insert(self.values, places, self.model.series(found, 0)[0] * tilt)
 
     def at(self, level: float, earlier: Crossings | None) -> Crossings:
         """The crossings, sought from the `earlier` ones if those are near."""
-        self._show_peaks(level)
+        self._show_turns(level)
         model, mesh, values = self.model, self.mesh, self.values
         above = np.concatenate([[False], values > level, [False]])
         (steps,) = (above[1:] != above[:-1]).nonzero()
@@ -173,13 +184,14 @@ def _rough_level(mesh: Floats, values: Floats, mass: float, h: float) -> float:
     return float(values[order[held.searchsorted(mass * held[-1])]])
 
 
-def _climb(model: Model, mesh: Floats, found: Numbers) -> Floats:
-    """The maximum between the neighbours of each of some mesh points."""
+def _climb(model: Model, mesh: Floats, found: Numbers, signs: Numbers | int = 1) -> Floats:
+    """The maximum of sign times the density between the neighbours of each of some mesh points."""
     low, high = mesh[np.maximum(found - 1, 0)], mesh[np.minimum(found + 1, len(mesh) - 1)]
+    sign = signs * np.ones(len(found))
     if not model.kernel.compact:
 
-        def descent(x: Floats, _: Numbers) -> tuple[Floats, Floats]:
-            series = model.series(x, 2)
+        def descent(x: Floats, rows: Numbers) -> tuple[Floats, Floats]:
+            series = model.series(x, 2) * sign[rows]
             return -series[1], -2 * series[2] / model.h
 
         return solve_rising(descent, mesh[found], low, high, 1e-10 * model.h, 1e-5 * model.h)
@@ -187,9 +199,9 @@ def _climb(model: Model, mesh: Floats, found: Numbers) -> Floats:
     rows = np.arange(len(low))
     for _ in range(14):
         trial = np.minimum(low[:, None] + (high - low)[:, None] * _NINTHS, high[:, None])
-        values = model.pdf(trial.ravel()).reshape(trial.shape)
+        values = model.pdf(trial.ravel()).reshape(trial.shape) * sign[:, None]
         # The middle of a flat top, or else the highest point.
-        flat = values >= values.max(axis=1, keepdims=True) - 1e-14 * values.max()
+        flat = values >= values.max(axis=1, keepdims=True) - 1e-14 * abs(values).max()
         best = (flat.argmax(axis=1) + 8 - flat[:, ::-1].argmax(axis=1)) // 2
         best = np.where(flat[rows, best], best, values.argmax(axis=1))
         low, high = trial[rows, np.maximum(best - 1, 0)], trial[rows, np.minimum(best + 1, 8)]
