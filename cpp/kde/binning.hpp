@@ -21,6 +21,21 @@ constexpr std::size_t kAhead = 4 * kBlock;
 /// Adding this to a whole number leaves that number in the low bits, with no conversion.
 constexpr double kSlotBias = 0x1p52;
 
+/// A later block of a column, to be fetched meanwhile.
+struct Upcoming {
+  const char* data = nullptr;
+  std::ptrdiff_t stride = 0;
+
+  static Upcoming at(const Column& column, std::size_t row) {
+    if (row + kBlock > column.size) return {};
+    return {column.data + static_cast<std::ptrdiff_t>(row) * column.stride, column.stride};
+  }
+
+  void fetch(std::size_t row) const {
+    __builtin_prefetch(data + static_cast<std::ptrdiff_t>(row) * stride);
+  }
+};
+
 /// Where each observation of a block goes.
 struct Placement {
   /// Plus kSlotBias.
@@ -61,17 +76,19 @@ template <class Row, std::size_t kBit = 1>
   }
 }
 
-/// Adds each observation's powers to its cell. The stores are what limits it, so fetching a block
-/// at `next` meanwhile is free.
+/// Adds each observation's powers to its cell. The stores are what limits it, so fetching later
+/// rows meanwhile is free.
 template <std::size_t kTerms, bool kWeighted>
-void accumulate(const Placement& placement, const char* next, double* slots) {
+void accumulate(const Placement& placement, Upcoming next_values, Upcoming next_weights,
+                double* slots) {
   using Row =
       std::conditional_t<kLanes <= kTerms, Batch, xsimd::make_sized_batch_t<double, kTerms>>;
   const double* const weights = placement.weights;
   for (std::size_t first = 0, count = placement.rows; first < count; first += kLine) {
-    __builtin_prefetch(next + first * sizeof(double));
+    if constexpr (kWeighted) next_weights.fetch(first);
 #pragma GCC unroll 8
     for (std::size_t i = first; i < first + kLine; ++i) {
+      if (i % 4 == 0) next_values.fetch(i);
       double* const cell = slots + unbiased(placement.slots[i]) * kTerms;
       Row stride(placement.offsets[i]);
       Row row = powers_across(stride);
@@ -145,13 +162,11 @@ void bin_blocks(const RowRange& task, const Table& table, Place place, Add add) 
   double value_buffer[kBlock] = {}, weight_buffer[kBlock] = {};
   Placement placement;
   CrowdedCell crowded(table);
-  const bool is_dense = task.values.stride == sizeof(double);
   for (std::size_t at = task.begin; at < task.end; at += kBlock) {
     const std::size_t count = std::min(kBlock, task.end - at);
     const std::size_t padded = (count + kLine - 1) / kLine * kLine;
     const auto read = [&](const Column& column, double* buffer) -> const double* {
       const double* numbers = column.read(at, count, buffer);
-      if (&column != &task.values || !is_dense) column.prefetch(at + kAhead, kBlock);
       if (count == padded || numbers == buffer) return numbers;
       std::copy_n(numbers, count, buffer);
       return buffer;
@@ -161,10 +176,8 @@ void bin_blocks(const RowRange& task, const Table& table, Place place, Add add) 
     place(read(task.values, value_buffer), padded, placement);
     std::fill(placement.slots + count, placement.slots + padded, kSlotBias + table.scratch);
     crowded.spread(placement.slots, padded);
-    const bool fetches = is_dense && at + kAhead + kBlock <= task.values.size;
-    const void* next = fetches ? task.values.data + (at + kAhead) * sizeof(double)
-                               : static_cast<const void*>(value_buffer);
-    add(placement, static_cast<const char*>(next), table.slots);
+    add(placement, Upcoming::at(task.values, at + kAhead), Upcoming::at(task.weights, at + kAhead),
+        table.slots);
   }
 }
 
