@@ -76,6 +76,7 @@ def rows() -> Iterator[Row]:
         yield from map(worst, zip(*(list(family(case)) for case in cases), strict=True))
     yield regression_bandwidth()
     yield exact_error()
+    yield worst(row for case in cases for row in closed_forms(case))
 
 
 def at_points(case: Case) -> Iterator[Row]:
@@ -191,6 +192,11 @@ def summaries(case: Case) -> Iterator[Row]:
         "SciPy",
         lambda: np.sqrt(data.var() + case.fit_scipy().covariance[0]),
     )
+
+    def skewness() -> float:
+        return stats.skew(data) * (1 + h * h / data.var()) ** -1.5
+
+    yield case.row("`KDE.skewness`", lambda: case.fit().skewness(), "SciPy", skewness)
     yield case.row(
         "`KDE.sample`, 1e5 draws",
         lambda: case.fit().sample(100_000, rng).std(),
@@ -292,3 +298,21 @@ def exact_error() -> Row:
         simulated,
         0.002,
     )
+
+
+def closed_forms(case: Case) -> Iterator[Row]:
+    claw, x = ev.theory.marron_wand(10), case.data - 3
+    parts = [stats.Normal(mu=m, sigma=s) for m, s in zip(claw.means, claw.stds, strict=True)]
+    peer = stats.Mixture(parts, weights=claw.weights)
+    for name in ("pdf", "cdf"):
+        ours, theirs = (partial(getattr(side, name), x) for side in (claw, peer))
+        yield case.row(f"`NormalMixture.{name}`", ours, "SciPy's Mixture", theirs)
+    yield case.row(
+        "`NormalMixture.sample`",
+        lambda: claw.sample(case.size, 0).std(),
+        "SciPy's Mixture",
+        lambda: peer.sample(case.size, rng=0).std(),
+        3 / np.sqrt(case.size),
+    )
+    ours, theirs = ev.kernel("gaussian"), FFTKDE().kernel
+    yield case.row("A kernel's values", partial(ours, x), "KDEpy", partial(theirs, x), 1e-4)

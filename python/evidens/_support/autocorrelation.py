@@ -6,6 +6,8 @@ from .types import Floats
 
 #: Longer chains are summed in this many batches, which leaves an error of about 4% in the time.
 _MOST_BATCHES = 8192
+#: This many lags take a tenth of the time of a transform, and serve draws that mix well.
+_FEW_LAGS = 16
 
 
 def autocorrelation_time(series: Floats) -> Floats:
@@ -32,14 +34,24 @@ def autocorrelation_time(series: Floats) -> Floats:
 
 def _total_variance(centred: Floats) -> Floats:
     """The variance of the sum over chains and draws, by Geyer's initial monotone sequence."""
-    draws = centred.shape[-1]
-    length = _fast_length(2 * draws)
-    spectrum = np.fft.rfft(centred, length)
-    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=-2)
-    covariance = np.fft.irfft(power, length)[..., : draws - draws % 2]
+    covariance = _autocovariance(centred)
     pairs = covariance[..., ::2] + covariance[..., 1::2]
     total = np.maximum(np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
     return 2 * total - covariance[..., 0]
+
+
+def _autocovariance(centred: Floats) -> Floats:
+    """Summed over chains, for an even number of lags that outlasts Geyer's sequence."""
+    draws = centred.shape[-1]
+    if centred.ndim == 2 and draws >= 512 and centred.size <= _MOST_BATCHES:
+        padded = np.hstack([centred, np.zeros((len(centred), _FEW_LAGS - 1))]).ravel()
+        covariance = np.correlate(padded, padded[: 1 - _FEW_LAGS])
+        if (covariance[::2] + covariance[1::2]).min() <= 0:
+            return covariance
+    length = _fast_length(2 * draws)
+    spectrum = np.fft.rfft(centred, length)
+    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=-2)
+    return np.fft.irfft(power, length)[..., : draws - draws % 2]
 
 
 def _fast_length(minimum: int) -> int:

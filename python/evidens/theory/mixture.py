@@ -13,16 +13,19 @@ from numpy.typing import ArrayLike
 
 from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.checks import check_count, check_positive
+from .._support.large_arrays import slices
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from ..kde.fitted import MAX_DRAWN
 from ..kde.kernels import Kernel, as_kernel
 from ..kde.shapes import GaussianShape, Shape
+from ..kde.univariate.sums import shape_values
 from .asymptotic import optimal_bandwidth, positive
 
 MAX_COMPONENTS = 256
-#: Draws made at once, between which Ctrl-C is heeded.
-_BLOCK = 1 << 22
+#: Numbers whose temporary arrays stay in the cache.
+_BLOCK = 1 << 15
+_NORMAL = as_kernel("gaussian").shape
 #: Standard deviations beyond which a normal density is below 1e-17 of its peak.
 _REACH = 9.0
 #: Integrates a polynomial piece against a normal density over its whole reach, to rounding.
@@ -61,7 +64,7 @@ class NormalMixture:
 
     def pdf(self, x: ArrayLike) -> Any:
         """The density at `x`."""
-        return self.derivative(x, 0)
+        return self._mixed(_NORMAL, x, self.weights / self.stds)
 
     def derivative(self, x: ArrayLike, order: int = 1) -> Any:
         """A derivative of the density at `x`."""
@@ -72,19 +75,18 @@ class NormalMixture:
 
     def cdf(self, x: ArrayLike) -> Any:
         """The probability of a value at most `x`."""
-        from scipy.special import ndtr
-
-        points, parts = as_floats(x, "x"), zip(self.weights, self.means, self.stds, strict=True)
-        return sum(w * ndtr((points - mean) / std) for w, mean, std in parts)
+        return self._mixed(_NORMAL.integral, x, self.weights)
 
     def sample(self, size: int, rng: Seed = None) -> Floats:
         """Independent draws."""
         size, generator = check_count(size, "size", minimum=0, maximum=MAX_DRAWN), as_generator(rng)
-        draws = np.empty(size)
-        for block in np.split(draws, range(_BLOCK, size, _BLOCK)):
-            component = generator.choice(len(self.weights), len(block), p=self.weights)
-            noise = generator.standard_normal(len(block))
-            block[:] = self.means[component] + self.stds[component] * noise
+        draws, ends = np.empty(size), self.weights.cumsum()[:-1, None]
+        for rows in slices(size, _BLOCK):
+            # Counting the ends passed is quicker than a search, whose branches are unpredictable.
+            component = (generator.random(len(block := draws[rows])) >= ends).sum(0, np.uint8)
+            generator.standard_normal(out=block)
+            block *= self.stds.take(component)
+            block += self.means.take(component)
         return draws
 
     def roughness(self, order: int = 0) -> float:
@@ -144,6 +146,17 @@ class NormalMixture:
         far = (near.min() + near.max()) / 2 + 1.5 * np.ptp(near) * steps
         points = np.union1d(near, far)
         return float(np.trapezoid((pdf(points) - self.pdf(points)) ** 2, points))
+
+    def _mixed(self, shape: Shape, x: ArrayLike, factors: Floats) -> Any:
+        """The sum over the components of a factor times the shape of x, standardised."""
+        points = as_floats(x, "x")
+        flat, values = points.reshape(-1), np.empty(points.size)
+        for rows in slices(points.size, _BLOCK // len(factors)):
+            z = (flat[rows] - self.means[:, None]) / self.stds[:, None]
+            values[rows] = np.einsum(
+                "i,ij", factors, shape_values(shape, z.ravel()).reshape(z.shape)
+            )
+        return values.reshape(points.shape)[()]
 
     def _differences(self) -> tuple[Floats, Floats, Floats]:
         """The mixture that the difference of two draws follows."""
