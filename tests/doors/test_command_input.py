@@ -64,6 +64,8 @@ REFUSED = {
     "both points": GERMAN.replace("1250,5", "1.250"),
     "--decimal": GERMAN.replace("1250,5", "1.250,5"),
     "the sum of the rows above": "size\n5\n6\n7\n8\n9\n35\n",
+    "row 6 holds 279, the sum": "size\n51\n62\n73\n84\n9\n279\n40\n",
+    "row 2 holds 65.03, the sum": "size\n8\n65.03\n11.5\n12.1\n13.2\n14.22\n14.01\n9\n",
     "headed 'Total'": CLEAN + "Total,17,\n",
     "row 3 is headed 'Subtotal:'": CLEAN.replace("c,", "Subtotal:,17,\nc,"),
     "data row 5 is infinite": CLEAN.replace("4.5", "inf"),

@@ -30,21 +30,20 @@ class TotalCheck:
 
     def __init__(self) -> None:
         self._sum = self._largest = self._last = 0.0
-        self._terms, self._caption, self._is_first, self._is_apart = 0, "", True, False
+        self._terms, self._caption, self._is_apart = 0, "", False
 
-    @np.errstate(over="ignore", invalid="ignore")
-    def update(self, chunk: Chunk, captions: Any, suspects: Numbers) -> None:
-        """Take more rows, with each one's first cell and whether it has a suspect word."""
-        if self._is_first:
-            self._is_apart = _refuse_subtotals(chunk, captions, suspects[:SEARCHED_ROWS])
+    @np.errstate(all="ignore")
+    def update(self, chunk: Chunk, captions: Any, suspects: Numbers | None) -> None:
+        """Take more rows, each one's first cell, and for the first rows which have suspect words."""
+        if suspects is not None:
+            self._is_apart = _refuse_subtotals(chunk, captions, suspects[: len(chunk.values)])
         above = np.append(self._last, chunk.values[:-1])
-        above = above[np.isfinite(above)]
-        self._sum += float(above.sum())
-        self._largest = float(np.abs(above).max(initial=self._largest))
-        self._terms += int(np.count_nonzero(above))
-        self._is_first = False
+        above[~np.isfinite(above)] = 0
+        self._sum, self._terms = self._sum + above.sum(), self._terms + np.count_nonzero(above)
+        self._largest = max(self._largest, above.max(), -above.min())
         self._last, self._caption = float(chunk.values[-1]), captions[-1].as_py()
 
+    @np.errstate(all="ignore")
     def finish(self) -> None:
         """Judge the last row."""
         stands_out = abs(self._last) > _PROMINENCE * self._largest and self._terms >= _FEWEST_TERMS
@@ -66,6 +65,7 @@ def _refuse_subtotals(chunk: Chunk, captions: Any, suspects: Numbers) -> bool:
         (headed, "is headed {caption!r:.40}"),
         (_marked_summaries(values, present, marked), "holds {value:g}, which sums up its section"),
         (_running_sums(values), "holds {value:g}, the sum of the rows above it"),
+        (_lone_sum(values), "holds {value:g}, the sum of the rows beside it"),
     )
     for rows, cause in findings:
         if len(rows) and not _are_groups_apart(chunk, rows):
@@ -99,12 +99,29 @@ def _running_sums(values: Floats) -> list[int]:
         is_sum &= np.abs(rest[1:]) > _PROMINENCE * np.maximum.accumulate(np.abs(rest))[:-1]
         if (last_term := first_row(is_sum)) is None:
             break
-        terms += len(
-            set(rest[: last_term + 1].tolist()) - {0}
-        )  # runs of ones often add up by chance
+        terms += len({*rest[: last_term + 1].tolist()} - {0})  # runs of ones often add up
         rows.append(start + last_term + 1)
         start = rows[-1] + 1
     return rows if len(rows) > 1 and terms >= _FEWEST_IN_SEVERAL else []
+
+
+def _lone_sum(values: Floats) -> list[int]:
+    """The largest row, if the rows just above or below it add up to it too closely for luck.
+
+    Luck grows with the cells' common step and the miss, and falls with the spacing of the sums on
+    offer. A run that reaches the file's edge has no rivals, so counts as widely spaced.
+    """
+    total = values[row := int(np.argmax(np.abs(values)))]
+    for side in (values[:row][::-1], values[row + 1 :]):
+        misses = np.abs(np.cumsum(side) - total)
+        run = side[: np.argmin(np.append(misses, np.inf)) + 1]
+        if len(np.unique(run)) >= _FEWEST_TERMS and abs(total) > _PROMINENCE * np.abs(run).max():
+            unit = 10 ** (np.ceil(np.log10(abs(total))) - 12)
+            step = unit * np.gcd.reduce(np.rint(run / unit).astype(np.int64))
+            spacing = abs(total) / (len(run) if len(run) < len(side) else 0.2)
+            if 50 * misses.min() + step < _TOLERANCE * spacing:
+                return [row]
+    return []
 
 
 def _are_groups_apart(chunk: Chunk, rows: Any) -> bool:
