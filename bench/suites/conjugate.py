@@ -144,6 +144,26 @@ def regression(columns, size) -> Pairs:
     }
 
 
+def closed_forms(size) -> Pairs:
+    """The regression's distribution at `size` points, and Watterson's estimate for that sample."""
+    prior = ev.models.LinearRegression(np.ones(5), cov := np.eye(5) + 1, 30, 20).prior
+    points, coalescent = prior.rvs(size, 0), ev.models.Coalescent(size)
+
+    def logpdf():
+        white = (points[:, :5] - 1) / np.sqrt(s2 := points[:, 5])[:, None]
+        normal = stats.multivariate_normal.logpdf(white, cov=cov) - 2.5 * np.log(s2)
+        return normal + stats.invgamma.logpdf(s2, 30, scale=20)
+
+    def rvs():
+        s2 = 20 / (seeded := np.random.default_rng(0)).gamma(30, size=(size, 1))
+        return np.c_[1 + np.sqrt(s2) * seeded.multivariate_normal(np.zeros(5), cov, size), s2][:, 5]
+
+    return methods(prior, [points], logpdf=logpdf) | {
+        "rvs": (lambda: prior.rvs(size, 0)[:, 5], rvs),
+        "watterson": (lambda: coalescent.watterson(9), lambda: 9 / (1 / np.arange(1, size)).sum()),
+    }
+
+
 def inverse_problem(size) -> Pairs:
     """The model is built inside the timing, as the formula's matrices are."""
     points = np.sort(rng.random(size))
@@ -210,4 +230,5 @@ def rows() -> Iterator[Row]:
     yield compare("Uniform-Pareto groups", empirical_bayes, (10, 1000, 30_000))
     yield compare("Regression on 5 columns", partial(regression, 5), (40, 1000, 1_000_000))
     yield compare("Regression on 100 columns", partial(regression, 100), (200, 30_000))
+    yield compare("Closed forms", closed_forms, (10, 10_000))
     yield compare("Inverse problem", inverse_problem, (10, 100, 1000))

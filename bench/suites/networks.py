@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 
+import networkx
 import numpy as np
 import pandas as pd
 import pybnesian
@@ -112,13 +113,36 @@ def memory_row(kind):
     return Row(work, int(output) / 1000, "limit", 1000, "MB", target=1, note=note)
 
 
-def score_row(kind, rows):
+def score_rows(kind, rows):
     frame, parents = draw(kind, 20, rows)
     score, network = pybnesian_parts(kind)
     graph = network(list(frame), [(p, child) for child in parents for p in parents[child]])
-    ours, theirs = partial(ev.networks.score, frame, parents), lambda: score(frame).score(graph)
-    np.testing.assert_allclose(ours(), theirs(), rtol=1e-10)
-    return race(f"One score, {kind}, 20 nodes, {rows:,} rows", ours, {"PyBNesian": theirs})
+
+    def by_node():
+        return list(map(partial(score(frame).local_score, graph), frame))
+
+    for name, theirs in (("score", lambda: score(frame).score(graph)), ("node_scores", by_node)):
+        ours = partial(getattr(ev.networks, name), frame, parents)
+        found = ours() if name == "score" else list(ours().values())
+        np.testing.assert_allclose(found, theirs(), rtol=1e-10)
+        work = f"`{name}`, {kind}, 20 nodes, {rows:,} rows"
+        yield race(work, ours, {"PyBNesian": theirs}, budget=0.05)
+
+
+def conversion_rows(nodes):
+    """Each side starts from the result of a search here."""
+    found = ev.networks.search(draw("gaussian", nodes, 500)[0], method="greedy", rng=0)
+
+    def pdag():
+        graph = pybnesian.Dag(list(found.parents), found.edges).to_pdag()
+        return graph.arcs(), graph.edges()
+
+    assert set(found.cpdag().directed) == set(pdag()[0])
+    yield race(f"`cpdag`, {nodes} nodes", found.cpdag, {"PyBNesian": pdag}, budget=0.02)
+    peer = {"NetworkX": lambda: networkx.DiGraph(found.parents).reverse(copy=False)}
+    assert found.to_networkx().edges == peer["NetworkX"]().edges
+    work, note = f"`to_networkx`, {nodes} nodes", "a front door"
+    yield race(work, found.to_networkx, peer, target=1 / 1.2, note=note, budget=0.02)
 
 
 def sampled_edges_row(kind, rows):
@@ -161,11 +185,12 @@ def rows():
         for nodes in (7, 20, 100):
             yield from greedy_rows(kind, nodes)
         yield from greedy_rows(kind, 20, 300_000)
-        yield sweep.worst(score_row(kind, count) for count in (100, ROWS, 500_000))
+        yield sweep.worst(row for n in (100, ROWS, 500_000) for row in score_rows(kind, n))
         if os.path.exists("/proc/self/status"):
             yield memory_row(kind)
         yield sampled_edges_row(kind, 1000)
         yield from sweeps(kind)
+    yield from map(sweep.worst, zip(*map(conversion_rows, (10, 100)), strict=True))
     yield exact_row()
     yield pgmpy_row("gaussian", 12)  # it takes four times as long at 20
     yield pgmpy_row("discrete", 20)

@@ -152,12 +152,10 @@ Doubles scores_of(const py::array& array, Parameters... parameters) {
 }
 
 const Submodule submodule("models", [](py::module_& module) {
-  module.def("accept_proposals", accept_proposals, "thetas"_a, "sample_size"_a, "sites"_a,
-             "seed"_a);
-  module.def("accept_from_prior", accept_from_prior, "exponential"_a, "start"_a, "scale"_a,
-             "count"_a, "sample_size"_a, "sites"_a, "seed"_a);
-  module.def("epoch_times", epoch_times, "half_lengths"_a, "sample_size"_a, "seed"_a);
-  module.def("innovations", innovations, "rows"_a);
+  module.def("accept_proposals", accept_proposals);
+  module.def("accept_from_prior", accept_from_prior);
+  module.def("epoch_times", epoch_times);
+  module.def("innovations", innovations);
   module.def("site_likelihoods", site_likelihoods);
   module.def("triangle", triangle);
   module.def("divided", divided);

@@ -37,6 +37,7 @@ Square products(std::span<const Column> columns, Edit edit) {
         const double* from = columns[j].read(first, count, to);
         if (from != to) std::copy_n(from, count, to);
         std::fill_n(to + count, 8, 0.0);
+        if (j > 0 && columns[j].stride <= 8) columns[j].prefetch(first + count, kBlockRows);
       }
       edit(block, count);
       const std::size_t bytes = kBlockRows * columns[0].stride;

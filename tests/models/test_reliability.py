@@ -20,6 +20,10 @@ COIN, REGRESSION = models.BetaBinomial(1, 2), models.LinearRegression([0, 0], 1,
 COALESCENT, PRIOR = models.Coalescent(10), stats.uniform(0, 20)
 
 
+def noise(columns):
+    return dict(enumerate(np.random.default_rng(17).normal(size=(columns, 100))))
+
+
 def answers(table):
     """Every compiled loop, on three columns of zeros and ones."""
     x, y = table[:, 0], table[:, 2]
@@ -64,7 +68,7 @@ def test_arrays_edited_during_a_call_corrupt_nothing(rng, race):
 
     calls = [
         lambda: COIN.log_evidence(table[:, 0], 3),
-        lambda: COIN.prequential(table[:, 0], 3),
+        lambda: COIN.prequential(table[:, 0], table[:, 1] + 3),
         lambda: REGRESSION.log_evidence(table[:, :2], table[:, 2]),
         lambda: networks.search(labelled, method="greedy", rng=0),
         lambda: networks.search(dict(enumerate(table.T)), score="bge"),
@@ -78,10 +82,14 @@ def test_arrays_edited_during_a_call_corrupt_nothing(rng, race):
     [
         lambda: COIN.log_evidence(np.broadcast_to(5, 10**12), 10),
         lambda: COALESCENT.sample_posterior(5, stats.uniform(0, 1e6), 100_000, rng=0),
+        lambda: REGRESSION.posterior(np.broadcast_to(1.0, (10**12, 2)), np.broadcast_to(1, 10**12)),
+        lambda: networks.search(noise(30), restarts=10**9),
+        lambda: networks.edge_probabilities(noise(20), max_parents=2),
+        lambda: networks.edge_probabilities(noise(21), target_error=1e-9, max_steps=10**12),
     ],
 )
 def test_ctrl_c_ends_a_long_call(call):
-    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):

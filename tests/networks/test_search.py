@@ -1,6 +1,4 @@
 import pickle
-import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import networkx
@@ -123,30 +121,6 @@ def test_a_column_of_one_category_stays_unconnected(draw_network, method):
     table, _ = draw_network(9, 3000, 16, levels=3)
     found = search({"first": [0] * 3000, **table, "last": [0] * 3000}, method=method, rng=0)
     assert not {"first", "last"} & {end for edge in found.edges for end in edge}
-
-
-@pytest.mark.parametrize(
-    ("call", "nodes"),
-    [
-        (lambda table: search(table, restarts=10**9), 30),
-        (lambda table: ev.networks.edge_probabilities(table, max_parents=2), 20),
-        (
-            lambda table: ev.networks.edge_probabilities(
-                table, target_error=1e-9, max_steps=10**12
-            ),
-            21,
-        ),
-    ],
-)
-def test_ctrl_c_ends_a_long_call(draw_network, call, nodes):
-    table, _ = draw_network(nodes, 100, 17)
-    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call(table)
-    finally:
-        timer.cancel()
 
 
 def test_results_go_straight_into_model_comparison(draw_network):

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from .large_arrays import slices
 from .saving import FORMAT_VERSION, HEADER_NAME, MAX_HEADER_BYTES, MAX_SAVED_BYTES
 
 _HEADER_FILE = f"{HEADER_NAME}.npy"
@@ -120,7 +121,7 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray
         if not sides_fit or math.prod(shape) * dtype.itemsize != member.file_size - stream.tell():
             raise ValueError(f"{member.filename} does not hold an array of shape {shape}")
         raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
-        for start in range(0, len(raw), _PIECE):
-            raw[start : start + _PIECE] = np.frombuffer(stream.read(_PIECE), np.uint8)
+        for piece in slices(len(raw), _PIECE):
+            raw[piece] = np.frombuffer(stream.read(_PIECE), np.uint8)
     array = raw.view(dtype).reshape(shape, order="F" if is_fortran else "C")
     return array.astype(dtype.newbyteorder("="), copy=False)

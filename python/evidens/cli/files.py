@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from .._support.arrays import as_floats
+from .._support.large_arrays import slices
 from .columns import CHUNK_ROWS, Chunk, Labels, Request, locate
 from .text import open_text
 
@@ -70,8 +71,8 @@ def _read_array(path: str, request: Request) -> Iterator[Chunk]:
     }
     if any(column.ndim != 1 for column in columns.values()):
         raise ValueError("a field holds an array in each row; choose one that holds a number")
-    for start in range(0, len(array), CHUNK_ROWS):
-        part = {role: column[start : start + CHUNK_ROWS] for role, column in columns.items()}
+    for rows in slices(len(array), CHUNK_ROWS):
+        part = {role: column[rows] for role, column in columns.items()}
         weights = as_floats(part["weights"], "--weights") if "weights" in part else None
         labels = None
         if "by" in part:

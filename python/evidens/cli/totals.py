@@ -34,7 +34,7 @@ class TotalCheck:
 
     @np.errstate(all="ignore")
     def update(self, chunk: Chunk, captions: Any, suspects: Numbers | None) -> None:
-        """Take more rows, each one's first cell, and for the first rows which have suspect words."""
+        """Take more rows and their first cells; with the first rows, which have suspect words."""
         if suspects is not None:
             self._is_apart = _refuse_subtotals(chunk, captions, suspects[: len(chunk.values)])
         above = np.append(self._last, chunk.values[:-1])

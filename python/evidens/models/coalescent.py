@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._support.arrays import finite_floats
 from .._support.backend import primitives
 from .._support.checks import check_count
 from .._support.randomness import as_generator
-from .._support.stirling import log_poisson
+from .._support.stirling import factorial_remainder
 from .._support.types import Floats, Seed
 from .coalescent_posterior import CoalescentPosterior
 from .inputs import MAX_COUNT, as_counts
@@ -72,7 +73,11 @@ class Coalescent:
 
     def watterson(self, sites: int) -> float:
         """Watterson's unbiased estimate of theta: sites / (1 + 1/2 + ... + 1/(n - 1))."""
-        return _site_count(sites) / float((1 / np.arange(1, self.sample_size)).sum())
+        return _site_count(sites) / self._harmonic_sum
+
+    @cached_property
+    def _harmonic_sum(self) -> float:
+        return float((1 / np.arange(1, self.sample_size)).sum())
 
     def sample_posterior(
         self, sites: int, prior: Any, draws: int, rng: Seed = None
@@ -96,7 +101,7 @@ class Coalescent:
         return CoalescentPosterior(
             theta=thetas[:draws],
             times=times,
-            log_evidence=math.log(accepted / proposals) + float(log_poisson(sites, sites)),
+            log_evidence=math.log(accepted / proposals) - float(factorial_remainder(sites)),
             error=math.sqrt(1 / accepted - 1 / (proposals + 1)),
             acceptance_rate=accepted / proposals,
             sites=sites,

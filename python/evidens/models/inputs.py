@@ -1,7 +1,7 @@
 """Checks that the models share."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,24 +13,15 @@ from .._support.types import Floats, Numbers
 MAX_COUNT = 2**53
 
 
-class Scanned(NamedTuple):
-    """Finite values that were not copied, with what one pass tells of them."""
-
-    values: Numbers
-    low: float
-    high: float
-    total: float
-
-
-def scanned(values: Any, name: str) -> Scanned:
-    """A checked vector; `low` and `high` are infinite if it is empty."""
+def scanned(values: Any, name: str) -> tuple[Numbers, float, float, float]:
+    """A finite vector, not copied, with its least and greatest values and its total."""
     array = unchecked_vector(values, name)
     if array.size == 0:
-        return Scanned(array, math.inf, -math.inf, 0.0)
+        return array, math.inf, -math.inf, 0.0
     ((low, high, total, _),) = primitives("support").scan(array, 1)
     if not math.isfinite(total):
         finite_floats(array, name)  # raises, unless the sum merely overflowed
-    return Scanned(array, low, high, total)
+    return array, low, high, total
 
 
 def unchecked_vector(values: Any, name: str) -> Numbers:

@@ -51,7 +51,7 @@ class NormalMean:
 
     def prequential(self, observations: ArrayLike) -> Floats:
         """Log density of each observation given those before it; they sum to the log evidence."""
-        values = scanned(observations, "observations").values
+        values, *_ = scanned(observations, "observations")
         return primitives("models").normal_mean_scores(
             values, self.prior_mean, self.prior_std, self.noise_std
         )

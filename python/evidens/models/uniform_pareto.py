@@ -13,7 +13,7 @@ from .._support.backend import primitives
 from .._support.checks import check_positive
 from .._support.types import Floats, Numbers
 from .frozen import frozen
-from .inputs import Scanned, scanned, unchecked_vector
+from .inputs import scanned, unchecked_vector
 from .positive_prior import positive_prior, prior_cells
 
 
@@ -38,14 +38,14 @@ class UniformPareto:
 
     def log_evidence(self, observations: ArrayLike) -> float:
         """Log joint density of the observations, with theta integrated out."""
-        data = _observations(observations, "observations")
-        count, floor = data.values.size, max(data.high, self.beta)
+        values, largest = _observations(observations, "observations")
+        count, floor = values.size, max(largest, self.beta)
         tail = self.alpha * _log_ratios(floor, self.beta) if floor > self.beta else 0.0
         return -math.log1p(count / self.alpha) - tail - count * math.log(floor)
 
     def prequential(self, observations: ArrayLike) -> Floats:
         """Log density of each observation given those before it; they sum to the log evidence."""
-        values = _observations(observations, "observations").values
+        values, _ = _observations(observations, "observations")
         return primitives("models").uniform_pareto_scores(values, self.alpha, self.beta)
 
     def posterior(self, observations: ArrayLike) -> Any:
@@ -86,13 +86,13 @@ class UniformPareto:
         return UniformParetoFit(alpha, summary.beta, log_evidence)
 
     def _updated(self, observations: ArrayLike) -> tuple[float, float]:
-        data = _observations(observations, "observations")
-        if self.alpha == math.inf and data.high > self.beta:
+        values, largest = _observations(observations, "observations")
+        if self.alpha == math.inf and largest > self.beta:
             raise ValueError(
                 f"observations exceed beta={self.beta:g}, which alpha=inf rules out; "
                 "use a finite alpha, or fit it with a hyperprior"
             )
-        return self.alpha + data.values.size, max(data.high, self.beta)
+        return self.alpha + values.size, max(largest, self.beta)
 
 
 @dataclass(frozen=True)
@@ -194,17 +194,18 @@ def _sizes_and_maxima(groups: Any) -> tuple[Numbers, Numbers]:
     else:
         arrays = [unchecked_vector(group, name) for group in groups]
         values, sizes = np.concatenate(arrays or [np.empty(0)]), np.array(list(map(len, arrays)))
-    if (values := _observations(values, name).values).size == 0:
+    if (values := _observations(values, name)[0]).size == 0:
         raise ValueError("groups holds no observations, so alpha cannot be estimated")
     sizes = sizes[sizes > 0]
     return sizes, np.maximum.reduceat(values, sizes.cumsum() - sizes)
 
 
-def _observations(observations: ArrayLike, name: str) -> Scanned:
-    data = scanned(observations, name)
-    if data.low < 0:
+def _observations(observations: ArrayLike, name: str) -> tuple[Numbers, float]:
+    """The checked values, and the largest."""
+    values, least, largest, _ = scanned(observations, name)
+    if least < 0:
         raise ValueError(f"{name} must not be negative, as they lie in (0, theta); shift them")
-    return data
+    return values, largest
 
 
 def _log_ratios(larger: Floats | float, smaller: float) -> float:

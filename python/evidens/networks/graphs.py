@@ -95,20 +95,8 @@ def read_edges(edges: Any, table: Table, argument: str) -> list[tuple[int, int]]
 
 
 def refuse_cycle(graph: Graph, table: Table, argument: str) -> None:
-    """Peels off nodes with no children left, which is quick; graphlib then names any cycle."""
-    children = [0] * len(graph)
-    for parents in graph:
-        for parent in parents:
-            children[parent] += 1
-    peeled = [node for node, count in enumerate(children) if count == 0]
-    for node in peeled:
-        for parent in graph[node]:
-            children[parent] -= 1
-            if children[parent] == 0:
-                peeled.append(parent)
     try:
-        if len(peeled) < len(graph):
-            TopologicalSorter(dict(enumerate(graph))).prepare()
+        TopologicalSorter(dict(enumerate(graph))).prepare()
     except CycleError as error:
         cycle = " -> ".join(str(table.names[node]) for node in error.args[1])
         raise ValueError(f"{argument} has a cycle, {cycle}; remove one of its edges") from None

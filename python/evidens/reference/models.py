@@ -92,8 +92,9 @@ def innovations(rows: Floats) -> tuple[Floats, Floats]:
     return stds, errors
 
 
-def triangle(design: Floats, y: Numbers | None, prior: Floats) -> None:
+def triangle(design: Floats, y: Numbers | None, prior: Floats) -> Floats | None:
     """Declines, which leaves the caller its QR factorisation."""
+    return None
 
 
 def divided(rows: Floats, factor: Floats) -> Floats:
