@@ -139,10 +139,15 @@ def conversion_rows(nodes):
 
     assert set(found.cpdag().directed) == set(pdag()[0])
     yield race(f"`cpdag`, {nodes} nodes", found.cpdag, {"PyBNesian": pdag}, budget=0.02)
-    peer = {"NetworkX": lambda: networkx.DiGraph(found.parents).reverse(copy=False)}
-    assert found.to_networkx().edges == peer["NetworkX"]().edges
-    work, note = f"`to_networkx`, {nodes} nodes", "a front door"
-    yield race(work, found.to_networkx, peer, target=1 / 1.2, note=note, budget=0.02)
+
+    def digraph():
+        graph = networkx.DiGraph()
+        graph.update(found.edges, found.parents)
+        return graph
+
+    assert found.to_networkx().edges == digraph().edges
+    work, peer = f"`to_networkx`, {nodes} nodes", {"NetworkX": digraph}
+    yield race(work, found.to_networkx, peer, target=1 / 1.2, note="a front door", budget=0.02)
 
 
 def sampled_edges_row(kind, rows):

@@ -84,6 +84,15 @@ def test_a_precise_experiment_on_many_unknowns_keeps_its_digits(rng):
     assert model.log_evidence(observed) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("scales", [[1e6, 1, 1e-20], [1e-20, 1, 1e6]])
+def test_a_prior_may_pin_some_coefficients_and_free_others(scales, rng, backend):
+    design, y = data(rng, 30)
+    model = LinearRegression(MEAN + 0.1, COV * np.outer(scales, scales), 3, 2)
+    plain = LinearRegression(np.zeros(3), COV, 3, 2)
+    expected = plain.log_evidence(design * scales, y - design @ (MEAN + 0.1))
+    assert model.log_evidence(design, y) == pytest.approx(expected, abs=1e-9)
+
+
 def test_radiata_pine(outside_values, read_table):
     table = read_table("radiata_pine.csv")
     model = LinearRegression([3000, 185], [1 / 0.06, 1 / 6], 3, 180_000)

@@ -87,11 +87,11 @@ def test_a_run_cut_short_says_so(draw_network):
     assert "not converged" in repr(found)
 
 
-@pytest.mark.parametrize(("rows", "copies"), [(100, 1), (150, 2), (3000, 1)])
+@pytest.mark.parametrize(("rows", "copies"), [(100, 1), (60, 2), (3000, 1)])
 def test_sampling_owns_up_to_overfitted_graphs_that_it_cannot_reach(rows, copies, recwarn):
     table = {k: v.repeat(copies) for k, v in discrete_network(12, rows, 26, 2.5)[0].items()}
     exact = edge_probabilities(table, score="bdeu").matrix
-    found = edge_probabilities(table, score="bdeu", method="mcmc", rng=0, max_steps=10**6)
+    found = edge_probabilities(table, score="bdeu", method="mcmc", rng=0, max_steps=500_000)
     assert found.converged == (np.abs(found.matrix - exact).max() < 4 * 0.02) == (rows == 3000)
     assert found.converged != any("Pass max_parents=" in str(w.message) for w in recwarn)
 

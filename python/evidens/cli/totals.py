@@ -39,7 +39,8 @@ class TotalCheck:
             self._is_apart = _refuse_subtotals(chunk, captions, suspects[: len(chunk.values)])
         above = np.append(self._last, chunk.values[:-1])
         above[~np.isfinite(above)] = 0
-        self._sum, self._terms = self._sum + above.sum(), self._terms + np.count_nonzero(above)
+        self._sum += float(above.sum())
+        self._terms += int(np.count_nonzero(above))
         self._largest = max(self._largest, above.max(), -above.min())
         self._last, self._caption = float(chunk.values[-1]), captions[-1].as_py()
 

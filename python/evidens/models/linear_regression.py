@@ -106,8 +106,8 @@ class LinearRegression:
         root = divided(np.eye(centre.size), _upper_factor(cov, centre.size))
         self.prior = NormalInverseGamma(centre, root, shape, rate)
         self._log_volume = float(np.log(root.diagonal()).sum())
-        # The prior, as rows (x, y) that were observed.
-        self._prior_rows = np.vstack([np.c_[root, root @ centre], np.zeros(centre.size + 1)])
+        self._prior_rows = np.pad(root, (0, 1))  # as observations (x, y) that each offset is 0
+        self._is_centred = not centre.any()
 
     def log_evidence(self, design: ArrayLike, y: ArrayLike) -> float:
         """Log density of `y`, with the coefficients and s2 integrated out."""
@@ -115,7 +115,7 @@ class LinearRegression:
         if len(matrix) < matrix.shape[1] // 2:
             squares, log_volume = evidence_terms(*self._whitened(matrix, response))
         else:
-            squares, log_volume = fit_terms(triangle(matrix, response, self._prior_rows))
+            squares, log_volume = fit_terms(self._fit(matrix, response))
             log_volume -= self._log_volume
         _check_squares(squares)
         fit = _log_student(len(matrix), squares, self.prior.shape, self.prior.rate)
@@ -133,11 +133,13 @@ class LinearRegression:
     def posterior(self, design: ArrayLike, y: ArrayLike) -> NormalInverseGamma:
         """The coefficients and s2 given the data."""
         matrix, response = self._read(design, y)
-        found = triangle(matrix, response, self._prior_rows)
+        found = self._fit(matrix, response)
         misfit = float(found[-1, -1])
         _check_squares(squares := misfit * misfit)
         shape, rate = self.prior.shape + len(matrix) / 2, self.prior.rate + squares / 2
-        return NormalInverseGamma(coefficients(found), found[:-1, :-1], shape, rate)
+        return NormalInverseGamma(
+            self.prior.mean + coefficients(found), found[:-1, :-1], shape, rate
+        )
 
     def predictive(self, design: ArrayLike, y: ArrayLike, new_design: ArrayLike) -> Any:
         """A new response at each row of `new_design`, as one frozen ``scipy.stats.t``."""
@@ -152,6 +154,16 @@ class LinearRegression:
         if len(matrix) != response.size:
             raise ValueError(f"design has {len(matrix)} rows but y has {response.size} values")
         return matrix, response
+
+    def _fit(self, matrix: Floats, response: Numbers) -> Floats:
+        """The triangle of the coefficients' offsets from the prior mean.
+
+        With the mean among the prior's rows instead, a tight prior would round the data away.
+        """
+        if not self._is_centred:
+            with np.errstate(invalid="ignore"):
+                response = response - matrix @ self.prior.mean
+        return triangle(matrix, response, self._prior_rows)
 
     def _whitened(self, matrix: Floats, response: Numbers) -> tuple[Floats, Floats]:
         """The data in the model with standard normal coefficients."""

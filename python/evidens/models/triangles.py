@@ -5,12 +5,15 @@ import numpy as np
 from .._support.arrays import finite_floats
 from .._support.backend import primitives
 from .._support.blas import product, upper_factor
+from .._support.large_arrays import slices
 from .._support.types import Floats, Numbers
 
 #: Most coefficients in a dense triangular factor (800 MB).
 MAX_COEFFICIENTS = 10_000
 #: Past this many columns, or multiplications in a solve, BLAS is faster than the core.
 _NARROW, _SMALL_SOLVE = 300, 50_000_000
+#: Values that QR takes in at a time, which then stay in the cache.
+_BLOCK_VALUES = 1 << 15
 
 
 def triangle(design: Floats, y: Numbers | None = None, prior: Floats | None = None) -> Floats:
@@ -25,8 +28,11 @@ def triangle(design: Floats, y: Numbers | None = None, prior: Floats | None = No
     factorise = primitives("models").triangle if width <= _NARROW else _by_cholesky
     if (found := factorise(design, y, prior)) is not None:
         return found
-    columns = [finite_floats(design, "design")] + ([] if y is None else [finite_floats(y, "y")])
-    found = upper_factor(np.vstack([prior, np.column_stack(columns)]))
+    found = prior
+    for rows in slices(len(design), max(_BLOCK_VALUES // width, 4 * width)):
+        block = [finite_floats(design[rows], "design")]
+        block += [] if y is None else [finite_floats(y[rows], "y")]
+        found = upper_factor(np.vstack([found, np.column_stack(block)]))
     return found * np.copysign(1, found.diagonal())[:, None]
 
 
@@ -59,7 +65,7 @@ def divided(rows: Floats, factor: Floats) -> Floats:
 
 def coefficients(found: Floats) -> Floats:
     """The least-squares fit of a triangle's last column. Reversed, its transpose is upper too."""
-    return divided(found[-2::-1, -1], found[-2::-1, -2::-1].T)[::-1].copy()
+    return divided(found[-2::-1, -1], found[-2::-1, -2::-1].T)[::-1]
 
 
 def check_coefficients(count: int) -> None:

@@ -1,6 +1,6 @@
 """Acyclic graphs over a table's columns, and their equivalence classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeAlias
@@ -94,9 +94,25 @@ def read_edges(edges: Any, table: Table, argument: str) -> list[tuple[int, int]]
     return pairs
 
 
+def _parents_first(graph: Sequence[Collection[int]]) -> list[int]:
+    """The nodes in order, or too few if there is a cycle. Several times quicker than graphlib."""
+    children = [0] * len(graph)
+    for parents in graph:
+        for parent in parents:
+            children[parent] += 1
+    peeled = [node for node, count in enumerate(children) if count == 0]
+    for node in peeled:
+        for parent in graph[node]:
+            children[parent] -= 1
+            if children[parent] == 0:
+                peeled.append(parent)
+    return peeled[::-1]
+
+
 def refuse_cycle(graph: Graph, table: Table, argument: str) -> None:
     try:
-        TopologicalSorter(dict(enumerate(graph))).prepare()
+        if len(_parents_first(graph)) < len(graph):
+            TopologicalSorter(dict(enumerate(graph))).prepare()
     except CycleError as error:
         cycle = " -> ".join(str(table.names[node]) for node in error.args[1])
         raise ValueError(f"{argument} has a cycle, {cycle}; remove one of its edges") from None
@@ -106,22 +122,21 @@ def equivalence_class(parents: Mapping[Name, Sequence[Name]]) -> EquivalenceClas
     """Finds the compelled edges in one pass down the graph, by Chickering's (1995) rules."""
     nodes = tuple(parents)
     position = {name: index for index, name in enumerate(nodes)}
-    graph = {position[child]: {position[p] for p in parents[child]} for child in nodes}
-    rank = {node: index for index, node in enumerate(TopologicalSorter(graph).static_order())}
-    compelled: dict[int, set[int]] = {}
+    graph = [{position[p] for p in members} for members in parents.values()]
+    rank = {node: index for index, node in enumerate(_parents_first(graph))}
+    if len(rank) < len(graph):
+        raise ValueError("parents has a cycle; remove one of its edges")
+    compelled, directed, free = graph.copy(), [], []
     for node in rank:
-        own = graph[node]
-        if not own:
-            compelled[node] = set()
-            continue
-        last = max(own, key=rank.__getitem__)
-        # Either a collider at the node, or a compelled edge into `last` that would make one.
-        forced = own - {last} - graph[last] or compelled[last] - own
-        compelled[node] = own if forced else compelled[last]
-    directed = sorted((p, child) for child in graph for p in compelled[child])
-    free = sorted(sorted((p, child)) for child in graph for p in graph[child] - compelled[child])
+        if own := graph[node]:
+            last = max(own, key=rank.__getitem__)
+            # Either a collider at the node, or a compelled edge into `last` that would make one.
+            if len(own - graph[last]) == 1 and compelled[last] <= own:
+                compelled[node] = compelled[last]
+                free += [(min(p, node), max(p, node)) for p in own - compelled[node]]
+            directed += [(p, node) for p in compelled[node]]
     return EquivalenceClass(
         nodes,
-        tuple((nodes[a], nodes[b]) for a, b in directed),
-        tuple((nodes[a], nodes[b]) for a, b in free),
+        tuple([(nodes[a], nodes[b]) for a, b in sorted(directed)]),
+        tuple([(nodes[a], nodes[b]) for a, b in sorted(free)]),
     )

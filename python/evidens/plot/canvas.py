@@ -17,7 +17,8 @@ _NOTE = "mass-out-of-view"
 def given_or_new(ax: Any, **figure: Any) -> Any:
     """The caller's axes, or those of a new figure."""
     if ax is None:
-        return new_figure(**figure)[1]
+        ax = new_figure(**figure)[1]
+        ax.locator_params(nbins=5)  # ticks take most of the time to draw
     if not hasattr(ax, "plot") or not hasattr(ax, "figure"):
         raise TypeError(f"ax must be Matplotlib axes or None; got {type(ax).__name__}")
     return ax
@@ -40,7 +41,7 @@ def new_figure(*shape: int, **options: Any) -> Any:
     except ImportError as error:
         raise ImportError("plots need Matplotlib: pip install 'evidens[plot]'") from error
 
-    if "layout" not in options:
+    if "gridspec_kw" not in options:
         width, height = options.get("figsize", pyplot.rcParams["figure.figsize"])
         em = pyplot.rcParams["font.size"] / 72
         options["gridspec_kw"] = {

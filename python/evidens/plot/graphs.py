@@ -10,6 +10,7 @@ from .._support.checks import check_level
 from .canvas import given_or_new, literal
 
 Edge = tuple[Any, Any]
+_WHOLE_FIGURE = {"left": 0.02, "right": 0.98, "bottom": 0.02, "top": 0.92}
 _BOX = {"boxstyle": "round,pad=0.35", "facecolor": "#e8f0f8", "edgecolor": "C0"}
 
 
@@ -27,7 +28,7 @@ def network(graph: Any, ax: Any = None, *, threshold: float | None = None) -> An
     layers = _layers(nodes, list(edges))
     widest, longest = max(map(len, layers)), max(len(str(node)) for node in nodes)
     size = (widest * (0.7 + 0.09 * longest), 0.9 * len(layers))
-    ax = given_or_new(ax, figsize=np.clip(size, (4, 2.5), 30), layout="constrained")
+    ax = given_or_new(ax, figsize=np.clip(size, (4, 2.5), 30), gridspec_kw=_WHOLE_FIGURE)
     places = {
         node: ((index + 0.5) / len(layer), -depth)
         for depth, layer in enumerate(layers)
@@ -59,6 +60,8 @@ def _arrow(start: Any, end: Any, is_directed: bool, weight: float) -> Any:
         patchA=start.get_bbox_patch(),
         patchB=end.get_bbox_patch(),
         mutation_scale=13,
+        shrinkA=0,
+        shrinkB=0,
         linewidth=1.4 * weight,
         color=str(0.9 - 0.7 * weight),
         clip_on=False,
