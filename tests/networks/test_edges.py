@@ -91,7 +91,7 @@ def test_a_run_cut_short_says_so(draw_network):
 def test_sampling_owns_up_to_overfitted_graphs_that_it_cannot_reach(rows, copies, recwarn):
     table = {k: v.repeat(copies) for k, v in discrete_network(12, rows, 26, 2.5)[0].items()}
     exact = edge_probabilities(table, score="bdeu").matrix
-    found = edge_probabilities(table, score="bdeu", method="mcmc", rng=0, max_steps=500_000)
+    found = edge_probabilities(table, score="bdeu", method="mcmc", rng=0, max_steps=10**6)
     assert found.converged == (np.abs(found.matrix - exact).max() < 4 * 0.02) == (rows == 3000)
     assert found.converged != any("Pass max_parents=" in str(w.message) for w in recwarn)
 
