@@ -27,6 +27,7 @@ CALLS: dict[str, Callable] = {
 def rows() -> Iterator[Row]:
     large = np.random.default_rng(20).normal(size=100_000_000)
     shapes = sweep.data_shapes(1_000_000, H)
+    shapes["log-normal"] = np.exp(2 * shapes["normal"][0]), {}
     for name, call in CALLS.items():
 
         def work_at(size: int, call: Callable = call) -> sweep.Work:

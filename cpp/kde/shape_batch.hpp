@@ -67,5 +67,22 @@ inline Batch gaussian_values(const Shape& shape, Batch v, double scaled_by = 0,
          xsimd::select(v > 0.0, Batch(shape.step), Batch(0.0));
 }
 
+/// The sum of w terms(point - value) over rows [begin, end). `weights` may be null.
+template <class Terms>
+double sum_terms(const double* values, const double* weights, std::size_t begin, std::size_t end,
+                 double point, const Terms& terms) {
+  constexpr double kOnes[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+  Batch sum(0.0);
+  for (; begin + kLanes <= end; begin += kLanes) {
+    sum = xsimd::fma(load(weights ? weights + begin : kOnes), terms(point - load(values + begin)),
+                     sum);
+  }
+  if (begin < end) {
+    sum += load_first(weights ? weights + begin : kOnes, end - begin) *
+           terms(point - load_first(values + begin, end - begin, values[begin]));
+  }
+  return xsimd::reduce_add(sum);
+}
+
 }  // namespace
 }  // namespace evidens::kde

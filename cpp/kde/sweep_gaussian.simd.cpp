@@ -13,6 +13,8 @@ constexpr std::size_t kOrder = 16;
 /// Boxes within reach on one side: (8.5 + 23 / 4) bandwidths at a quarter of a bandwidth each.
 constexpr std::size_t kMaxNeighbours = 60;
 constexpr std::size_t kRing = 128;
+/// One box's series costs as much as this many vectors of terms.
+constexpr std::size_t kVectorsPerBox = 2;
 /// Points evaluated between two looks at Ctrl-C.
 constexpr std::size_t kMostAtOnce = 1 << 20;
 static_assert(kRing >= 2 * kMaxNeighbours + kLanes);
@@ -70,8 +72,10 @@ class GaussianSweep {
       const double centre = centre_of(points[begin]);
       const std::size_t end = std::min(box_end(points, begin, centre), begin + kMostAtOnce);
       if (boxes % 1024 == 1023 || end - begin > 1024) checkpoint();
-      gather_boxes(centre);
-      evaluate(centre, begin, end);
+      if (!sum_directly(begin, end)) {
+        gather_boxes(centre);
+        evaluate(centre, begin, end);
+      }
       begin = end;
     }
   }
@@ -100,6 +104,26 @@ class GaussianSweep {
   std::size_t box_end(std::span<const double> positions, std::size_t begin, double centre) const {
     return advance_while(positions, begin + 1,
                          [&](auto position) { return position - centre < width_ / 2; });
+  }
+
+  /// Adds up the terms of points [begin, end), unless the series would be quicker.
+  bool sum_directly(std::size_t begin, std::size_t end) {
+    const Sources& sources = task_.sources;
+    if (task_.shape.step != 0 || end - begin > kVectorsPerBox * 4) return false;
+    const double reach = task_.shape.gaussian_reach() / per_unit_;
+    const double low = task_.points[begin], high = task_.points[end - 1];
+    near_ = advance_while(sources.positions, near_, [&](auto at) { return low - at > reach; });
+    far_ = advance_while(sources.positions, std::max(near_, far_),
+                         [&](auto at) { return at - high <= reach; });
+    const std::size_t rows = far_ - near_, boxes = std::min<std::size_t>(rows, 2 * neighbours_);
+    if ((end - begin) * ((rows + kLanes - 1) / kLanes) > kVectorsPerBox * (boxes + 1)) return false;
+    const auto terms = [&](Batch v) { return gaussian_values(task_.shape, v * per_unit_); };
+    for (; begin < end; ++begin) {
+      task_.sums[begin] = sum_terms(sources.positions.data(), sources.weights, near_, far_,
+                                    task_.points[begin], terms);
+      if (task_.errors) task_.errors[begin] = 1e-14 * std::abs(task_.sums[begin]);
+    }
+    return true;
   }
 
   /// Makes the ring hold the occupied boxes within reach of `centre`.
@@ -188,6 +212,8 @@ class GaussianSweep {
   double error_per_weight_[kRing];
   Box ring_[kRing];
   std::size_t first_ = 0, last_ = 0;
+  /// The sources within reach, when that was last asked.
+  std::size_t near_ = 0, far_ = 0;
   /// The first source that is in no box yet.
   std::size_t next_ = 0;
   /// The weight that is out of reach on the left, where the shape has its step's value.

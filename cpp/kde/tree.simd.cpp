@@ -53,22 +53,8 @@ class Walk {
   }
 
   double directly(std::size_t begin, std::size_t end) const {
-    Batch sum(0.0);
-    for (; begin < end; begin += kLanes) {
-      const std::size_t count = std::min(kLanes, end - begin);
-      const double* values = &tree_.values[begin];
-      Batch value, weight;
-      if (count == kLanes) {
-        value = load(values);
-        weight = tree_.weights ? load(tree_.weights + begin) : Batch(1.0);
-      } else {
-        constexpr double kOnes[8] = {1, 1, 1, 1, 1, 1, 1, 1};
-        value = load_first(values, count, *values);
-        weight = load_first(tree_.weights ? tree_.weights + begin : kOnes, count);
-      }
-      sum = xsimd::fma(weight, rule_.values((point_ - value) / bandwidth_), sum);
-    }
-    return xsimd::reduce_add(sum);
+    const auto terms = [&](Batch difference) { return rule_.values(difference / bandwidth_); };
+    return sum_terms(tree_.values.data(), tree_.weights, begin, end, point_, terms);
   }
 
   const Tree& tree_;

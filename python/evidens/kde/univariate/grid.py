@@ -10,7 +10,7 @@ from ..._support.backend import primitives
 from ..._support.checks import check_count
 from ..._support.types import Floats
 from ..kernels import Kernel
-from .boundaries import Bounds
+from .boundaries import OPEN, Bounds
 from .condense import condense
 from .mesh import MAX_POINTS, fill_runs, merged, runs_around
 from .model import Model
@@ -146,11 +146,13 @@ def _uneven_points(model: Model, fraction: float) -> Floats:
         shares = [TAIL_SHARE, 0.1, 0.9, 1 - TAIL_SHARE]
         lowest, first, last, highest = _quantiles(*condensed[0], shares)
         found = runs(lowest, highest)
-    # Runs wholly in the outer tenths need only enough points to hold their mass.
+    # The outer tenths need only enough points to hold their mass.
     scale, coarse = min(max(needed, 1) / LEAST_POINTS, 1), 2 if model.kernel.compact else 4
+    zones = (-np.inf, first, coarse), (first, last, scale), (last, np.inf, coarse)
     filled = [
-        fill_runs(starts, ends, step * np.where((starts > last) | (ends < first), coarse, scale))
-        for (starts, ends), step in zip(found, steps, strict=True)
+        fill_runs(*OPEN.fit_runs(*own, 0, Bounds(low, high)), step * factor)
+        for own, step in zip(found, steps, strict=True)
+        for low, high, factor in zones
     ]
     points = merged(filled)
     guard = UNDERFLOW_DISTANCE * max(part.h for part in model.parts)
