@@ -7,6 +7,7 @@ import numpy as np
 from .._support.types import Floats
 from ..sampling.fitting import fit_mixture, fit_shapes
 from ..sampling.mixture import Gaussian, Mixture, log_prior
+from ..sampling.prior_base import normals
 
 #: Draws that are enough for a fit: at least, and for each entry of a covariance.
 _FITTED_ROWS, _ROWS_PER_ENTRY = 4096, 100
@@ -24,7 +25,7 @@ class NormalFit:
 
     def draw(self, count: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:
         """Points, and the log density at each."""
-        scores = rng.standard_normal((count, self._shape.mean.size))
+        scores = normals(rng, count, self._shape.mean.size)
         return self._shape.forward(scores), log_prior(scores) - self._shape.log_det
 
 

@@ -66,7 +66,7 @@ def estimate_evidence(
         max_calls: Likelihood evaluations after which to stop short; the batch under way may
             pass it.
         search_draws: Points to screen for narrow modes that tempering lost; by default, between
-            16 thousand and 2 million. 0 suits a posterior known to have one mode.
+            16 thousand and 4 million. 0 suits a posterior known to have one mode.
 
     Warns:
         ConvergenceWarning: If the error missed its target or cannot be trusted.
@@ -125,6 +125,8 @@ def _explored(run: Run, try_importance: bool = False) -> Estimate:
     pilot = explore(Path(run, None), min(count, run.largest_batch, max(run.max_calls // 100, 250)))
     if run.calls_left <= 0:
         return replicate(pilot)
+    # Even at the best fit, an observation tends to add half a nat or more.
+    run.observations = 2 * abs(float(pilot.particles.log_likelihood.max()))
     search = ModeSearch(pilot)
     if not search.complete:
         advice = "Remove any symmetry of the model, as by ordering parameters that can be swapped"

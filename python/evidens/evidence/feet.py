@@ -14,12 +14,15 @@ import numpy as np
 from .._support.types import Floats
 from ..sampling.mixture import Gaussian, log_prior
 from ..sampling.modes import log_height
+from ..sampling.prior_base import normals
 from .pilot import Pilot
 from .run import BATCH
 
-#: Batches for 1 to 8 parameters, for a dear likelihood and for a cheap one. A narrow basin holds
-#: ever less of the prior as parameters are added, and past 8 more draws gain little.
-_BATCHES = ((4, 8, 16, 16, 16, 32, 32, 32), (4, 8, 32, 64, 64, 128, 256, 256))
+#: Batches for 1 to 8 parameters, and the most times as many that a cheap likelihood gets. A narrow
+#: basin holds ever less of the prior as parameters are added, and past 8 more draws gain little.
+_BATCHES = ((4, 1), (8, 1), (16, 2), (16, 4), (16, 8), (32, 16), (32, 16), (32, 16))
+#: From this many batches on, the known modes are well surrounded by a smaller share.
+_LONG_SEARCH = 512
 #: Draws of a batch that are tested for a valley: the most surprising, and the highest.
 _SURPRISING, _HIGH = 24, 8
 #: Nats by which the posterior must exceed the fit for a point to count as unexplained.
@@ -30,10 +33,10 @@ _MIRROR_IMAGES = 256
 _MAX_FEET = 512
 
 
-def default_search_draws(dim: int, cheap: bool) -> int:
+def default_search_draws(dim: int, cheapness: int) -> int:
     """How many draws to screen, unless the user says."""
-    batches = _BATCHES[cheap]
-    return BATCH * max(int(batches[min(dim, 8) - 1] * min(8 / dim, 1) ** 2), 2)
+    batches, most = _BATCHES[min(dim, 8) - 1]
+    return BATCH * max(int(batches * min(cheapness, most) * min(8 / dim, 1) ** 2), 2)
 
 
 def find_feet(pilot: Pilot, draws: int) -> Floats:
@@ -52,16 +55,17 @@ def prior_shape(dim: int) -> Gaussian:
 
 
 def _batches(pilot: Pilot, shapes: Sequence[Gaussian], draws: int) -> Iterator[Floats]:
-    """Half from the prior, an eighth across the known modes, and the rest around them."""
+    """Half or more from the prior. The others go around the known modes, or across them."""
     rng, centres = pilot.path.run.rng, np.array([shape.mean for shape in shapes])
     count = max(math.ceil(draws / BATCH), 16)
     size = (math.ceil(draws / count), centres.shape[1])
+    period = 2 if count < _LONG_SEARCH else 4
     yield _mirror_images(centres, rng)
     for number in range(count):
-        white = rng.standard_normal(size)
-        if number % 2 == 0:
+        white = normals(rng, *size)
+        if number % period != 1:
             yield white
-        elif number % 8 == 1:
+        elif number % (4 * period) == 1:
             yield _crossed(centres[rng.integers(len(centres), size=len(white))], white, rng)
         else:
             # The pilot's stages shrink from the prior to the posterior at an even pace.

@@ -123,7 +123,7 @@ def sample_fitted(
     """
     # A posterior that was hard to explore gets as hard a look at its tails.
     least = min(pilot.calls // 3, 200_000) if pilot else 0
-    if run.cheap and run.target.dim <= _AMPLE_DIM:
+    if run.cheapness > 1 and run.target.dim <= _AMPLE_DIM:
         least = max(least, _AMPLE_DRAWS)
     sampler = _refined(_Sampler(run, proposal))
     least_efficiency = _LEAST_EFFICIENCY[pilot is not None]

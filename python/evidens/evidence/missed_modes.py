@@ -79,7 +79,7 @@ class ModeSearch:
 def _search_draws(run: Run) -> int:
     if run.search_draws is not None:
         return run.search_draws
-    return min(default_search_draws(run.target.dim, run.cheap), run.calls_left // 8)
+    return min(default_search_draws(run.target.dim, run.cheapness), run.calls_left // 8)
 
 
 def _refitted(pilot: Pilot, shape: Gaussian) -> Gaussian:

@@ -1,5 +1,6 @@
 """What the stages of one evidence estimate share."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,8 +17,9 @@ MAX_BATCH_VALUES = 20_000_000
 BATCH = 8192
 #: The sample is thinned to about this many draws whenever it grows to twice as many.
 _KEPT_DRAWS = 200_000
-#: Most observations in a built-in regression that counts as cheap.
-_CHEAP_ROWS = 1000
+#: In the time of one observation in NumPy: a call of a Python function, a draw's own handling,
+#: and an observation in machine code.
+_CALL_COST, _DRAW_COST, _COMPILED_COST = 256, 3, 1 / 8
 
 
 @dataclass
@@ -31,6 +33,8 @@ class Run:
     progress: Any
     #: Draws to screen for missed modes; None for the default.
     search_draws: int | None = None
+    #: The size of the data, as far as it is known.
+    observations: float = 0
     _shown: int = 0
 
     @property
@@ -38,12 +42,17 @@ class Run:
         return self.max_calls - self.target.calls
 
     @property
-    def cheap(self) -> bool:
-        """Whether calls are likely to cost little. Timing them would make runs unrepeatable."""
-        likelihood = self.target.likelihood
+    def cheapness(self) -> int:
+        """A guess at how many points cost no more than one call of a plain Python function.
+
+        Timing them would make runs unrepeatable. Batches spare only the calls, and that matters
+        less the more observations there are.
+        """
+        likelihood, cost = self.target.likelihood, _COMPILED_COST
         if isinstance(likelihood, PythonLikelihood):
-            return likelihood._vectorized
-        return likelihood._design is None or likelihood._design.outputs <= _CHEAP_ROWS
+            cost = 1 if likelihood._vectorized else math.inf
+        rows = likelihood._design.outputs if likelihood._design else max(self.observations, 1)
+        return max(int(_CALL_COST / (cost * rows + _DRAW_COST)), 1)
 
     @property
     def largest_batch(self) -> int:

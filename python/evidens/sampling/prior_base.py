@@ -34,12 +34,7 @@ class Prior:
         """Independent draws, of shape ``(size, dim)``."""
         width = max(self.dim, self.transform.inputs)
         size = check_count(size, "size", minimum=0, maximum=MAX_STORED_VALUES // width)
-        key, inputs = (
-            int(as_generator(rng).integers(1 << 64, dtype=np.uint64)),
-            self.transform.inputs,
-        )
-        white = primitives("sampling").normals(key, size * inputs)
-        return self.transform(white.reshape(size, inputs))
+        return self.transform(normals(as_generator(rng), size, self.transform.inputs))
 
     def marginal(self, index: int) -> Any:
         """The prior of one parameter, with the methods of a frozen SciPy distribution."""
@@ -75,6 +70,12 @@ class NormalPrior(Prior):
         from scipy.stats import norm
 
         return norm(self.mean[index], self.std[index])
+
+
+def normals(rng: "np.random.Generator", count: int, dim: int) -> Floats:
+    """Rows of standard normals from the core, which is several times faster than NumPy."""
+    key = int(rng.random() * 2**53) << 11
+    return primitives("sampling").normals(key, count * dim).reshape(count, dim)
 
 
 def per_entry(values: Any, name: str, size: int) -> Floats:
