@@ -45,6 +45,7 @@ class DenseMap : public Map {
         if (column >= end && to[column * kLine] != 0) end = column + 1;
       }
       ends_[row / kLine] = end;
+      if (row % 256 == 255) checkpoint();
     }
   }
 

@@ -13,6 +13,7 @@ import numpy as np
 from ._support.blas import upper_factor
 from ._support.checks import check_positive
 from ._support.types import Floats
+from .sampling.factors import interruptible
 from .sampling.maps import Dense
 from .sampling.pointer import Compiled
 from .sampling.prior_base import per_entry
@@ -49,7 +50,7 @@ class LinearGaussian(Regression):
         self._constant = -float(np.log(std).sum()) - len(std) * _LOG_ROOT_TWO_PI
         if isinstance(design := self._design, Dense) and design.outputs > 2 * design.inputs + 8:
             # A rotation keeps the residual's length and leaves only dim + 1 rows.
-            triangle = upper_factor(np.c_[design.matrix, design.shift])
+            triangle = interruptible(upper_factor, np.c_[design.matrix, design.shift])
             self._design = Dense(triangle[:, -1].copy(), triangle[:, :-1])
 
     def _derivatives(self, predictors: Floats) -> tuple[Floats, Floats]:

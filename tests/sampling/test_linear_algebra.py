@@ -1,9 +1,13 @@
 """Products and factors that are made in pieces, so that Ctrl-C is heard."""
 
+import _thread
+import threading
+
 import numpy as np
 import pytest
 
 from evidens._support import blas
+from evidens.sampling import factors
 
 
 @pytest.fixture(autouse=True)
@@ -21,3 +25,19 @@ def test_a_factor_keeps_the_inner_products(rng):
     matrix = rng.normal(size=(43, 5))
     upper = blas.upper_factor(matrix)
     np.testing.assert_allclose(upper.T @ upper, matrix.T @ matrix, atol=1e-12)
+
+
+def test_a_triangle_and_its_inverse_in_pieces(rng, monkeypatch):
+    monkeypatch.setattr(factors, "_WHOLE_TRIANGLE", 18)
+    lower = np.linalg.cholesky(matrix := np.cov(rng.normal(size=(41, 99))))
+    np.testing.assert_allclose(factors.cholesky(matrix), lower, atol=1e-13)
+    np.testing.assert_allclose(factors.lower_inverse(lower), np.linalg.inv(lower), atol=1e-13)
+
+
+def test_a_long_factorisation_passes_on_its_error_and_ctrl_c():
+    large, finish = np.zeros((401, 401)), threading.Event()
+    with pytest.raises(np.linalg.LinAlgError):
+        factors.interruptible(np.linalg.cholesky, large)
+    with pytest.raises(KeyboardInterrupt):
+        factors.interruptible(lambda _: _thread.interrupt_main() or finish.wait(60), large)
+    finish.set()

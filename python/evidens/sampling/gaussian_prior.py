@@ -9,6 +9,7 @@ from .._support.arrays import as_floats, finite_floats, read_only
 from .._support.blas import one_blas_thread, product
 from .._support.checks import check_count
 from .._support.types import Floats
+from .factors import cholesky, interruptible
 from .maps import Affine, Dense, Diagonal, affine
 from .prior_base import MAX_COVARIANCE_DIM, MAX_DIM, NormalPrior, per_entry
 
@@ -86,7 +87,7 @@ def _factor_covariance(cov: Floats, dim: int) -> Floats:
     if np.count_nonzero(cov) == dim:
         return std
     correlation = cov / std / std[:, None]
-    if np.abs(correlation - correlation.T).max() > 1e-6:
+    if interruptible(_largest_gap, correlation, correlation.T) > 1e-6:
         raise ValueError("cov must be symmetric; if it is a factor L, pass L @ L.T")
     factor = factor_correlation(correlation)
     if factor is None:
@@ -98,31 +99,20 @@ def _factor_covariance(cov: Floats, dim: int) -> Floats:
 def factor_correlation(correlation: Floats) -> Floats | None:
     """The Cholesky factor, or one with fewer columns if singular; None if indefinite."""
     try:
-        return _cholesky(correlation)
+        return cholesky(correlation)
     except np.linalg.LinAlgError:
         dim = len(correlation)
         factor = pivoted_cholesky(correlation.__getitem__, dim, dim, tolerance=1e-11)
-        if factor is not None and np.abs(factor @ factor.T - correlation).max() < 1e-8:
+        if factor is not None and _largest_gap(product(factor, factor.T), correlation) < 1e-8:
             return factor
     # Rounding in the entries, as from float32, upsets pivoting but not eigenvalues.
-    values, vectors = np.linalg.eigh(correlation)
+    values, vectors = interruptible(np.linalg.eigh, correlation)
     kept = values > max(-values[0], 0)
     return vectors[:, kept] * np.sqrt(values[kept]) if values[0] > -1e-6 * values[-1] else None
 
 
-def _cholesky(matrix: Floats) -> Floats:
-    """The lower factor, a panel of columns at a time so that Ctrl-C is heard in between."""
-    from scipy.linalg import solve_triangular
-
-    if len(matrix) <= 2048:
-        return np.asarray(np.linalg.cholesky(matrix), float)
-    factor, width = np.zeros_like(matrix), 256
-    for begin in range(0, len(matrix), width):
-        end, done = begin + width, factor[begin:, :begin]
-        panel = matrix[begin:, begin:end] - done @ done[:width].T
-        corner = factor[begin:end, begin:end] = np.linalg.cholesky(panel[:width])
-        factor[end:, begin:end] = solve_triangular(corner, panel[width:].T, lower=True).T
-    return factor
+def _largest_gap(first: Floats, second: Floats) -> float:
+    return float(np.abs(first - second).max())
 
 
 @one_blas_thread()
@@ -157,7 +147,8 @@ def least_white(transform: Affine, points: Floats, std: Floats) -> Floats:
     if isinstance(transform, Dense):
         if transform.inputs == transform.outputs and not np.triu(transform.matrix, 1).any():
             return solve_triangular(transform.matrix, centred.T, lower=True).T
-        white = np.linalg.lstsq(transform.matrix / std[:, None], (centred / std).T)[0].T
+        standard = transform.matrix / std[:, None]
+        white = interruptible(np.linalg.lstsq, standard, (centred / std).T)[0].T
     else:
         operator = LinearOperator(
             (transform.outputs, transform.inputs),

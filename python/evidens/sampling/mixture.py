@@ -9,7 +9,9 @@ import numpy as np
 from .._support.arrays import finite_floats
 from .._support.blas import one_blas_thread
 from .._support.types import Floats
+from .factors import cholesky, interruptible, lower_inverse
 from .maps import Affine, Backed, Dense, Diagonal, Stretch
+from .prior_base import normals
 
 #: Shares of a shape's weight that go to ever wider copies of it.
 TAIL_SHARES = (0.05, 0.02, 0.007, 0.003)
@@ -36,20 +38,16 @@ class Gaussian:
 
     @one_blas_thread()
     def __init__(self, mean: Floats, factor: Floats, axes: Floats | None = None) -> None:
-        from scipy.linalg.lapack import dtrtri
-
         self.mean, self.factor = mean, np.ascontiguousarray(factor)
         self.axes = None if axes is None else np.ascontiguousarray(axes)
         if self.axes is not None:
             self.forward = Stretch(self.axes, factor, np.zeros_like(mean), mean)
             self.inverse = Stretch(self.axes, 1 / factor, mean, np.zeros_like(mean))
         elif factor.ndim == 1:
-            self.forward, self.inverse = (
-                Diagonal(mean, factor),
-                Diagonal(-mean / factor, 1 / factor),
-            )
+            self.forward = Diagonal(mean, factor)
+            self.inverse = Diagonal(-mean / factor, 1 / factor)
         else:
-            inverse = dtrtri(self.factor.T)[0].T
+            inverse = lower_inverse(self.factor)
             self.forward, self.inverse = Dense(mean, self.factor), Dense(-inverse @ mean, inverse)
         scales = factor if factor.ndim == 1 else factor.diagonal()
         #: Half the log determinant of the covariance.
@@ -60,13 +58,13 @@ class Gaussian:
     @one_blas_thread()
     def from_covariance(cls, mean: Floats, covariance: Floats) -> Self:
         """Raises LinAlgError unless the covariance is positive definite."""
-        return cls(mean, np.asarray(np.linalg.cholesky(covariance), float))
+        return cls(mean, cholesky(covariance))
 
     @classmethod
     @one_blas_thread()
     def from_root(cls, mean: Floats, root: Floats) -> Self:
         """The Gaussian with covariance root @ root.T, without squaring its condition number."""
-        upper = np.asarray(np.linalg.qr(root.T, mode="r"))
+        upper = interruptible(np.linalg.qr, root.T, mode="r")
         return cls(mean, upper.T * np.sign(upper.diagonal()))
 
     def logpdf(self, white: Floats) -> Floats:
@@ -159,7 +157,7 @@ class Mixture(Backed):
         """Independent draws, one a row."""
         frames, scales, weights, _ = np.array(self._components).T
         chosen = weights.cumsum()[:-1].searchsorted(rng.random(size))
-        points = rng.standard_normal((size, self.dim)) * scales[chosen, None]
+        points = normals(rng, size, self.dim) * scales[chosen, None]
         for frame, shape in enumerate(self.shapes, start=1):
             rows = frames[chosen] == frame
             points[rows] = shape.forward(points[rows])

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._support.blas import one_blas_thread, product
 from .._support.types import Floats
+from .factors import cholesky, interruptible, lower_inverse
 from .maps import Affine, Dense, Diagonal
 from .mixture import Gaussian
 from .model import Model
@@ -166,25 +167,18 @@ class _Fit:
         if precision.diagonal().max() > 1e12:  # adding the prior's 1 would be lost in rounding
             return self.low_rank(root)
         precision.flat[:: dim + 1] += 1
-        return Gaussian(self.point, _covariance_factor(precision))
+        # In reversed order, the precision's factor inverts to a lower factor of the covariance.
+        return Gaussian(self.point, lower_inverse(cholesky(precision[::-1, ::-1])).T[::-1, ::-1])
 
     def sketch(self, weights: Floats) -> Floats:
         """A few rows with nearly the weighted design's Gram matrix, by random projection."""
         predictors = self.predictors
         rank = min(predictors.rows, MAX_RANK, max(MAX_AXES_ENTRIES // predictors.dim, 1))
         probes = self.rng.standard_normal((rank, predictors.dim))
-        basis = np.linalg.qr((predictors.linear(probes) * weights).T)[0].T
+        basis = interruptible(np.linalg.qr, (predictors.linear(probes) * weights).T)[0].T
         return predictors.adjoint(basis * weights)
 
     def low_rank(self, root: Floats) -> Gaussian:
-        axes, values, _ = np.linalg.svd(root.T, full_matrices=False)
+        axes, values, _ = interruptible(np.linalg.svd, root.T, full_matrices=False)
         rank = max(np.count_nonzero(values > 0.1), 1)
         return Gaussian(self.point, 1 / np.hypot(1, values[:rank]), axes[:, :rank].T)
-
-
-def _covariance_factor(precision: Floats) -> Floats:
-    """The lower Cholesky factor of the inverse, by factoring the matrix in reversed order."""
-    from scipy.linalg.lapack import dpotrf, dtrtri
-
-    upper = dpotrf(precision[::-1, ::-1])[0]
-    return dtrtri(upper, overwrite_c=True)[0][::-1, ::-1]

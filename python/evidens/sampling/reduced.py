@@ -4,6 +4,7 @@ import numpy as np
 
 from .._support.blas import one_blas_thread
 from .._support.types import Floats
+from .factors import interruptible
 from .maps import Affine, Dense, Diagonal
 from .mixture import Gaussian, Mixture
 from .modes import LENGTHS, STEP, find_modes, log_height
@@ -32,8 +33,9 @@ class _Subspace:
     def __init__(self, target: Target, transform: Affine, rank: int, rng: np.random.Generator):
         with one_blas_thread():
             images = transform.linear(rng.standard_normal((rank, target.dim)))
-            basis = np.linalg.qr(images.T)[0].T
-            self._embed = Dense(np.zeros(target.dim), np.linalg.qr(transform.adjoint(basis).T)[0])
+            basis = interruptible(np.linalg.qr, images.T)[0].T
+            axes = interruptible(np.linalg.qr, transform.adjoint(basis).T)[0]
+        self._embed = Dense(np.zeros(target.dim), axes)
         self._target, self.dim, self.calls = target, self._embed.inputs, 0
 
     def log_likelihood(self, white: Floats) -> Floats:

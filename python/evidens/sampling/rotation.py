@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._support.blas import one_blas_thread
+from .._support.blas import one_blas_thread, product
 from .._support.types import Floats
+from .factors import interruptible, lower_inverse
 from .maps import Dense, Map
 
 MIN_ROWS, MAX_ENTRIES = 16, 1 << 24
@@ -33,16 +34,16 @@ class Rotated(Map):
 
     @one_blas_thread()
     def __init__(self, transform: Map, design: Dense) -> None:
-        from scipy.linalg.lapack import dgeqrt
-
         rows, dim = design.matrix.shape
-        packed, triangle, _ = dgeqrt(rows, design.matrix.T)
-        reflections = np.triu(packed.T, 1) + np.eye(rows, dim)
+        packed, scales = interruptible(np.linalg.qr, design.matrix.T, mode="raw")
+        reflections = np.triu(packed, 1) + np.eye(rows, dim)
+        overlaps = np.tril(product(reflections, reflections.T), -1) * scales + np.eye(rows)
+        triangle = lower_inverse(overlaps).T * scales
         self._inner = Dense(np.zeros(rows), reflections)
-        self._outer = Dense(np.zeros(dim), reflections.T @ -np.triu(triangle))
+        self._outer = Dense(np.zeros(dim), product(reflections.T, -triangle))
         self._transform, self.inputs, self.outputs = transform, dim, transform.outputs
         #: The design, on the turned coordinates.
-        self.design = Dense(design.shift, np.tril(packed.T))
+        self.design = Dense(design.shift, np.tril(packed))
 
     def _build(self, backend: Any) -> Any:
         rotation = backend.low_rank_map(self._inner.core, self._outer.core)
