@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._support.autocorrelation import autocorrelation_time
+from .._support.large_arrays import slices
 from .._support.log_weights import log_mean_exp, normalised_weights, relative_weights
 from .._support.types import Floats
 
@@ -99,7 +100,10 @@ def correlation_time(series: Floats) -> float:
     """
     short = _batch_means(series, max(min(series.size // _SHORTENED, series.shape[1] // 16), 1))
     long = _batch_means(short.reshape(1, -1), max(short.size // _LONG_BATCHES, 1))
-    if long.size < 2 or not (variance := series.var()) > 0:
+    centre, flat = short.mean(), series.reshape(-1)
+    gaps = (flat[piece] - centre for piece in slices(flat.size, 1 << 15))  # these stay in the cache
+    variance = sum(np.einsum("i,i", gap, gap) for gap in gaps) / flat.size
+    if long.size < 2 or not variance > 0:
         return 1.0
     scale = series.size / variance
     time = max(float(scale * autocorrelation_time(short) * short.var() / short.size), 1.0)

@@ -11,6 +11,7 @@ from .._support.log_weights import log_mean_exp, normalised_weights
 from .._support.types import Floats
 from ..kde import KDE
 from ..kde.sample import read_sample
+from ..sampling.prior_base import NormalPrior
 from .marginal_prior import log_prior_masses
 from .ratio import SplineRatio, subdivided
 from .result import Evidence
@@ -83,13 +84,12 @@ def combine_experiments(fits: Iterable[Evidence], *, parameter: Any = 0) -> Comb
     log_masses += sum(ratio.log_value(middles) for ratio in ratios)
     shares = normalised_weights(log_masses)
     log_ratio = log_mean_exp(log_masses) + math.log(middles.size)
-    unseen = [float(shares @ ~ratio.covers(middles)) for ratio in ratios]
+    points, parts = middles[shares > 1e-9], shares[shares > 1e-9]
+    unseen = [float(parts @ np.isinf(ratio.error(points))) for ratio in ratios]
     if max(unseen) > _MAX_UNSEEN:
         raise ValueError(_overlap_message(ratios, int(np.argmax(unseen))))
     # The mass past a fit's draws is extrapolated, and counts as uncertain by half.
-    ratio_error = math.hypot(
-        *(r.error_of_average(middles, shares) for r in ratios), max(unseen) / 2
-    )
+    ratio_error = math.hypot(*(r.error_of_average(points, parts) for r in ratios), max(unseen) / 2)
     return CombinedEvidence(
         log_evidence=log_ratio + sum(fit.log_evidence for fit in fits),
         error=math.hypot(ratio_error, *(fit.error for fit in fits)),
@@ -110,23 +110,28 @@ def _check_fits(fits: Any) -> list[Evidence]:
 
 
 def _shared_prior(fits: list[Evidence], columns: list[int]) -> Any:
-    priors = []
+    priors: dict[Any, tuple[int, Any]] = {}
     for index, (fit, column) in enumerate(zip(fits, columns, strict=True)):
         if fit.prior is None:
             raise ValueError(
                 f"fits[{index}] does not carry its prior; use the result of estimate_evidence, "
                 "pickled rather than saved if its prior is a distribution of your own"
             )
-        priors.append(fit.prior.marginal(column))
-    expected = priors[0].ppf(_PRIOR_LEVELS)
+        # SciPy takes as long to freeze a distribution as a spline takes to fit.
+        own = fit.prior
+        key = (own.mean[column], own.std[column]) if isinstance(own, NormalPrior) else index
+        if key not in priors:
+            priors[key] = index, own.marginal(column)
+    (_, first), *others = priors.values()
+    expected = first.ppf(_PRIOR_LEVELS)
     tolerance = 1e-7 * (expected[5] - expected[3])
-    for index, prior in enumerate(priors):
+    for index, prior in others:
         if not np.allclose(prior.ppf(_PRIOR_LEVELS), expected, rtol=1e-12, atol=tolerance):
             raise ValueError(
                 f"fits[0] and fits[{index}] have differing priors on the shared parameter; "
                 "fit every experiment under the same one"
             )
-    return priors[0]
+    return first
 
 
 def _common_edges(ratios: list[SplineRatio], prior: Any) -> Floats:

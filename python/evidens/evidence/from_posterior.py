@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._support.arrays import as_floats, as_numbers
 from .._support.checks import check_choice, check_number
+from .._support.large_arrays import slices
 from .._support.types import Floats
 from ..kde import KDE
 from ..kde.sample import Sample, read_sample
@@ -67,18 +68,17 @@ class PosteriorLikelihood:
 
     def _may_rise_past(self, end: float, log_value: float) -> bool:
         """Whether the draws stop for want of prior mass, and not at a bound or a cliff."""
-        prior = self._ratio.prior
+        prior, bounds = self._ratio.prior, self._ratio.bounds
         beyond = prior.logcdf(end) if end == self.range[0] else prior.logsf(end)
-        return end not in prior.support() and log_value + beyond < math.log(10 / self._ratio.size)
+        return end not in bounds and log_value + beyond < math.log(10 / self._ratio.size)
 
     def _at(self, theta: ArrayLike, function: Any, outside: float) -> Any:
         points = as_floats(theta, "theta")
-        low, high = self._ratio.prior.support()
+        low, high = self._ratio.bounds
         inside = (points >= low) & (points <= high) & np.isfinite(points)
         result = np.full(points.shape, outside)
-        if inside.any():
-            chunks = np.array_split(points[inside], -(-np.count_nonzero(inside) // _CHUNK))
-            result[inside] = np.concatenate([function(chunk) for chunk in chunks])
+        for chunk in slices((rows := np.flatnonzero(inside)).size, _CHUNK):
+            result.flat[rows[chunk]] = function(points.take(rows[chunk]))
         return result[()]
 
     def __repr__(self) -> str:
@@ -168,16 +168,19 @@ def _read_draws(
     values = as_numbers(draws, name)
     if values.ndim == 3 and values.shape[2] == 1:  # chains of one parameter, joined end to end
         values = values.ravel()
-    if not np.isfinite(values).all():
-        raise ValueError(f"{name} contains NaN, missing or infinite values; remove them")
     if values.size == 0 or values.shape[1:] not in ((), (1,)):
         raise ValueError(
             f"{name} must be a vector of draws of one parameter; got shape {values.shape}. "
             "For a fit, pass its marginal(i); for (chain, draw), its ravel()"
         )
-    if not (size is None or (isinstance(size, str) and size == "autocorrelation")):
-        return read_sample(np.atleast_1d(values), weights, log_weights, size)
-    return _in_chain_order(read_sample(np.atleast_1d(values), weights, log_weights))
+    is_given = not (size is None or (isinstance(size, str) and size == "autocorrelation"))
+    try:
+        sample = read_sample(values.reshape(-1), weights, log_weights, size if is_given else None)
+    except ValueError:
+        if np.isfinite(values).all():
+            raise
+        raise ValueError(f"{name} has NaN, missing or infinite values; remove them") from None
+    return sample if is_given else _in_chain_order(sample)
 
 
 def _in_chain_order(sample: Sample) -> Sample:

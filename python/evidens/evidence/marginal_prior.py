@@ -35,8 +35,10 @@ def scalar_prior(prior: Any, name: str) -> Any:
 def log_prior_masses(prior: Any, lows: Floats, highs: Floats) -> Floats:
     """Log probability of each interval, also far in a tail and where it is very narrow."""
     with np.errstate(all="ignore"):
-        below, above = prior.logcdf([lows, highs]), prior.logsf([highs, lows])
-        smaller, larger = np.where(below[0] < above[1], below, above)
+        smaller, larger = ends = prior.logcdf([lows, highs])
+        if (upper := ~(larger < -0.01)).any():
+            above = prior.logsf([highs[upper], lows[upper]])
+            ends[:, upper] = np.where(smaller[upper] < above[1], ends[:, upper], above)
         masses = larger + np.log(-np.expm1(smaller - larger))
         if (narrow := ~(larger - smaller > 1e-6)).any():
             rectangle = prior.logpdf(lows / 2 + highs / 2) + np.log(highs - lows)

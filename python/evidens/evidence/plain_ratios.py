@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._support.arrays import finite_floats
+from .._support.backend import primitives
 from .._support.checks import check_count
 from .._support.types import Floats
 from ..kde import KDE
 from ..kde.kernels import kernel
 from ..kde.sample import Sample
 from .marginal_prior import log_prior_masses
-from .ratio import check_draws, even_scores, sorted_draws, sorted_quantiles, subdivided
+from .ratio import check_draws, even_scores, rough_quantiles, subdivided
 
 MAX_BINS = 1_000_000
 
@@ -20,18 +21,20 @@ class HistogramRatio:
     """Each bin's posterior mass over its prior mass."""
 
     def __init__(self, sample: Sample, prior: Any, bins: Any) -> None:
-        check_draws(sample, prior, "samples")
+        self.bounds = check_draws(sample, prior, "samples")
         if bins is None:
-            edges = _reaching_bounds(_default_edges(sample), prior)
+            edges = _reaching_bounds(_default_edges(sample), self.bounds)
         elif np.ndim(bins) == 0:
             count = check_count(bins, "bins", maximum=MAX_BINS)
-            edges = _reaching_bounds(np.linspace(sample.low, sample.high, count + 1), prior)
+            edges = _reaching_bounds(np.linspace(sample.low, sample.high, count + 1), self.bounds)
         else:
             edges = finite_floats(bins, "bins", ndim=1)
         if edges.size < 2 or (np.diff(edges) <= 0).any():
             raise ValueError("bins must be a count, or at least two edges in increasing order")
         self.prior, self.size, self.edges = prior, sample.effective_size, edges
-        masses = np.histogram(sample.values, edges, weights=sample.shares())[0]
+        closed = np.append(edges[:-1], np.nextafter(edges[-1], np.inf))
+        sums = primitives("sampling").cell_sums(sample.values, sample.weights, closed)[0]
+        masses = sums / sample.total_weight
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = np.log(masses) - log_prior_masses(prior, edges[:-1], edges[1:])
             self._values = np.where(masses > 0, ratios, -np.inf)
@@ -40,7 +43,7 @@ class HistogramRatio:
     def search_points(self) -> Floats:
         """The bins' middles; a bound stands for the bin that touches it."""
         points = self.edges[:-1] / 2 + self.edges[1:] / 2
-        for end, bound in zip((0, -1), self.prior.support(), strict=True):
+        for end, bound in zip((0, -1), self.bounds, strict=True):
             if self.edges[end] == bound:
                 points[end] = bound
         return points
@@ -60,17 +63,17 @@ class KernelRatio:
     """A kernel estimate, corrected at the prior's bounds, over the prior density."""
 
     def __init__(self, sample: Sample, prior: Any, bandwidth: Any) -> None:
-        check_draws(sample, prior, "samples")
+        self.bounds = check_draws(sample, prior, "samples")
         self.prior, self.size = prior, sample.effective_size
         self._density = KDE(
             sample.values,
             weights=sample.weights,
             effective_size=sample.effective_size,
-            bounds=prior.support(),
+            bounds=self.bounds,
             bandwidth="auto" if bandwidth is None else bandwidth,
         )
         reach = self._density.bandwidth
-        self.edges = np.clip([sample.low - reach, sample.high + reach], *prior.support())
+        self.edges = np.clip([sample.low - reach, sample.high + reach], *self.bounds)
         self._quantiles = _quantiles(sample, 128)
         self._window = sample.effective_size * reach / kernel("gaussian").roughness
 
@@ -82,7 +85,7 @@ class KernelRatio:
 
     def error(self, x: Floats) -> Floats:
         # A linear boundary kernel has about six times the variance of the plain one at a bound.
-        low, high = self.prior.support()
+        low, high = self.bounds
         distance = np.minimum(x - low, high - x) / self._density.bandwidth
         with np.errstate(divide="ignore", over="ignore"):
             variance = (1 + 5 * np.exp(-3 * distance)) / (self._window * self._density.pdf(x))
@@ -90,8 +93,7 @@ class KernelRatio:
 
 
 def _quantiles(sample: Sample, count: int) -> Floats:
-    levels = even_scores(sample.effective_size, count)
-    return np.unique(sorted_quantiles(*sorted_draws(sample), levels))
+    return np.unique(rough_quantiles(sample, even_scores(sample.effective_size, count)))
 
 
 def _default_edges(sample: Sample) -> Floats:
@@ -105,9 +107,9 @@ def _default_edges(sample: Sample) -> Floats:
     return points[0] + width * steps
 
 
-def _reaching_bounds(edges: Floats, prior: Any) -> Floats:
+def _reaching_bounds(edges: Floats, bounds: tuple[float, float]) -> Floats:
     """The edges, with each end moved to the prior's bound if that is within a bin of it."""
-    for end, inner, bound in zip((0, -1), (1, -2), prior.support(), strict=True):
+    for end, inner, bound in zip((0, -1), (1, -2), bounds, strict=True):
         if edges.size > 1 and abs(edges[end] - bound) < abs(edges[end] - edges[inner]):
             edges[end] = bound
     return edges

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._support.backend import primitives
-from .._support.blas import one_blas_thread
 from .._support.types import Floats
 from ..kde.sample import Sample
 from .log_spline import fit_log_spline
@@ -17,6 +16,8 @@ MIN_EFFECTIVE_SIZE = 30
 _OUTER_DRAWS = 10
 #: Past this, the spline is crossing a gap between the draws, and even its error is a guess.
 _LARGEST_ERROR = 3.0
+#: Effective draws that are enough to place the cells, apart from those in the tails.
+_PLACING_DRAWS = 4096
 
 
 class SplineRatio:
@@ -31,22 +32,21 @@ class SplineRatio:
     """
 
     def __init__(self, sample: Sample, prior: Any, name: str) -> None:
-        check_draws(sample, prior, name)
-        values, shares = sorted_draws(sample)
         self.prior, self.size = prior, sample.effective_size
-        self.edges, self._inner = _cell_edges(values, shares, self.size, prior)
-        masses, squares = _cell_sums(values, shares, self.edges)
-        log_priors = log_prior_masses(prior, self.edges[:-1], self.edges[1:])
-        offsets = math.log(self.size) + np.maximum(log_priors, _least_finite(log_priors) - 30)
-        with one_blas_thread():
-            self._fit, self._check = fit_log_spline(self.edges, self.size * masses, offsets)
-            self._covariance = self._check.covariance(
-                self.edges[:-1] / 2 + self.edges[1:] / 2, self.size * sample.kish_size * squares
-            )
-
-    def covers(self, x: Floats) -> Any:
-        """Whether each point lies among the draws: not past them, nor in a gap between modes."""
-        return np.isfinite(self.error(x))
+        self.bounds = check_draws(sample, prior, name)
+        self.edges, self._inner = _cell_edges(sample, prior, *self.bounds)
+        edges, cuts = self.edges, self.edges.copy()
+        # A draw that sets an end is there by construction, and would raise the spline at it.
+        cuts[0] = -np.inf if edges[0] == self.bounds[0] else math.nextafter(edges[0], math.inf)
+        cuts[-1] = np.inf if edges[-1] == self.bounds[1] else edges[-1]
+        sums, squares = primitives("sampling").cell_sums(sample.values, sample.weights, cuts)
+        log_priors = log_prior_masses(prior, edges[:-1], edges[1:])
+        least = log_priors[np.isfinite(log_priors)].min()
+        offsets = math.log(self.size) + np.maximum(log_priors, least - 30)
+        scale = self.size / sample.total_weight
+        self._fit, self._check = fit_log_spline(edges, scale * sums, offsets)
+        variances = scale * sample.kish_size / sample.total_weight * squares
+        self._covariance = self._check.covariance(edges[:-1] / 2 + edges[1:] / 2, variances)
 
     def search_points(self) -> Floats:
         """Points close enough together to locate a maximum."""
@@ -82,14 +82,14 @@ class SplineRatio:
         """One standard error of the average of `log_value` over the points, bias included."""
         nearest = np.clip(x, self.edges[0], self.edges[-1])
         gradient = shares @ self._check.basis(nearest)
-        bias = float(shares @ (self._check(nearest) - self._fit(nearest)))
+        bias = float(gradient @ self._check.coefficients - shares @ self._fit(nearest))
         # The regression treats the total count as random, which adds 1 / size; it is fixed.
         variance = max(float(gradient @ self._covariance @ gradient) - 1 / self.size, 0)
         return math.sqrt(variance + bias**2)
 
 
-def check_draws(sample: Sample, prior: Any, name: str) -> None:
-    """Refuse draws that cannot be a posterior sample of one parameter under this prior."""
+def check_draws(sample: Sample, prior: Any, name: str) -> tuple[float, float]:
+    """The prior's support, unless the draws cannot be a posterior sample under that prior."""
     if sample.dimensions != 1:
         raise ValueError(f"{name} must be draws of one parameter; got {sample.dimensions} columns")
     low, high = prior.support()
@@ -106,28 +106,27 @@ def check_draws(sample: Sample, prior: Any, name: str) -> None:
             f"{name} has an effective size of {sample.effective_size:.1f}; draw enough for at "
             f"least {MIN_EFFECTIVE_SIZE}{hint}"
         )
+    return low, high
 
 
-def _cell_edges(
-    values: Floats, shares: Floats | None, size: float, prior: Any
-) -> tuple[Floats, Floats]:
+def _cell_edges(sample: Sample, prior: Any, least: float, most: float) -> tuple[Floats, Floats]:
     """Cell edges, and the two points inside them past which only a few draws lie.
 
-    The edges are quantiles of the sorted values and even steps, to resolve both peaks and gaps.
+    The edges are quantiles of the draws and even steps, to resolve both peaks and gaps.
     """
-    levels = np.r_[even_scores(size, 96), _OUTER_DRAWS / size, 1 - _OUTER_DRAWS / size]
-    points = sorted_quantiles(values, shares, levels)
+    size = sample.effective_size
+    levels = np.append(even_scores(size, 96), [_OUTER_DRAWS / size, 1 - _OUTER_DRAWS / size])
+    points = rough_quantiles(sample, levels)
     quantiles, (inner_low, inner_high) = points[:-2], points[-2:]
     low, high = quantiles[0], quantiles[-1]
-    least, most = prior.support()
     if math.isfinite(least) or math.isfinite(most):
         ends = np.array([[least, low, inner_high, high], [low, inner_low, high, most]])
         below, lowest, highest, above = log_prior_masses(prior, *ends)
         # Reach a bound if the stretch to it holds less of the prior than the outer draws do.
         low = least if math.isfinite(least) and not below > lowest else low
         high = most if math.isfinite(most) and not above > highest else high
-    edges = subdivided(np.unique(np.r_[quantiles, np.linspace(low, high, 64)]), 3)
-    if step := _rounding_step(values):  # a cell must hold all of a rounded value's range, or none
+    edges = subdivided(np.union1d(quantiles, np.linspace(low, high, 64)), 3)
+    if step := _rounding_step(sample):  # a cell must hold all of a rounded value's range, or none
         steps = np.floor((np.r_[edges[0] - step, edges] - quantiles[48]) / step + 0.5) + 0.5
         edges = np.unique(np.clip(quantiles[48] + step * steps, least, most))
     if edges.size < 10:
@@ -145,46 +144,32 @@ def even_scores(size: float, count: int) -> Floats:
     return ndtr(ndtri(0.5 / size) * np.linspace(1, -1, count))
 
 
-def sorted_draws(sample: Sample) -> tuple[Floats, Floats | None]:
-    """The values in order, and their shares of the weight unless those are equal."""
-    values, weights = primitives("support").sort(sample.values, sample.weights)
-    return values, None if weights is None else weights / sample.total_weight
+def rough_quantiles(sample: Sample, levels: Floats) -> Floats:
+    """Draws near these levels: exact in the tails, and elsewhere from a few thousand of them."""
+    values, weights = sample.values, sample.weights
+    # An odd step does not keep to some of the walkers, if those are stored in turn.
+    if (step := int(sample.kish_size / _PLACING_DRAWS) | 1) > 1:
+        some = np.sort(values[::step])
+        low, high = some[some.size // 256], some[-1 - some.size // 256]
+        kept = (values < low) | (values > high)
+        kept[::step] = True
+        values = values[rows := np.flatnonzero(kept)]
+        copies = np.where((values < low) | (values > high), 1.0, step)
+        weights = copies if weights is None else copies * weights[rows]
+    values, weights = primitives("support").sort(values, weights)
+    totals = np.arange(1, values.size + 1) if weights is None else weights.cumsum()
+    return values[totals[:-1].searchsorted(levels * totals[-1])]
 
 
-def sorted_quantiles(values: Floats, shares: Floats | None, levels: Floats) -> Floats:
-    """Quantiles of `sorted_draws`, each of them one of the values."""
-    if shares is None:
-        return values[np.minimum(levels * values.size, values.size - 1).astype(np.intp)]
-    return values[np.searchsorted(np.cumsum(shares)[:-1], levels)]
-
-
-def _rounding_step(values: Floats) -> float:
-    """The step to which the sorted values were rounded; 0 unless it is coarse enough to matter."""
-    gaps = np.diff(values[:: 1 + values.size // 4096])
+def _rounding_step(sample: Sample) -> float:
+    """The step to which the draws were rounded; 0 unless it is coarse enough to matter."""
+    gaps = np.diff(np.sort(sample.values[:: 1 + sample.size // 4096]).astype(np.float64))
     steps = gaps[gaps > 0]
     is_rounded = 0 < steps.size < gaps.size / 2 and steps.min() > np.median(steps) / 2
     return float(steps.min()) if is_rounded else 0.0
-
-
-def _cell_sums(values: Floats, shares: Floats | None, edges: Floats) -> tuple[Floats, Floats]:
-    """The shares of the sorted values summed over each cell, and their squares likewise."""
-    cells = np.searchsorted(values, edges)
-    # A draw that sets an end is there by construction, and would raise the spline at it.
-    cells[0] += values[cells[0]] == edges[0]
-    cells = np.maximum.accumulate(cells)
-    if shares is None:
-        return np.diff(cells) / values.size, np.diff(cells) / values.size**2
-    # For an empty cell, `reduceat` gives the next entry.
-    padded = np.append(shares, 0)
-    sums, squares = (np.add.reduceat(row, cells)[:-1] for row in (padded, padded**2))
-    return sums * (np.diff(cells) > 0), squares * (np.diff(cells) > 0)
 
 
 def subdivided(edges: Floats, parts: int) -> Floats:
     """The sorted edges with each cell cut into equal parts, as far as float64 allows."""
     positions = np.arange(parts * (edges.size - 1) + 1) / parts
     return np.unique(np.interp(positions, np.arange(edges.size), edges))
-
-
-def _least_finite(values: Floats) -> float:
-    return float(values[np.isfinite(values)].min())

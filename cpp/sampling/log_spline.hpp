@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sampling/maps.hpp"
+#include "support/column.hpp"
+
+namespace evidens::sampling {
+
+/// The weights summed over each cell [edges[i], edges[i + 1]), and then their squares.
+/// O(n) for even cells and O(n log cells) at worst; the rounding does not depend on the thread
+/// count.
+std::vector<double> cell_sums(const Column& values, const Column& weights, Values edges);
+
+/// The cubic B-splines at points between the end knots, one point a row.
+void spline_basis(Values knots, Values points, std::span<double> basis);
+
+struct LogSpline {
+  std::vector<double> coefficients, predictor;
+  /// For each interval between knots, half the deviance of its quarters.
+  std::vector<double> misfits;
+  /// Up to a constant.
+  double deviance;
+};
+
+/// Poisson regression of positive counts on offsets + a cubic spline with knots at edges[breaks].
+/// Newton's method with step halving, from the spline nearest to the predictor `start`. O(cells).
+LogSpline fit_log_spline(Values edges, std::span<const std::size_t> breaks, Values counts,
+                         Values offsets, Values start);
+
+}  // namespace evidens::sampling
