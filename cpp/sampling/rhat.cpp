@@ -10,7 +10,7 @@ namespace evidens::sampling {
 namespace {
 
 /// Columns that one task takes.
-constexpr std::size_t kBand = 64;
+constexpr std::size_t kBand = 256;
 using Band = std::array<double, kBand>;
 
 /// Some columns of the stretches, each `length` rows that lie `row_step` numbers apart.

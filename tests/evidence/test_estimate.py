@@ -113,6 +113,17 @@ def test_search_draws_sets_the_cost_of_the_search():
     assert 100_000 < calls[1] - calls[0] < 110_000
 
 
+def test_vectorising_a_likelihood_of_many_observations_adds_no_calls():
+    def like(x):
+        return -2 * np.square(x - 1).sum(axis=-1) - 200
+
+    fits = (
+        estimate(like, ev.GaussianPrior([0])),
+        ev.estimate_evidence(like, ev.GaussianPrior([0]), rng=1),
+    )
+    assert repr(fits[0]) == repr(fits[1])
+
+
 def test_a_flat_spike_on_a_flat_likelihood():
     fit = estimate(lambda x: 10.0 * (np.abs(x - 1) < 0.03).all(axis=1))
     share = (stats.norm.cdf(1.03) - stats.norm.cdf(0.97)) ** 2

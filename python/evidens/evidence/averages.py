@@ -98,20 +98,38 @@ def correlation_time(series: Floats) -> float:
     Walkers stored in turn are correlated only at multiples of their number, where Geyer's sum does
     not look. Long batches see that, but are noisy, so they decide only when clearly higher.
     """
-    short = _batch_means(series, max(min(series.size // _SHORTENED, series.shape[1] // 16), 1))
-    long = _batch_means(short.reshape(1, -1), max(short.size // _LONG_BATCHES, 1))
-    centre, flat = short.mean(), series.reshape(-1)
-    gaps = (flat[piece] - centre for piece in slices(flat.size, 1 << 15))  # these stay in the cache
-    variance = sum(np.einsum("i,i", gap, gap) for gap in gaps) / flat.size
-    if long.size < 2 or not variance > 0:
+    short = _batch_means(series, min(series.size // _SHORTENED, series.shape[1] // 16))
+    long = _batch_means(short.reshape(1, -1), short.size // _LONG_BATCHES)
+    if (
+        long.size < 2
+        or not (squares := squared_deviations(series, centre := short.sum() / short.size)) > 0
+    ):
         return 1.0
-    scale = series.size / variance
-    time = max(float(scale * autocorrelation_time(short) * short.var() / short.size), 1.0)
-    by_batches = float(scale * long.var(ddof=1) / long.size)
+    # The variance of the mean, over what it would be for independent draws.
+    scale = series.size**2 / squares
+    time = max(
+        scale
+        * float(autocorrelation_time(short))
+        * squared_deviations(short, centre)
+        / short.size**2,
+        1.0,
+    )
+    by_batches = (
+        scale * squared_deviations(long, long.sum() / long.size) / long.size / (long.size - 1)
+    )
     return by_batches if by_batches > 2 * time else time
 
 
+def squared_deviations(values: Floats, centre: float) -> float:
+    """The sum of squared deviations, in pieces that stay in the cache."""
+    flat = values.reshape(-1)
+    gaps = (flat[piece] - centre for piece in slices(flat.size, 1 << 15))
+    return sum(float(np.einsum("i,i", gap, gap)) for gap in gaps)
+
+
 def _batch_means(series: Floats, length: int) -> Floats:
+    if length <= 1:
+        return series
     count = series.shape[1] // length
     batches = series[:, : count * length].reshape(len(series), count, length)
     return np.einsum("ijk->ij", batches) / length

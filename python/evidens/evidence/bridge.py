@@ -9,6 +9,7 @@ from .._support.arrays import finite_floats
 from .._support.blas import one_blas_thread
 from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
+from .._support.large_arrays import slices
 from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from ..sampling.regression import Regression
@@ -113,9 +114,10 @@ class _Bridge:
         self.fitter, self.batch = Fitter(free[:, :half]), max(_BATCH_VALUES // dim, 1)
         columns = range(0, dim, 1 + (dim - 1) // _WATCHED)
         times = [correlation_time(free[..., i] / self.fitter.scale[i]) for i in columns]
-        self.effective_size = max(chains[..., 0].size / float(np.mean(times)), 1.0)
+        self.time = sum(times) / len(times)
+        self.effective_size = max(chains[..., 0].size / self.time, 1.0)
         second = free[:, half:].reshape(-1, dim)
-        self.second = [second[k : k + self.batch] for k in range(0, len(second), self.batch)]
+        self.second = [second[rows] for rows in slices(len(second), self.batch)]
         self.heights = np.concatenate([self._log_density(batch) for batch in self.second])
         if (impossible := np.isinf(self.heights)).any():
             draw = chains[:, half:].reshape(-1, dim)[impossible.argmax()]
@@ -130,7 +132,8 @@ class _Bridge:
             fitted = np.concatenate([fit.logpdf(batch) for batch in self.second])
             posterior = (self.heights - fitted).reshape(self.chains, -1)
             proposed = self._propose(fit, max(posterior.size, 2000))
-            trials.append((result := solve(posterior, proposed), fit, posterior, proposed))
+            result = solve(posterior, proposed, self.time)
+            trials.append((result, fit, posterior, proposed))
             if result.error < target_error / 2 and result.overlap > _GOOD_OVERLAP:
                 break
         result, fit, posterior, proposed = max(trials, key=lambda trial: trial[0].overlap)
@@ -139,13 +142,12 @@ class _Bridge:
         most = _MAX_PROPOSAL_RATIO * posterior.size
         while result.error > target_error and 4 * proposed.size <= most:
             proposed = np.r_[proposed, self._propose(fit, 3 * proposed.size)]
-            result = solve(posterior, proposed)
+            result = solve(posterior, proposed, self.time)
         return result
 
     def _propose(self, fit: Fit, count: int) -> Floats:
         """Log ratios of the density to the fit, at draws from that."""
-        sizes = (min(self.batch, count - start) for start in range(0, count, self.batch))
-        batches = (fit.draw(size, self.rng) for size in sizes)
+        batches = (fit.draw(rows.stop - rows.start, self.rng) for rows in slices(count, self.batch))
         return np.concatenate([self._log_density(free) - fitted for free, fitted in batches])
 
     def _log_density(self, free: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._support.types import Floats
-from .averages import correlation_time
+from .averages import correlation_time, squared_deviations
 
 #: Log ratios are held this near their median, so that their exponentials can be squared.
 _REACH = 150
@@ -24,12 +24,15 @@ class Bridged:
     consistent: bool
 
 
-def solve(posterior: Floats, proposed: Floats) -> Bridged:
-    """The optimal bridge, from log ratios at (chain, draw) posterior draws and at the mixture's."""
+def solve(posterior: Floats, proposed: Floats, time: float) -> Bridged:
+    """The optimal bridge, from log ratios at (chain, draw) posterior draws and at the mixture's.
+
+    `time` is the draws' rough correlation time, which only places the bridge.
+    """
     from scipy.optimize import brentq
 
-    centre = float(np.median(posterior[:, :: 1 + posterior.shape[1] // 256]))
-    time = correlation_time(np.minimum(posterior - centre, 5))
+    some = np.sort(posterior[:, :: 1 + posterior.shape[1] // 256], axis=None)
+    centre = float(some[some.size // 2])
     ratios = _exp(posterior - centre), _exp(proposed - centre)
 
     def imbalance(level: float) -> float:
@@ -64,7 +67,7 @@ def _estimate(
 ) -> tuple[float, float]:
     """That bridge's estimate, with Frühwirth-Schnatter's error."""
     from_draws, from_mixture = _terms(posterior, proposed, level)
-    above, below = from_mixture.mean(), from_draws.mean()
-    variance = from_mixture.var() / above**2 / proposed.size
-    variance += from_draws.var() / below**2 * time / posterior.size
+    above, below = from_mixture.sum() / proposed.size, from_draws.sum() / posterior.size
+    variance = squared_deviations(from_mixture, above) / (above * proposed.size) ** 2
+    variance += squared_deviations(from_draws, below) / (below * posterior.size) ** 2 * time
     return level + math.log(above / below), math.sqrt(variance)

@@ -56,7 +56,8 @@ class Fitter:
         count = min(max(_FITTED_ROWS, _ROWS_PER_ENTRY * dim**2), _MAX_FITTED_VALUES // dim + 1)
         rows = _thinned(chains, count)
         self._centre, self.scale = _centre_and_scale(rows)
-        self._rows = (rows - self._centre) / self.scale
+        self._rows = rows - self._centre
+        self._rows /= self.scale
         _check_full_rank(self._rows[:, :_MAX_COVARIANCE_DIM])
 
     def fits(self, effective_size: float, rng: "np.random.Generator") -> Iterator[Fit]:

@@ -63,10 +63,7 @@ class Path:
             if tries >= _MAX_MISSES and tries * min(count, enough) > run.max_calls * found:
                 raise no_support_error(tries)
             size = min(math.ceil((count - found) * (tries + 1) / (found + 1)), run.largest_batch)
-            if self.start is None:
-                white = run.rng.standard_normal((size, run.target.dim))
-            else:
-                white = self.start.sample(size, run.rng)
+            white = (self.start or Mixture.prior(run.target.dim)).sample(size, run.rng)
             values = run.log_likelihood(white)
             rows = np.flatnonzero(values > -np.inf)[: count - found]
             batches.append((white[rows], values[rows], tries + rows + 1))

@@ -1,5 +1,7 @@
 """The quick check of convergence that every run gets."""
 
+import math
+
 import numpy as np
 
 from .._support.backend import primitives
@@ -43,14 +45,14 @@ def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -
     if chains * count < MIN_DRAWS or count < 16:
         return f"chains of length {count} are too short to tell"
     values = quick_rhat(draws)
-    if np.isnan(values).any():
-        return f"parameter {keep[np.isnan(values).argmax()]} never moved"
-    # A likelihood may well be constant.
-    values = np.append(values, np.nan_to_num(quick_rhat(log_likelihood[..., None]), nan=1.0))
-    worst = values.argmax()
-    if values[worst] > MAX_RHAT:
-        name = f"parameter {keep[worst]}" if worst < len(keep) else "the log likelihood"
-        return f"split R-hat is {values[worst]:.3f} for {name}"
+    worst = values.argmax()  # the first NaN, if there is one
+    if math.isnan(values[worst]):
+        return f"parameter {keep[worst]} never moved"
+    rhat, name = values[worst], f"parameter {keep[worst]}"
+    if (other := quick_rhat(log_likelihood[..., None])[0]) > rhat:  # NaN if it is constant
+        rhat, name = other, "the log likelihood"
+    if rhat > MAX_RHAT:
+        return f"split R-hat is {rhat:.3f} for {name}"
     limit = max(MAX_STAY, int(MAX_STAY_SHARE * chains * count))
     every = limit // MAX_STAY  # long runs need not be read in full
     if (stay := every * longest_stay(draws[:, ::every], log_likelihood[:, ::every])) > limit:

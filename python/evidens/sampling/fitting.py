@@ -65,7 +65,8 @@ def fit_mixture(
 def _moments(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares = weights / weights.sum()
     mean = shares @ points
-    scaled = (points - mean) * np.sqrt(shares)[:, None]
+    scaled = points - mean
+    scaled *= np.sqrt(shares)[:, None]
     return mean, scaled.T @ scaled
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._support.arrays import as_floats, finite_floats
 from .._support.checks import check_choice, check_count, check_positive
+from .._support.large_arrays import slices
 from .._support.types import Floats
 from .circulant import embed, regular_grid
 from .gaussian_prior import factor_correlation, least_white, pivoted_cholesky
@@ -67,18 +68,16 @@ class GaussianProcessPrior(NormalPrior):
         from scipy.spatial.distance import cdist
 
         scaled = (self.points - self.points[0]) / self.length_scale
-        size, std, correlation = (
-            len(scaled),
-            math.sqrt(self.variance),
-            CORRELATIONS[self.covariance],
-        )
+        size, std = len(scaled), math.sqrt(self.variance)
+        correlation = CORRELATIONS[self.covariance]
         grid = regular_grid(self.points, self.length_scale) if size > MAX_DENSE_GRID else None
         if grid and (transform := embed(grid, correlation, self.mean, std)):
             return transform
         if size <= MAX_DENSE_POINTS:
-            matrix = cdist(scaled, scaled)
-            for begin in range(0, size, 256):  # in place, since temporaries would be as large
-                matrix[begin : begin + 256] = correlation(matrix[begin : begin + 256])
+            matrix = np.empty((size, size))
+            for rows in slices(size, max(16, 2**14 // size)):  # temporaries then stay in the cache
+                block = correlation(cdist(scaled[rows], scaled[: rows.stop]))
+                matrix[rows, : rows.stop], matrix[: rows.stop, rows] = block, block.T
             factor = factor_correlation(matrix)
         else:
             factor = pivoted_cholesky(
@@ -93,7 +92,7 @@ class GaussianProcessPrior(NormalPrior):
                 f"this covariance has no compact factor at {size:,} points; {advice}, "
                 f"or use at most {MAX_DENSE_POINTS:,}"
             )
-        return Dense(self.mean, std * factor)
+        return Dense(self.mean, np.multiply(factor, std, out=factor))
 
     def _whiten(self, points: Floats) -> Floats:
         return least_white(self.transform, points, self.std)

@@ -142,7 +142,8 @@ class Mixture(Backed):
 
     def frames(self, white: Floats) -> Floats:
         """(row, frame, dim): each row, and then its preimage under each shape."""
-        return np.stack([white, *(shape.inverse(white) for shape in self.shapes)], axis=1)
+        frames = np.concatenate([white, *(shape.inverse(white) for shape in self.shapes)], axis=1)
+        return frames.reshape(len(white), -1, self.dim)
 
     def logpdf(self, white: Floats) -> Floats:
         """The normalised log density at each row."""
@@ -155,6 +156,8 @@ class Mixture(Backed):
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Independent draws, one a row."""
+        if not self.shapes:
+            return normals(rng, size, self.dim)
         frames, scales, weights, _ = np.array(self._components).T
         chosen = weights.cumsum()[:-1].searchsorted(rng.random(size))
         points = normals(rng, size, self.dim) * scales[chosen, None]

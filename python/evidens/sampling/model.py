@@ -1,6 +1,7 @@
 """A likelihood as a function of white coordinates, in the form that the core runs."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -65,20 +66,18 @@ class PythonLikelihood(Likelihood):
 
 def _call_on_each(function: Callable[..., Any], points: Floats) -> Floats:
     values = [function(point) for point in points]
-    for row, value in enumerate(values):
-        if not isinstance(value, float):
-            values[row] = _checked(value, points[row], 1, "one number").item()
-    return np.array(values)
+    if not {*map(type, values)} <= {float, np.float64}:
+        values = [_checked(v, p, 1, "one number")[0] for v, p in zip(values, points, strict=True)]
+    return np.array(values, float)
 
 
 def _call_on_all(function: Callable[..., Any], batch: int, points: Floats) -> Floats:
-    count = len(points)
-    if count < batch:  # one shape throughout spares JAX from compiling again
-        points = points[np.arange(batch) % count]
+    if (count := len(points)) < batch:  # one shape throughout spares JAX from compiling again
+        return _call_on_all(function, batch, points[np.arange(batch) % count])[:count]
     values = function(points)
-    if type(values) is not np.ndarray or values.dtype != float or values.shape != (len(points),):
-        values = _checked(values, points, len(points), "one number a row with vectorized=True")
-    return values[:count]
+    if type(values) is np.ndarray and values.dtype is points.dtype and values.shape == (count,):
+        return values
+    return _checked(values, points, count, "one number a row with vectorized=True")
 
 
 def _checked(value: Any, points: Floats, size: int, expected: str) -> Floats:
@@ -119,8 +118,8 @@ class Model(Backed):
         if fold and isinstance(design := self.design, Dense) and isinstance(transform, Affine):
             entries = design.outputs * transform.inputs
             if entries <= max(MAX_FOLDED_ENTRIES, design.matrix.size):
-                with one_blas_thread():
-                    shift = design.shift + design.linear(transform.shift)
+                shift = design.shift + np.einsum("ij,j->i", design.matrix, transform.shift)
+                with one_blas_thread() if isinstance(transform, Dense) else nullcontext():
                     self.design = Dense(shift, transform.adjoint(design.matrix))
                 self.folded = True
                 if rotate and is_wide(self.design):

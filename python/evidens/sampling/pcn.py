@@ -11,7 +11,7 @@ from .._support.randomness import as_generator
 from .._support.types import Floats, Seed
 from .chains import Chains
 from .model import show
-from .prior_base import MAX_STORED_VALUES, Prior
+from .prior_base import MAX_STORED_VALUES, NormalPrior, Prior
 from .proposals import PROPOSALS, draw_starts, first_fit
 from .rotation import may_rotate
 from .run import MAX_THIN, Run, check_storage
@@ -161,4 +161,5 @@ def _given_starts(target: Target, initial: Any, chains: int) -> tuple[Floats, Fl
 
 
 def _bounds(prior: Prior, keep: tuple[int, ...]) -> dict[int, Any]:
-    return {i: support for i in keep or range(prior.dim) if (support := prior.support(i))}
+    indices = () if isinstance(prior, NormalPrior) else keep or range(prior.dim)
+    return {i: support for i in indices if (support := prior.support(i))}

@@ -65,20 +65,19 @@ def draw_starts(
     if mixture.shapes:
         mixture = Mixture(mixture.shapes, mixture.weights, heavy_tails=False, prior_share=0.0)
     most = max(count, min(MAX_START_ATTEMPTS, (1 << 26) // target.dim))
-    points, values, tried = np.empty((0, target.dim)), np.empty(0), 0
+    points, values, tried = list[Floats](), list[float](), 0
     while len(points) < count and tried < most:
         white = mixture.sample(max(count, tried // 4), rng)
-        found = target.log_likelihood(white)
-        points, values = (
-            np.r_[points, white[found > -np.inf]],
-            np.r_[values, found[found > -np.inf]],
-        )
+        possible = (found := target.log_likelihood(white)) > -np.inf
+        if not tried and possible.all():
+            return white, found
+        points, values = [*points, *white[possible]], [*values, *found[possible]]
         tried += len(white)
-    if not len(points):
+    if not points:
         raise ValueError(
             f"the log likelihood is -inf at all {tried:,} starting points tried, such as "
             f"{show(target.to_parameters(white[:1])[0])}; pass a possible point as initial, or "
             "give a prior that covers such points"
         )
     chosen = np.arange(count) % len(points)
-    return points[chosen], values[chosen]
+    return np.array(points)[chosen], np.array(values)[chosen]

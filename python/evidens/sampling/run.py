@@ -74,9 +74,7 @@ class Run:
                 progress.update((end - done) * stride)
                 # One statement, so that Ctrl-C cannot leave the three out of step.
                 done, walkers, accepted = end, sampler.walkers, accepted + sampler.walkers.accepted
-                block = max(
-                    1, int(block * seconds / max(time.perf_counter() - began, seconds / 256))
-                )
+                block = max(1, int(block * seconds / (time.perf_counter() - began + 1e-5)))
         except BaseException as error:
             failure = error
         draws, values = read_only(draws)[:, :done], read_only(values)[:, :done]
