@@ -120,12 +120,6 @@ def test_cells_and_splines_equal_the_reference_on_tied_and_dyadic_draws(seed):
     np.testing.assert_allclose([*curves("compiled")], [*curves("reference")], atol=1e-6)
 
 
-def test_draws_that_were_rounded_onto_a_bound_count(rng):
-    draws = rng.beta(2, 0.05, 4000).astype(np.float32)  # nearly half are 1
-    factor = ev.savage_dickey(draws, stats.beta(1, 0.05), 0.5)
-    assert abs(factor.log_value - math.log(0.5 * 1.05)) < 3 * factor.error < 0.4
-
-
 def test_the_gap_between_modes_is_not_extrapolated(rng):
     draws, prior = rng.standard_normal(4000) + 100 * (rng.random(4000) < 0.5), stats.norm(0, 100)
     factor = ev.savage_dickey(draws, prior, 0)

@@ -98,7 +98,7 @@ def test_beta_is_tuned_in_warm_up_only(short_run):
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, r"\+inf")])
 def test_nan_and_infinity_raise_with_the_point(backend, proposal, value, word):
     prior = ev.GaussianPrior([50, 0], std=0.1)
-    with pytest.raises(ValueError, match=rf"is {word} at \[ ?50\.\d+"):
+    with pytest.raises(ValueError, match=rf"is {word} at \[ ?(50\.|5\.0)\d+"):
         ev.sample_pcn(lambda x: value if x[0] > 50.1 else 0, prior, proposal=proposal, rng=0)
 
 

@@ -234,7 +234,7 @@ def fit_log_spline(
         predictor = offsets + basis @ coefficients
         return 2 * float(np.exp(predictor).sum() - counts @ predictor)
 
-    best = np.linalg.solve(basis.T @ basis + ridge, (start - offsets) @ basis)
+    best: Any = np.linalg.solve(basis.T @ basis + ridge, (start - offsets) @ basis)
     for _ in range(200):
         expected = np.exp(offsets + basis @ best)
         slope = (counts - expected) @ basis
