@@ -86,7 +86,8 @@ Selection least_squares(const Problem& problem) {
       [&](double h, double best_h, double best) {
         return -(best + coarse.hidden() / best_h) * h > peak || h > 1e3 * std::max(best_h, 1.0);
       })};
-  selection.curve = scans[0];
+  selection.curve = scans[0], selection.bandwidth = best_bandwidth(scans);
+  if (selection.bandwidth < least_chosen(summary)) return selection;
 
   const double caution = compact ? 2 : 0.5;
   double hidden = coarse.hidden();
@@ -96,7 +97,8 @@ Selection least_squares(const Problem& problem) {
   };
   std::optional<BinnedScore> fine(std::in_place, problem, compact ? 48 : 16, textbook);
   zoom(*fine, compact ? 1.0 / 64 : 1.0 / 256);
-  if (compact) zoom(fine.emplace(problem, 192, textbook), 1.0 / 256);
+  if (compact && summary.size() < kSmoothSize)
+    zoom(fine.emplace(problem, 192, textbook), 1.0 / 256);
   if (textbook && few) {
     selection.bandwidth = exact_minimum(summary.nodes, kernel, contenders(scans, caution, hidden));
   } else {

@@ -24,9 +24,9 @@ class LikelihoodScore {
     if (!(scale_ > 0)) scale_ = 0.25 / summary_.peakedness;
   }
 
-  /// Pools the nodes in at least `cells` cells to a bandwidth, if there are more than `few`.
-  double operator()(double h, double cells, std::size_t few) {
-    const Nodes& nodes = summary_.nodes.size() > few ? pooled(h / cells) : summary_.nodes;
+  /// Pools the nodes in cells no wider than `width`, if there are more than `few`.
+  double operator()(double h, double width, std::size_t few) {
+    const Nodes& nodes = summary_.nodes.size() > few ? pooled(width) : summary_.nodes;
     const std::vector<double> sums = sums_at(nodes, h);
     double total = 0;
     if (nodes.blocks.empty()) {
@@ -50,7 +50,10 @@ class LikelihoodScore {
   const Nodes& pooled(double width) {
     const int level = std::ilogb(width * 1.0001);
     const auto [found, is_new] = pooled_.try_emplace(level);
-    if (is_new) found->second = coarsen(summary_.nodes, std::ldexp(1.0, level));
+    // Much narrower cells serve as well as the nodes themselves.
+    const auto near = pooled_.lower_bound(level - 2);
+    const Nodes& finer = near == pooled_.begin() ? summary_.nodes : std::prev(near)->second;
+    if (is_new) found->second = coarsen(finer, std::ldexp(1.0, level));
     return found->second;
   }
 
@@ -94,17 +97,33 @@ Selection likelihood(const Problem& problem) {
   LikelihoodScore score(problem);
   const double width = 1 / problem.summary.peakedness;
   const bool smooth = problem.kernel.shape.gaussian();
+  const bool large = problem.summary.size() > kMostExactRows;
   std::vector<Scan> scans{scan_ladder(
-      [&](double h) { return score(h, 8, 256); }, 0.1 * width, problem.limits, smooth ? 2 : 4,
-      [](double h, double best_h, double) { return h < best_h / 16; },
+      [&](double h) { return score(h, h / 8, 256); }, 0.1 * width, problem.limits,
+      large    ? 1
+      : smooth ? 2
+               : 4,
+      [&](double h, double best_h, double) { return h < best_h / (large ? 3 : 16); },
       [&](double h, double best_h, double) { return h > std::max(8 * best_h, 2 * width); })};
   Selection selection{0, Rule::likelihood, scans[0]};
   const auto zoom = [&](std::size_t most, double step) {
     std::vector<Interval> intervals = contenders(scans, smooth ? 0.3 : 1);
     intervals.resize(std::min(intervals.size(), most));
-    scans = scan_intervals([&](double h) { return score(h, 64, 4096); }, intervals, step);
+    scans = scan_intervals([&](double h) { return score(h, h / 64, 4096); }, intervals, step);
   };
-  if (smooth) {
+  if (large) {
+    // Among so many rows the criterion has one valley, so parabolas close in on its minimum. A
+    // compact kernel's edges beat against the cells, and leave bumps to be stepped over.
+    selection.bandwidth = interpolated_minimum(scans[0]);
+    for (const int per_octave : {4, 16}) {
+      const double cell = selection.bandwidth / (smooth ? 4 * per_octave : 256);
+      const double margin = smooth ? 1 : 1.15;
+      selection.bandwidth = interpolated_minimum(scan_ladder(
+          [&](double h) { return score(h, cell, 4096); }, selection.bandwidth, problem.limits,
+          per_octave, [&](double h, double best_h, double) { return h * margin < best_h; },
+          [&](double h, double best_h, double) { return h > best_h * margin; }));
+    }
+  } else if (smooth) {
     zoom(4, 1.0 / 10), zoom(2, 1.0 / 32);
     selection.bandwidth = interpolated_minimum(best_scan(scans));
   } else {

@@ -130,7 +130,8 @@ Selection automatic(const Problem& problem) {
   return {std::clamp(h, limits.low, limits.high), Rule::automatic, std::move(scan)};
 }
 
-Selection sheather_jones(const Problem& problem, double deviation) {
+Selection sheather_jones(const Problem& problem) {
+  const double deviation = problem.deviation;
   Pairs pairs(problem.summary, problem.effective_size, {24, kGaussianReach});
   const auto roughness = [&](int order, double pilot, double size) {
     return pairs.roughness(order, pilot, std::max(size - 1, size / 2));

@@ -79,7 +79,7 @@ Points draw_pilot(const Sample& sample) {
   const auto share = [&](std::size_t k) { return (static_cast<double>(k) + jitter(k)) / count; };
   std::vector<std::size_t> draws(count);
   // Weights that vary little are cheaper to carry along than to draw by.
-  const bool uneven = sample.weights && 2 * sample.kish_size < static_cast<double>(rows);
+  const bool uneven = sample.weights && (sample.summarised || 2 * sample.kish_size < 1.0 * rows);
   const double per_weight = static_cast<double>(rows) / sample.total_weight;
   if (uneven) {
     draws = weighted_draws(sample.weights, count,

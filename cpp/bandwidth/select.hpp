@@ -51,6 +51,8 @@ struct Sample {
   double effective_size;
   /// Whether the rows are in chain order.
   bool correlated = false;
+  /// Whether the rows are a sketch's points. The sizes are then those of the stream behind them.
+  bool summarised = false;
 
   /// If this is more than the weights themselves imply, each row stands for several observations.
   double observations() const { return kish_size > effective_size ? kish_size : effective_size; }

@@ -112,10 +112,6 @@ double quartile(const Sample& sample, std::vector<Tally>& tallies, std::size_t k
   return quantile(rows, kQuartiles[k], sample.total_weight, sample.observations(), below);
 }
 
-struct Spread {
-  double deviation, interquartile_range;
-};
-
 Spread measure(const Sample& sample, const Points& pilot, bool bracketed) {
   // About a central value and in units of the range, the squares neither cancel nor overflow.
   const double scale = safe_scale(sample), range = sample.high * scale - sample.low * scale;
@@ -158,15 +154,13 @@ double quantile(std::span<Row> rows, double probability, double total, double si
   return slice.mean;
 }
 
-double robust_deviation(const Sample& sample, double divisor) {
+Spread spread_of(const Sample& sample) {
   // Among a few rows of equal weight, any one is central enough and brackets save nothing.
   const bool few = !sample.weights && sample.values.size <= 400;
   const double first = held_row(sample, sample.values[0], 1, safe_scale(sample)).value;
   const Points pilot = few ? Points{{first}, {1}} : draw_pilot(sample);
-  Spread spread = measure(sample, pilot, !few);
-  if (std::isnan(spread.interquartile_range)) spread = measure(sample, pilot, false);
-  const auto [deviation, range] = spread;
-  return range > 0 ? std::min(deviation, range / divisor) : deviation;
+  const Spread spread = measure(sample, pilot, !few);
+  return std::isnan(spread.interquartile_range) ? measure(sample, pilot, false) : spread;
 }
 
 }  // namespace evidens::bandwidth

@@ -13,9 +13,17 @@ namespace evidens::bandwidth {
 double quantile(std::span<Row> rows, double probability, double total, double size,
                 double below = 0);
 
-/// min(standard deviation, interquartile range / `divisor`), times `safe_scale`; the deviation
-/// alone if the quartiles are equal. One pass, and a copy of only the rows near the quartiles.
-double robust_deviation(const Sample& sample, double divisor);
+struct Spread {
+  double deviation, interquartile_range;
+
+  /// min(deviation, interquartile range / `divisor`); the deviation if the quartiles are equal.
+  double robust(double divisor) const {
+    return interquartile_range > 0 ? std::min(deviation, interquartile_range / divisor) : deviation;
+  }
+};
+
+/// Times `safe_scale`. One pass, and a copy of only the rows near the quartiles.
+Spread spread_of(const Sample& sample);
 
 /// Some rows, padded with weights of zero to a multiple of 64. Their values count times `scale`.
 struct Block {

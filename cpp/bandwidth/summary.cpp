@@ -1,5 +1,8 @@
 #include "bandwidth/summary.hpp"
 
+#include <bit>
+
+#include "kde/cells.hpp"
 #include "support/sort.hpp"
 #include "support/threads.hpp"
 
@@ -7,6 +10,7 @@ namespace evidens::bandwidth {
 namespace {
 
 constexpr double kMaxCells = 1 << 21;
+constexpr std::size_t kMaxWindows = 6;
 
 /// From values times `safe_scale` to a summary's units.
 struct Frame {
@@ -91,7 +95,8 @@ Nodes distinct_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
 std::vector<Window> place_windows(Nodes pilot, const Summary& summary, double faintest,
                                   double lowest, double highest) {
   thin_atoms(pilot);
-  const double per_cell = 1 / summary.resolution, padding = 1.5 / summary.peakedness;
+  const double per_cell = 1 / summary.resolution,
+               padding = 1.5 / summary.peakedness * kFaintest / faintest;
   const double least_density = faintest * summary.peakedness * sum_of(pilot.mass);
   std::vector<Window> windows;
   for (std::size_t i = 0; i < pilot.size(); ++i) {
@@ -117,40 +122,77 @@ std::vector<Window> place_windows(Nodes pilot, const Summary& summary, double fa
   return windows;
 }
 
-/// A node for each occupied cell of the windows, which hold that many cells.
-Nodes pool(const Sample& sample, const Frame& frame, double width,
-           const std::vector<Window>& windows, std::size_t cells) {
+/// The least scale, in cells, at which the rows left out show detail: more than chance gives rows
+/// with these squared weights, and over a thousandth of what the rest show. Both come folded into
+/// one period, which keeps any detail that is much finer than that.
+double finest_detail(std::vector<double> tails, std::vector<double> rest, double own) {
+  // The mean square of the second differences is `own` for independent rows of an even density.
+  const auto power_then_halve = [](std::vector<double>& masses) {
+    const std::size_t size = masses.size();
+    double total = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      const double bend =
+          masses[i] - 2 * masses[(i + 1) & (size - 1)] + masses[(i + 2) & (size - 1)];
+      total += bend * bend;
+    }
+    for (std::size_t i = 0; i < size / 2; ++i) masses[i] = masses[2 * i] + masses[2 * i + 1];
+    masses.resize(size / 2);
+    return total / 6;
+  };
+  for (double scale = 1; tails.size() >= 16; scale *= 2) {
+    const double chance = own * std::exp(4 * std::sqrt(3.9 / static_cast<double>(tails.size())));
+    if (power_then_halve(tails) > chance + power_then_halve(rest) / 1000) return scale;
+  }
+  return kInfinity;
+}
+
+/// Makes a node of each occupied cell of the windows, which hold that many cells.
+void pool(const Sample& sample, const Frame& frame, const std::vector<Window>& windows,
+          std::size_t cells, bool checks, Summary& summary) {
+  const double width = summary.resolution;
   const std::size_t rows = sample.values.size, stride = sample.weights ? 4 : 2;
+  const std::size_t folded = checks ? std::bit_ceil(cells / 4 + 1) : 64, scratch = folded + cells;
   const int threads = threads_for(std::max(0.0, rows - 4.0 * cells));
   const bool chain = has_blocks(sample);
   const std::size_t parts = chain ? kBlocks : threads;
-  std::vector<std::vector<double>> slots(parts);
+  std::vector<std::optional<kde::PowerSums>> tables(parts);
   parallel_for(parts, threads, [&](std::size_t part, int) {
-    slots[part].resize((cells + 1) * stride);
-    EVIDENS_DISPATCH(pool_rows)({sample, block_start(sample, part, parts),
-                                 block_start(sample, part + 1, parts), frame.scale, frame.origin,
-                                 1 / (frame.unit * width), windows.data(), windows.size(),
-                                 slots[part].data()});
+    double* const slots = tables[part].emplace(scratch * stride / 4, 4).slots();
+    const std::size_t end = block_start(sample, part + 1, parts);
+    for (std::size_t at = block_start(sample, part, parts); at < end; at += 1 << 20) {
+      checkpoint();
+      EVIDENS_DISPATCH(pool_rows)({sample, at, std::min(at + (1 << 20), end), frame.scale,
+                                   frame.origin, 1 / (frame.unit * width), windows.data(),
+                                   windows.size(), folded, scratch, slots});
+    }
   });
-  Nodes nodes;
+  Nodes& nodes = summary.nodes;
   nodes.blocks.resize(chain ? kBlocks : 0);
   nodes.resize(cells);
-  std::size_t count = 0, at = stride;
+  for (std::size_t part = 0; part < parts; ++part) {
+    for (std::size_t i = 0; chain && i < cells; ++i)
+      nodes.blocks[part][i] = tables[part]->slots()[(folded + i) * stride];
+    if (part > 0) tables[0]->absorb(*tables[part]);
+  }
+  const double* slot = tables[0]->slots();
+  std::vector<double> tails(folded), rest(folded);
+  double tails_own = 0;
+  for (double& mass : tails) mass = slot[0], tails_own += slot[stride - 2], slot += stride;
+  std::size_t count = 0, i = 0;
   for (const auto [first, end] : windows) {
-    for (double cell = first; cell < end; ++cell, at += stride) {
-      double mass = 0, moment = 0, own = 0;
-      for (const auto& part : slots) {
-        mass += part[at], moment += part[at + 1], own += part[sample.weights ? at + 2 : at];
-      }
+    for (double cell = first; cell < end; ++cell, ++i, slot += stride) {
       // Without a branch: the next cell overwrites an empty one.
-      nodes.x[count] = (cell + std::min(1.0, std::max(0.0, moment / (mass + 1e-300)))) * width;
-      nodes.mass[count] = mass, nodes.own[count] = own;
-      for (std::size_t b = 0; b < nodes.blocks.size(); ++b) nodes.blocks[b][count] = slots[b][at];
+      const double mass = slot[0], offset = std::abs(slot[1]) / (mass + 1e-300);
+      nodes.x[count] = (cell + (offset < 1 ? offset : 1)) * width;
+      nodes.mass[count] = mass, nodes.own[count] = slot[stride - 2];
+      for (auto& block : nodes.blocks) block[count] = block[i];
+      rest[i & (folded - 1)] += mass;
       count += mass > 0;
     }
   }
   nodes.resize(count);
-  return nodes;
+  if (checks && tails_own > 0)
+    summary.plain_below = width * finest_detail(std::move(tails), std::move(rest), tails_own);
 }
 
 Nodes merge(const Nodes& a, const Nodes& b) {
@@ -180,12 +222,11 @@ Summary sort_sample(const Sample& sample, const Domain& domain) {
   return summary;
 }
 
-std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, double refinement,
-                                  Tails tails) {
+std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, Pooling pooling) {
   Summary summary;
   Nodes pilot = distinct_values(draw_pilot(sample));
   Frame frame = set_scales(sample, pilot, summary);
-  summary.resolution = summary.fine_width / refinement;
+  summary.resolution = summary.fine_width / pooling.refinement;
   // Grids line up with the middle of the range, so that they do not depend on the pilot.
   const double middle = sample.low * frame.scale / 2 + sample.high * frame.scale / 2;
   if (const double turns = std::rint((frame.origin - middle) / frame.unit / 16);
@@ -195,18 +236,19 @@ std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, do
   for (double& x : pilot.x) x = frame(x);
   const double lowest = frame(sample.low * frame.scale), highest = frame(sample.high * frame.scale);
   const std::vector<Window> windows =
-      place_windows(pilot, summary, tails == Tails::keep ? 0.004 : 0.02, lowest, highest);
+      place_windows(pilot, summary, pooling.faintest, lowest, highest);
   double cells = 0;
   for (const Window& window : windows) cells += window.end - window.first;
   if (windows.empty() || !(cells <= std::min(kMaxCells, 32.0 * sample.values.size)) ||
       !(std::max(-windows.front().first, windows.back().end) < 0x1p50)) {
     return std::nullopt;
   }
-  Nodes& nodes = summary.nodes =
-      pool(sample, frame, summary.resolution, windows, static_cast<std::size_t>(cells));
+  pool(sample, frame, windows, static_cast<std::size_t>(cells), pooling.tails == Tails::check,
+       summary);
+  Nodes& nodes = summary.nodes;
   const double missing = 1 - sum_of(nodes.mass) / sample.total_weight;
   // A pilot with few distinct values says little about the rest.
-  if (missing > 1e-12 && (tails == Tails::keep || pilot.size() < 64)) {
+  if (missing > 1e-12 && (pooling.tails == Tails::sort || pilot.size() < 64)) {
     const double per_cell = 1 / (frame.unit * summary.resolution);
     Nodes rest = distinct_rows(sample, 0, [&](double value) {
       const double position = (value - frame.origin) * per_cell;
@@ -216,10 +258,12 @@ std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, do
     });
     for (double& x : rest.x) x = frame(x);
     nodes = merge(nodes, coarsen(rest, summary.resolution));
+    summary.plain_below = kInfinity;
   }
   // Cells may miss the data if the pilot was unlucky, or if another thread edited the rows.
   const double share = sum_of(nodes.mass) / sample.total_weight;
-  if (nodes.size() < 2 || !(share > 0.5 && share < 1.001 && sum_of(nodes.own) < kInfinity))
+  if (nodes.size() < 2 || !(share > (pooling.faintest > kFaintest ? 0.1 : 0.5) && share < 1.001 &&
+                            sum_of(nodes.own) < kInfinity))
     return std::nullopt;
   finish(sample, domain, frame, summary);
   return summary;

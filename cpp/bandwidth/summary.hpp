@@ -28,6 +28,8 @@ struct Summary {
   double peakedness = 1;
   /// The squared weights of the rows that were left out.
   double own_left_out = 0;
+  /// At scales below this, those rows show no more detail than chance gives them.
+  double plain_below = kInfinity;
   bool tied = false;
 
   /// The number of independent observations.
@@ -37,32 +39,38 @@ struct Summary {
 /// Sorts the rows. O(n log n).
 Summary sort_sample(const Sample& sample, const Domain& domain);
 
-enum class Tails { leave_out, keep };
+constexpr double kFaintest = 0.02;
 
-/// Pools the rows in cells `refinement` times narrower than `fine_width`, in one pass.
-/// A pilot sample places the cells. Rows beyond them lie where the density is too
-/// low to bear on its squared error, and are left out or sorted. Empty if the data would need too
-/// many cells.
-std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, double refinement,
-                                  Tails tails);
+/// What becomes of the rows outside the cells. A check leaves them out, but sets `plain_below`.
+enum class Tails { leave_out, check, sort };
+
+struct Pooling {
+  Tails tails;
+  /// The cells are this many times narrower than `fine_width`.
+  double refinement = 1;
+  /// They cover the places where the density passes this share of the peakedness.
+  double faintest = kFaintest;
+};
+
+/// Pools the rows in one pass, in cells that a pilot sample places. Empty if the data would need
+/// too many.
+std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, Pooling pooling);
 
 /// Cells [first, end), counted from the origin.
 struct Window {
   double first, end;
 };
 
-constexpr std::size_t kMaxWindows = 6;
-
 /// Adds rows [begin, end) to slots of (count, sum of offsets), or with weights (sum of weights,
 /// weighted sum of offsets, sum of squared weights, unused). A row's position in cells is
-/// (value * scale - origin) * per_cell. Slot 0 takes the rows outside the windows, and the windows'
-/// cells follow in order.
+/// (value * scale - origin) * per_cell. A row outside the windows goes to the slot of its cell
+/// modulo `folded`, a power of two. The windows' cells follow in order, then the scratch slots.
 struct PoolingTask {
   const Sample& sample;
   std::size_t begin, end;
   double scale, origin, per_cell;
   const Window* windows;
-  std::size_t window_count;
+  std::size_t window_count, folded, scratch;
   double* slots;
 };
 

@@ -1,27 +1,28 @@
 #include "bandwidth/summary.hpp"
 
-#include <cstdint>
-
-#include "support/simd.hpp"
+#include "kde/binning.hpp"
 
 namespace evidens::bandwidth {
 namespace {
 
-constexpr std::size_t kBlock = 256;
+using Two [[gnu::vector_size(16), gnu::may_alias]] = double;
+using Four [[gnu::vector_size(32), gnu::may_alias]] = double;
 
-using Two [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(8)]] = double;
-
-void add_block(const std::int32_t* slot, const double* offsets, const double* weights,
-               std::size_t count, double* slots) {
-  Two* const pairs = reinterpret_cast<Two*>(slots);
-  if (weights) {
-    for (std::size_t i = 0; i < count; ++i) {
-      pairs[2 * slot[i]] += Two{weights[i], weights[i] * offsets[i]};
-      slots[4 * slot[i] + 2] += weights[i] * weights[i];
+template <bool kWeighted>
+void add_block(const kde::Placement& placement, const char* next, double* slots) {
+  const double* const weights = placement.weights;
+  for (std::size_t first = 0, count = placement.rows; first < count; first += kde::kLine) {
+    __builtin_prefetch(next + first * sizeof(double));
+#pragma GCC unroll 8
+    for (std::size_t i = first; i < first + kde::kLine; ++i) {
+      const std::size_t slot = kde::unbiased(placement.slots[i]);
+      const double t = placement.offsets[i];
+      if constexpr (kWeighted) {
+        reinterpret_cast<Four*>(slots)[slot] += Four{1, t, weights[i], t} * weights[i];
+      } else {
+        reinterpret_cast<Two*>(slots)[slot] += Two{1, t};
+      }
     }
-  } else {
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i) pairs[slot[i]] += Two{1, offsets[i]};
   }
 }
 
@@ -30,31 +31,29 @@ void add_block(const std::int32_t* slot, const double* offsets, const double* we
 template <>
 void pool_rows<kIsa>(const PoolingTask& task) {
   const double scale = task.scale, origin = task.origin, per_cell = task.per_cell;
-  double buffer[kBlock] = {}, weight_buffer[kBlock], offsets[kBlock];
-  std::int32_t slot[kBlock];
-  for (std::size_t at = task.begin; at < task.end; at += kBlock) {
-    if ((at - task.begin) % (4096 * kBlock) == 0) checkpoint();
-    const std::size_t count = std::min(kBlock, task.end - at);
-    const double* values = task.sample.values.read(at, count, buffer);
-    if (count < kBlock && values != buffer) values = std::copy_n(values, count, buffer) - count;
-    double from = 1;
+  const double folded_end = kde::kSlotBias + static_cast<double>(task.folded);
+  const auto place = [&](const double* values, std::size_t count, kde::Placement& placement) {
+    double from = folded_end;
     for (std::size_t w = 0; w < task.window_count; ++w) {
-      const double shift = task.windows[w].first - from, to = task.windows[w].end - shift;
-      for (std::size_t i = 0; i < kBlock; i += kLanes) {
-        const Batch place = (load(values + i) * scale - origin) * per_cell - shift;
-        const Batch elsewhere = w == 0 ? Batch(0.0) : load(offsets + i);
-        store(offsets + i, xsimd::select((place >= from) & (place < to), place, elsewhere));
+      const auto [first, end] = task.windows[w];
+      for (std::size_t i = 0; i < count; i += kLanes) {
+        const Batch position = (load(values + i) * scale - origin) * per_cell;
+        const Batch cell = xsimd::floor(position);
+        // The low bits of the cell's number make a slot whatever the value, even NaN.
+        const Batch elsewhere =
+            w > 0 ? load(placement.slots + i)
+                  : ((cell + 1.5 * kde::kSlotBias) & Batch(folded_end - 1)) | Batch(kde::kSlotBias);
+        store(placement.slots + i,
+              xsimd::select((cell >= first) & (cell < end), cell - first + from, elsewhere));
+        store(placement.offsets + i, position - cell);
       }
-      from = to;
+      from += end - first;
     }
-    for (std::size_t i = 0; i < kBlock; ++i) {
-      slot[i] = static_cast<std::int32_t>(offsets[i]);
-      offsets[i] -= slot[i];
-    }
-    const Column& weights = task.sample.weights;
-    add_block(slot, offsets, weights.data ? weights.read(at, count, weight_buffer) : nullptr, count,
-              task.slots);
-  }
+  };
+  const bool weighted = task.sample.weights.data;
+  kde::bin_blocks({task.sample.values, task.sample.weights, task.begin, task.end},
+                  {task.slots, weighted ? 4u : 2u, task.scratch, task.scratch + 1}, place,
+                  weighted ? add_block<true> : add_block<false>);
 }
 
 }  // namespace evidens::bandwidth

@@ -19,6 +19,10 @@ constexpr double kStepsPerBandwidth = 0.6, kHeapsPerBandwidth = 0.48;
 /// With fewer distinct values, chance explains any pattern in their counts.
 constexpr std::size_t kFewestValues = 8;
 
+/// Rounded values that hold less than this share of the integral of the squared density count as
+/// copies: blending their comb would blur all the rest.
+constexpr double kFaintestComb = 3e-4;
+
 /// In a smaller sample, chance drowns the beats between a lattice and the cells.
 constexpr double kLeastBeatingSize = 5000;
 
@@ -184,32 +188,29 @@ Noise measure_noise(const Summary& summary, double step, double g, Ties& ties) {
     ties.blend(spacing, kHeapsPerBandwidth);
     g = std::max(g, spacing);
   }
-  // Uneven heaps, such as those of prices, add power only up to their typical spacing.
-  while (noise.level > 1.5 * alone && (g *= std::numbers::sqrt2) < summary.domain.span() / 2) {
-    const double error = meter.error(g);
-    if (!(error < 0.8)) break;
+  // Uneven heaps, such as those of prices, add power only up to their typical spacing. Where one
+  // band is too noisy to show that, a fall counts if the bands beside it fall too.
+  const double first = g;
+  for (bool falling = false; noise.level > 1.5 * alone;) {
+    const double error = meter.error(g *= std::numbers::sqrt2);
+    if (!(error < 0.8 && g < summary.domain.span() / 2)) break;
     const double level = std::max(meter.level(g), alone);
-    if (level < 0.7 * noise.level * std::exp(-3 * error)) {
-      noise = {level, error};
-      ties.blend(1.15 * g, kHeapsPerBandwidth);
-    }
+    const auto below = [&](double errors) { return 0.7 * noise.level * std::exp(-errors * error); };
+    const auto borne_out = [&] {
+      return falling ? level < 0.85 * noise.level
+                     : std::max(level, meter.level(2 * g)) < below(1.5);
+    };
+    falling = level < below(3) || (error > 0.4 && borne_out());
+    if (falling) noise = {level, error}, ties.blend(1.15 * g, kHeapsPerBandwidth);
+  }
+  // Copies add the same power at every wavelength. If a second band agrees within chance, it makes
+  // up for a first that came out low.
+  const double margin = std::exp(2 * noise.error);
+  if (margin < 2 && noise.level > alone * margin && ties.clear <= 1.2 * step) {
+    const double second = meter.level(2 * first);
+    if (second < noise.level * margin * margin) noise.level += std::fdim(second, noise.level) / 2;
   }
   return noise;
-}
-
-/// Discounts a repeat of the whole sample, and values that are held far more often than the rest.
-void discount_plain_repeats(Summary& summary) {
-  Nodes& nodes = summary.nodes;
-  if (const double repeats = common_repeats(nodes); repeats > 1) {
-    for (double& own : nodes.own) own *= repeats;
-    summary.own_left_out *= repeats;
-  }
-  const double left_out = summary.resolution > 0 ? std::max(1 - sum_of(nodes.mass), 0.0) : 0;
-  if (thin_atoms(nodes)) {
-    const double total = sum_of(nodes.mass) + left_out;
-    nodes.normalise(total);
-    summary.own_left_out /= total * total;
-  }
 }
 
 /// Raises the nodes' own mass to `total`, as if each observation had the same number of copies, as
@@ -268,6 +269,20 @@ void align_to_lattice(Summary& summary) {
   summary.unit /= factor, summary.peakedness /= factor;
 }
 
+void discount_plain_repeats(Summary& summary) {
+  Nodes& nodes = summary.nodes;
+  if (const double repeats = common_repeats(nodes); repeats > 1) {
+    for (double& own : nodes.own) own *= repeats;
+    summary.own_left_out *= repeats;
+  }
+  const double left_out = summary.resolution > 0 ? std::max(1 - sum_of(nodes.mass), 0.0) : 0;
+  if (thin_atoms(nodes)) {
+    const double total = sum_of(nodes.mass) + left_out;
+    nodes.normalise(total);
+    summary.own_left_out /= total * total;
+  }
+}
+
 Ties explain_ties(Summary& summary, double finest) {
   if (!summary.tied) return {};
   discount_plain_repeats(summary);
@@ -284,6 +299,10 @@ Ties explain_ties(Summary& summary, double finest) {
   if (g > summary.domain.span() / 2 || !(step > 0 && at_zero > alone && at_zero < 0.99))
     return ties;
   const auto [level, error] = measure_noise(summary, step, g, ties);
+  if (exact && at_zero - alone < kFaintestComb * ties.clear * summary.peakedness) {
+    claim_copies(nodes, at_zero);
+    return {};
+  }
   ties.only_copies =
       exact && error < 0.3 && level > std::max((alone + at_zero) / 2, at_zero * (1 - 3 * error));
   // The level is skewed like a chi-square, so its margin is on the log scale.
@@ -292,6 +311,7 @@ Ties explain_ties(Summary& summary, double finest) {
   const double claimed = std::min(level * (1 + std::min(error, 0.3) / 2), at_zero);
   claim_copies(nodes, ties.only_copies ? at_zero : claimed);
   summary.own_left_out *= sum_of(nodes.own) / alone;
+  ties.copies = true;
   return ties;
 }
 

@@ -11,11 +11,16 @@ double rounding_step(const Nodes& nodes);
 /// of nearly the same width would beat against it, and in a large sample pass for detail.
 void align_to_lattice(Summary& summary);
 
+/// Discounts a repeat of the whole sample, and values that are held far more often than the rest.
+void discount_plain_repeats(Summary& summary);
+
 struct Ties {
   /// The least Gaussian bandwidth that shows no comb.
   double floor = 0;
   /// From this Gaussian bandwidth up, the comb does not even bend a criterion.
   double clear = 0;
+  /// Whether some rows are copies of others, beyond a repeat of the whole sample.
+  bool copies = false;
   /// Whether the ties are all copies, so that the distinct values form a sample with no ties.
   bool only_copies = true;
 

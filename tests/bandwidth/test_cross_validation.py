@@ -38,6 +38,14 @@ def test_lscv_on_cells_is_as_good_as_exact(kernel, rng):
     assert excess_over_a_search(rng.standard_t(3, 60_000), 8, kernel=kernel) < 1e-7
 
 
+def test_lscv_on_cells_sees_a_peak_in_the_tails_and_an_infinite_one(rng):
+    z, y = rng.standard_normal((2, 60_000))
+    assert excess_over_a_search(np.r_[z / y, 40 + z[:200] / 1000], 4) < 1e-7
+    found = ev.KDE(x := np.exp(3 * z), bandwidth="lscv").selection
+    assert excess_over_a_search(x, 4) < 1e-7
+    np.testing.assert_allclose(found.scores[::30], ev.cv_score(x, found.bandwidths[::30]), 0.02)
+
+
 def test_lscv_is_near_the_minimum_that_r_finds(outside_values, read_table, backend):
     entry = outside_values["kde_1d"]["galaxies.velocity"]
     x = read_table(entry["file"])[entry["column"]]

@@ -1,7 +1,7 @@
 """Ties, outliers, extreme weights and degenerate data, both sorted and binned."""
 
-import threading
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -145,23 +145,18 @@ def test_any_data_with_spread_gets_a_bandwidth(method, size, rng):
 
 
 @pytest.mark.parametrize("size", [900, 60_000])
-def test_editing_the_data_meanwhile_does_no_harm(size, rng):
-    x, done = rng.standard_normal(size), threading.Event()
+def test_editing_the_data_meanwhile_does_no_harm(size, rng, race):
+    x = rng.standard_normal(size)
     weights, original = np.ones(size), x.copy()
 
-    def scribble():
+    def scribble(done):
         while not done.wait(1e-4):
             for bad in (np.nan, np.inf, -1e300):
                 x[::3], weights[::7] = bad, bad
             x[:], weights[:] = original, 1
 
-    thread = threading.Thread(target=scribble)
-    thread.start()
-    try:
-        for method in METHODS * 3:
-            # The checks may or may not see the edits. Either way the call must return.
-            with suppress(ValueError, AssertionError, RuntimeWarning):
-                ev.select_bandwidth(x, method, weights=weights)
-    finally:
-        done.set()
-        thread.join()
+    def select(method):
+        with suppress(AssertionError, RuntimeWarning):  # the checks may see half of an edit
+            ev.select_bandwidth(x, method, weights=weights)
+
+    race(scribble, [partial(select, method) for method in METHODS * 3])

@@ -24,6 +24,7 @@ TIES = {
     "imputed ages": lambda z, rng: (np.r_[np.zeros(100), np.round(15 * z)], 15 * z),
     "float32": lambda z, rng: ((z + 1e6).astype("f4"), z),
     "rounded and repeated": lambda z, rng: (np.repeat(z.round(1), 5), z),
+    "inches in centimetres": lambda z, rng: (heaped(9 * z, 0.5, 2.54, 0, rng).round(), 9 * z),
     "repeated unevenly": lambda z, rng: (np.repeat(z, rng.integers(10, 60, len(z))), z),
 }
 
@@ -58,6 +59,18 @@ def test_rounded_rows_may_be_repeated_unevenly(method, rng):
     samples = rng.standard_normal((9, 500)).round(1)
     found = [ev.select_bandwidth(np.repeat(x, rng.integers(15, 25, 500)), method) for x in samples]
     assert abs(np.log(np.median(found) / 0.31)) < np.log(1.4)
+
+
+def test_a_few_rounded_rows_do_not_blur_the_rest(backend, rng):
+    z = rng.standard_normal(700)
+    x = np.r_[z[30:] / 1000, 50 + z[:30].round()]
+    assert ev.select_bandwidth(x) == pytest.approx(ev.select_bandwidth(z / 1000), rel=0.2)
+
+
+def test_sj_discounts_a_value_that_holds_both_quartiles(backend, rng):
+    z = rng.standard_normal(300)
+    h = ev.select_bandwidth(np.r_[z, np.zeros(1200)], "sj")
+    assert h == pytest.approx(ev.select_bandwidth(z, "sj"), rel=0.05)
 
 
 def test_the_coarsest_of_several_steps_does_not_pass_for_detail(rng):

@@ -101,6 +101,14 @@ def test_selectors_see_the_rows_behind_the_summary(method, rounded, z):
     assert h == pytest.approx(ev.select_bandwidth(data, method), rel=0.1)
 
 
+@pytest.mark.parametrize("digits", [1, 12])
+def test_the_default_sees_a_narrow_mode_that_takes_few_of_the_points(digits, z):
+    data = np.r_[100 * z / z[::-1], 1e4 + z[:30_000].round(digits)]
+    sketch = sketch_of(data, 2)
+    expected = max(ev.select_bandwidth(data), sketch.resolution)
+    assert sketch.to_kde().bandwidth == pytest.approx(expected, rel=0.05)
+
+
 def test_a_short_stream_is_held_exactly(rng, backend):
     data, weights = rng.exponential(size=300), rng.uniform(size=300)
     sketch = sketch_of(data, 40, weights=weights)

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._support.types import Floats, Numbers
 from . import criteria
-from .nodes import BLOCKS, Nodes, deviation
+from .nodes import BLOCKS, Nodes, deviation, quantile
 from .pairs import GAUSSIAN, Kernel, normal_roughness
-from .ties import explain_ties
+from .ties import explain_ties, without_plain_repeats
 
 AUTO, SILVERMAN, SCOTT, SJ, ISJ, LSCV, LIKELIHOOD, ROUNDING, MINIMUM = range(9)
 _NO_CURVE = np.empty(0), np.empty(0)
@@ -45,9 +45,17 @@ def select(
         domain = settings.low * scale, settings.high * scale
         blocks = BLOCKS if correlated and len(x) >= 4 * BLOCKS else 0
         nodes = Nodes.of(x, shares, size, blocks, domain, settings.boundary)
-        spread = min(deviation(x, shares, size, 1.349) / nodes.unit, 1e15)
+        spread = deviation(x, shares, size, 1.349) / nodes.unit
+        if (
+            settings.method == SJ
+            and np.ptp([quantile(x, shares, size, p) for p in (0.25, 0.75)]) == 0
+        ):
+            nodes = without_plain_repeats(nodes)
+            spread = deviation(nodes.x, nodes.mass, nodes.size, 1.349)
         nodes = replace(nodes, unit=nodes.unit / scale)
-        h, rule, curve = _search(nodes, spread, kish_size, effective_size, kernel, settings)
+        h, rule, curve = _search(
+            nodes, min(spread, 1e15), kish_size, effective_size, kernel, settings
+        )
     if settings.minimum > 0 and h <= 1.001 * settings.minimum:
         h, rule = settings.minimum, MINIMUM
     return 0, min(max(float(h), math.ulp(0)), sys.float_info.max), rule, *curve
@@ -61,7 +69,7 @@ def _search(
     if method == SJ:
         floor, clear = nodes.rounding_step() if nodes.tied else 0.0, 0.0
     else:
-        nodes, floor, clear = explain_ties(nodes, minimum)
+        nodes, floor, clear = explain_ties(nodes, minimum / 16)
     direct = method in (LSCV, LIKELIHOOD) and not nodes.tied
     stretch = widening if direct else 1
     lowest = max(floor * stretch, minimum * stretch, 2.5 * nodes.resolution, 1e-30)

@@ -16,7 +16,7 @@ from .pairs import normal_derivative
 def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     """Nodes that own their copies, the least bandwidth, and the least that the comb cannot bend."""
     if nodes.tied:
-        nodes = _without_plain_repeats(nodes)
+        nodes = without_plain_repeats(nodes)
     if not nodes.tied:
         return nodes, 0.0, 0.0
     step, alone, at_zero = nodes.rounding_step(), nodes.own.sum(), nodes.mass @ nodes.mass
@@ -24,6 +24,8 @@ def explain_ties(nodes: Nodes, finest: float) -> tuple[Nodes, float, float]:
     if g > nodes.span / 2 or not (step > 0 and alone < at_zero < 0.99):
         return nodes, 0.6 * step, 1.2 * step
     level, error, floor, widest = _noise(nodes, step, g)
+    if not nodes.resolution and at_zero - alone < 3e-4 * 1.2 * widest * nodes.peakedness:
+        return replace(nodes, own=nodes.mass**2, tied=False), 0.0, 0.0
     all_excess = level > max((alone + at_zero) / 2, at_zero * (1 - 3 * error))
     if all_excess and error < 0.3 and not nodes.resolution:
         nodes = replace(nodes, own=nodes.mass**2, tied=False)
@@ -56,17 +58,25 @@ def _noise(nodes: Nodes, step: float, g: float) -> tuple[float, float, float, fl
     if heaps := _heaps(nodes, step, level):
         level, error, spacing = heaps
         g = max(g, spacing)
+    first, falling = g, False
     while level > 1.5 * alone and (g := g * math.sqrt(2)) < nodes.span / 2:
         wider, its_error = power(g)
         if its_error >= 0.8:
             break
-        if max(wider, alone) < 0.7 * level * math.exp(-3 * its_error):
-            level, error, spacing = max(wider, alone), its_error, 1.15 * g
+        wider, fall = max(wider, alone), math.exp(-1.5 * its_error)
+        both = max(wider, power(2 * g)[0])
+        borne_out = wider < 0.85 * level if falling else both < 0.7 * level * fall
+        if falling := wider < 0.7 * level * fall**2 or (its_error > 0.4 and borne_out):
+            level, error, spacing = wider, its_error, 1.15 * g
+    margin, widest = math.exp(min(2 * error, 700)), max(step, mean_step, widest_step, spacing)
+    copies = margin < 2 and level > alone * margin and widest == step
+    if copies and level < (second := power(2 * first)[0]) < level * margin**2:
+        level = (level + second) / 2
     floor = max(0.6 * step, 0.6 * mean_step, 0.48 * spacing)
-    return level, error, floor, max(step, mean_step, widest_step, spacing)
+    return level, error, floor, widest
 
 
-def _without_plain_repeats(nodes: Nodes) -> Nodes:
+def without_plain_repeats(nodes: Nodes) -> Nodes:
     """Discounts a repeat of the whole sample, and values held far more often than the rest."""
     held, own = counts(nodes.mass, nodes.own), nodes.own
     if len(held) >= 8 and (abs(held - held.round()) < 1e-6).all() and held.max() < 1e9:
