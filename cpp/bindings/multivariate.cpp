@@ -153,7 +153,7 @@ py::object stamp_rows(const std::vector<Doubles>& axes, const py::array& rows,
     std::copy_n(factor.data() + axis * d, d, grid.factor[axis]);
   }
   Sizes padded(grid.shape, grid.shape + d);
-  padded.back() += kLinePadding;
+  grid.line = padded.back() = ((padded.back() - 1) / kLinePadding + 2) * kLinePadding;
   Doubles cells(padded);
   const auto to = mutable_view(cells);
   without_gil([&] { stamp(grid, columns, masses, to); });

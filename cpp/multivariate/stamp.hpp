@@ -7,7 +7,7 @@
 
 namespace evidens::multivariate {
 
-/// Lines of a grid have this many spare cells at the end, for whole vectors to run into.
+/// Lines of a grid end in this many spare cells or more, for whole vectors to run into.
 constexpr std::size_t kLinePadding = 8;
 
 /// A grid in two or three dimensions, whose axes ascend.
@@ -23,6 +23,8 @@ struct Grid {
   double reach;
   /// Whether each axis is even, to within 1% of a step. `stamp` finds this out.
   bool even[3] = {};
+  /// The length of a padded line: a multiple of kLinePadding, so that all are aligned alike.
+  std::size_t line = 0;
 };
 
 /// Kernel sums on a grid: each row adds its kernel to the cells under it.

@@ -1,5 +1,7 @@
 #include "multivariate/stamp.hpp"
 
+#include <cstdint>
+
 #include "multivariate/kernels.hpp"
 #include "support/simd.hpp"
 
@@ -79,6 +81,10 @@ class Stamper {
       spans[k] = rulers_[k].about(row[k]);
       if (spans[k].begin == spans[k].end) return;
     }
+    // Along a long line, a spare vector costs less than having each straddle two.
+    if (auto& [begin, end] = spans[last_]; begin >= kLanes && end - begin > 4 * kLanes) {
+      begin -= reinterpret_cast<std::uintptr_t>(cells_ + begin) / sizeof(double) % kLanes;
+    }
     for (std::size_t k = 0; k <= last_; ++k) measure(k, spans[k], row[k], 0, term);
     const auto add = [&](std::size_t line, double outer) {
       add_line(line, spans[last_], weight, [=](Batch inner) { return finish(join(inner, outer)); });
@@ -130,8 +136,9 @@ class Stamper {
   template <class Value>
   [[gnu::always_inline]] void add_line(std::size_t line, Span span, double weight,
                                        Value value) const {
-    double* const target = cells_ + line * (grid_.shape[last_] + kLinePadding);
+    double* const target = cells_ + line * grid_.line;
     const double* const terms = terms_[last_];
+#pragma GCC unroll 2
     for (std::size_t j = span.begin; j < span.end; j += kLanes) {
       store(target + j, load(target + j) + weight * value(load(terms + j)));
     }

@@ -9,10 +9,12 @@ import numpy as np
 import scipy.stats
 from numpy.typing import ArrayLike
 from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.special import ndtr
 
 from ._support.arrays import as_floats, read_only
 from ._support.blas import one_blas_thread
 from ._support.checks import check_count, check_positive
+from ._support.large_arrays import slices
 from ._support.types import Floats
 from .kde.fitted import KDE
 from .kde.kernels import as_kernel
@@ -33,6 +35,8 @@ _BLOCK = 8192
 _FEW_PAIRS = 20_000
 #: Likewise the rows in one probability.
 _FEW_ROWS = 10_000
+#: Below this a box may owe its probability to tails that `box_probabilities` cuts off for d > 2.
+_FAINTEST_BOX = 1e-5
 _GAUSSIAN = as_kernel("gaussian")
 Built = TypeVar("Built")
 
@@ -90,21 +94,26 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     def integrate_gaussian(self, mean: ArrayLike, cov: ArrayLike) -> float:
         """The integral of the product of this density and a normal one."""
-        centre, cov = as_floats(mean, "mean").reshape(-1, 1), np.atleast_2d(as_floats(cov, "cov"))
-        if len(centre) != self.d or cov.shape != (self.d, self.d):
+        centre, cov = as_floats(mean, "mean").reshape(1, -1), np.atleast_2d(as_floats(cov, "cov"))
+        if centre.size != self.d or cov.shape != (self.d, self.d):
             raise ValueError(
                 f"mean and cov must have dimension {self.d}; got shapes {np.shape(mean)} and "
                 f"{cov.shape}"
             )
         _refuse_gaps(centre, "mean")
         factor, failed = dpotrf((self.covariance + cov).T, lower=True)
-        if failed or not math.isfinite(factor.sum()):
+        widths = factor.diagonal().tolist()
+        if failed or not math.isfinite(sum(widths)):
             raise np.linalg.LinAlgError("cov must be finite and positive semidefinite")
         whitening, total = dtrtri(factor, lower=True)[0], 0.0
-        for block in _blocks(self.n):
-            offsets = whitening.dot(np.subtract(self.dataset[:, block], centre, order="C"))
-            total += np.exp(np.einsum("ij,ij->j", offsets, offsets) / -2).dot(self.weights[block])
-        return total / math.prod(factor.diagonal().tolist()) / math.tau ** (self.d / 2)
+        # NumPy is slow to broadcast along short rows.
+        centres = centre.repeat(min(self.n, _BLOCK // self.d + 1), axis=0)
+        for block in slices(self.n, len(centres)):
+            rows = self.dataset.T[block]
+            offsets = (rows - centres[: len(rows)]).dot(whitening.T)
+            halves = np.square(offsets, out=offsets).dot([-0.5] * self.d)
+            total += np.exp(halves).dot(self.weights[block])
+        return total / math.prod(widths) / math.tau ** (self.d / 2)
 
     def integrate_kde(self, other: Any) -> float:
         """The integral of the product of this density and another, of ours or of SciPy's."""
@@ -116,24 +125,34 @@ class gaussian_kde(scipy.stats.gaussian_kde):
 
     def integrate_box_1d(self, low: Any, high: Any) -> float:
         """The probability of a value between `low` and `high`."""
-        if self.d != 1 or self.n < _FEW_ROWS or not low <= high:
-            return super().integrate_box_1d(low, high)
-        return self.kde.probability(low, high).reshape(())[()]
+        if self.d != 1:
+            raise ValueError(
+                f"integrate_box_1d needs one dimension, not {self.d}; use integrate_box"
+            )
+        if self.n >= _FEW_ROWS and low <= high:
+            return self.kde.probability(low, high).reshape(())[()]
+        values, width = self.dataset[0], math.sqrt(self.covariance.item())
+        return (ndtr((high - values) / width) - ndtr((low - values) / width)).dot(self.weights)
 
     def integrate_box(
         self, low_bounds: Any, high_bounds: Any, maxpts: int | None = None, *, rng: Any = None
     ) -> float:
-        """The probability of a box: exact in one or two dimensions, else SciPy's estimate."""
-        if self.d > 2:
-            seeding = {} if rng is None else {"rng": rng}  # which older SciPy does not take
-            return super().integrate_box(low_bounds, high_bounds, maxpts, **seeding)
+        """The probability of a box: exact in one or two dimensions, and within 1e-5 in three or
+        four. It is SciPy's estimate beyond, given `maxpts` or `rng`, and for a tiny probability
+        or closely correlated data."""
         low, high = (
             np.broadcast_to(as_floats(bounds, name), self.d)
             for bounds, name in ((low_bounds, "low_bounds"), (high_bounds, "high_bounds"))
         )
         if self.d == 1:
             return self.integrate_box_1d(low[0], high[0])
-        return np.sum(box_probabilities(low, high, self.dataset, self.covariance) * self.weights)
+        easy = (low < high) & (self.cho_cov.diagonal() ** 2 > 0.1 * self.covariance.diagonal())
+        if self.d == 2 or (self.d <= 4 and maxpts is None and rng is None and easy.all()):
+            mass = box_probabilities(low, high, self.dataset, self.covariance).dot(self.weights)
+            if self.d == 2 or mass > _FAINTEST_BOX:
+                return mass
+        seeding = {} if rng is None else {"rng": rng}  # which older SciPy does not take
+        return super().integrate_box(low, high, maxpts, **seeding)
 
     def resample(self, size: int | None = None, seed: Any = None) -> Floats:
         """Draw ``(d, size)`` values, by default `neff` of them. One seed gives SciPy's draws."""
@@ -248,19 +267,15 @@ def _random_state(seed: Any) -> Any:
     return seed if is_state else np.random.RandomState(seed)
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
-
-
 @np.errstate(all="ignore")
 def _covariance(rows: Sample) -> Floats:
     """What np.cov gives, without its copies of the data and its fixed cost."""
     columns, weights = rows.values.reshape(rows.size, -1).T, rows.weights
-    blocks, every = _blocks(rows.size), np.ones(min(rows.size, _BLOCK))
+    blocks, every = slices(rows.size, _BLOCK), np.ones(min(rows.size, _BLOCK))
     # Threads that BLAS wakes go on spinning, and would slow the sums that follow.
-    with one_blas_thread() if rows.values.size > _BLOCK // 2 else nullcontext():
+    with one_blas_thread() if rows.values.size > max(_BLOCK // 2, rows.size) else nullcontext():
         total = sum(
-            columns[:, b].dot(every[: rows.size - b.start] if weights is None else weights[b])
+            columns[:, b].dot(every[: b.stop - b.start] if weights is None else weights[b])
             for b in blocks
         )
         # Held within the range, the mean of a constant column leaves it exactly no spread.

@@ -1,22 +1,27 @@
-"""The mass of bivariate normal kernels in a box."""
+"""The mass of normal kernels in a box."""
 
 import math
 
 import numpy as np
 
 from ..._support.types import Floats
+from .radial import Radial
+from .truncation import Truncation
 
 #: Past this many standard deviations, a tail is below the rounding error of its complement.
 _FAR = 8.5
 
 
 def box_probabilities(low: Floats, high: Floats, centres: Floats, covariance: Floats) -> Floats:
-    """For each column of the ``(2, n)`` centres, to within 1e-15."""
+    """For each column of the ``(d, n)`` centres: to 1e-15 for d = 2, and 1e-5 for 3 or 4."""
     widths = np.sqrt(covariance.diagonal())
-    correlation = covariance[0, 1] / widths[0] / widths[1]
-    x, y = (np.stack([low, high]).T[..., None] - centres[:, None]) / widths[:, None, None]
-    x, y = np.broadcast_arrays(x[:, None], y[None])
-    below = _below(x, y, correlation)
+    correlation = covariance / widths / widths[:, None]
+    ends = (np.stack([low, high]).T[..., None] - centres[:, None]) / widths[:, None, None]
+    if len(ends) > 2:
+        cut = Truncation(Radial("gaussian", len(ends)), correlation).cut(ends[:, 0], ends[:, 1])
+        return np.exp(cut.log_mass)
+    x, y = np.broadcast_arrays(ends[0, :, None], ends[1, None])
+    below = _below(x, y, correlation[0, 1])
     return (below[1, 1] - below[0, 1]) - (below[1, 0] - below[0, 0])
 
 

@@ -4,6 +4,7 @@ A factor is in the data's units, so it stays in range where H itself would overf
 """
 
 import math
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def slice_scales(factor: Floats) -> Floats:
 
 
 def is_degenerate(factor: Floats) -> bool:
-    return not (factor.diagonal() > _THINNEST * axis_scales(factor)).all()
+    return np.count_nonzero(factor.diagonal() > _THINNEST * axis_scales(factor)) < len(factor)
 
 
 def is_diagonal(factor: Floats) -> bool:
@@ -90,8 +91,12 @@ def log_volume(factor: Floats) -> float:
 
 def triangular(root: Floats) -> Floats:
     """The factor of root root^T."""
-    lower = np.asarray(np.linalg.qr(root.T, mode="r")).T
-    return lower * np.where(lower.diagonal() < 0, -1.0, 1.0)
+    # The raw form is the factor with other numbers above it, and takes a third of the time.
+    lower = np.linalg.qr(root.T, mode="raw")[0][:, : len(root)]
+    return np.where(_lower(*lower.shape), lower * np.copysign(1.0, lower.diagonal()), 0.0)
+
+
+_lower = lru_cache(maxsize=4)(partial(np.tri, dtype=bool))
 
 
 def at_least(factor: Floats, floor: Floats) -> Floats:

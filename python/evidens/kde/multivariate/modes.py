@@ -1,14 +1,18 @@
 """The highest point of a density."""
 
+from itertools import combinations
+
 import numpy as np
 
-from ..._support.types import Floats
+from ..._support.types import Floats, Numbers
 from .box import Box
 from .factors import inverse
 from .rows import Rows
 from .sums import Estimator
 
 _STARTS = 12
+#: Up to this dimension the compass also has a diagonal for each pair of axes.
+_MAX_PAIRED = 4
 
 
 def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | None) -> Floats:
@@ -19,7 +23,11 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
     d = rows.dimensions
     points = _starts(estimator, rows, factor)
     heights, steps = estimator.log_density(points), np.full(len(points), 0.5)
-    directions = np.vstack([factor.T, -factor.T])
+    pairs = np.array(list(combinations(range(d), 2)) if d <= _MAX_PAIRED else [], int).reshape(
+        -1, 2
+    )
+    ahead = np.vstack([factor.T, factor.T[pairs].sum(axis=1)])
+    directions = np.vstack([ahead, -ahead])
 
     def heights_at(trials: Floats) -> tuple[Floats, Floats]:
         flat = trials.reshape(-1, d)
@@ -34,36 +42,43 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
             break
         here, step = points[active, None], steps[active, None, None]
         compass, found = heights_at(here + step * directions)
-        moves = _moves(found - heights[active, None])
+        moves = _moves(found - heights[active, None], pairs)
         longer, higher = heights_at(here + step * moves @ factor.T)
         trials, found = np.hstack([compass, longer]), np.hstack([found, higher])
         best = np.arange(len(active)), found.argmax(axis=1)
         better = found[best] > heights[active] + 1e-14
         points[active[better]], heights[active[better]] = trials[best][better], found[best][better]
-        # Where the parabolas foretold the best point, the step shrinks to that move's length.
+        # Where the quadratic foretold the best point, the step shrinks to that move's length.
         foretold = np.abs(moves[:, -1]).max(axis=1).clip(1 / 32, 1)
         foretold[best[1] < found.shape[1] - 1] = 1
         steps[active] *= np.where(better, foretold, np.minimum(foretold, 0.25))
     return points[heights.argmax()]
 
 
-def _moves(gains: Floats) -> Floats:
+def _moves(gains: Floats, pairs: Numbers) -> Floats:
     """(climb, 3, axis), in steps: two moves up the slope that the compass shows, which save going
-    one axis at a time, and one to the top of the parabola along each axis."""
+    one axis at a time, and one to the top of the quadratic through its points."""
     ahead, behind = np.fmax(gains, -50).reshape(len(gains), 2, -1).transpose(1, 0, 2)
-    slopes = (ahead - behind) / 2
+    d, bends = ahead.shape[1] - len(pairs), -ahead - behind
+    slopes, directions = (ahead - behind)[:, :d] / 2, np.eye(d)
+    if len(pairs):
+        matrices = bends[:, :d, None] * directions
+        matrices[:, pairs[:, 1], pairs[:, 0]] = (bends[:, d:] - bends[:, pairs].sum(axis=2)) / 2
+        bends, directions = np.linalg.eigh(matrices)
     uphill = slopes / (np.hypot.reduce(slopes, axis=1, keepdims=True) + 1e-300)
-    tops = slopes / np.maximum(-ahead - behind, np.abs(slopes) / 16 + 1e-300)
-    return np.stack([uphill, 4 * uphill, tops], axis=1)
+    slopes = (slopes[:, None] @ directions)[:, 0]
+    tops = directions @ (slopes / np.maximum(bends, np.abs(slopes) / 16 + 1e-300))[..., None]
+    return np.array([uphill, 4 * uphill, tops[..., 0]]).transpose(1, 0, 2)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # from outliers near the limit of float64
 def _starts(estimator: Estimator, rows: Rows, factor: Floats) -> Floats:
     values = rows.thinned(4096).values.astype(np.float64)
-    values = values[np.argsort(-estimator.log_density(values, True))]
+    columns = values[np.argsort(-estimator.log_density(values, True))].T.copy()
     starts: list[Floats] = []
     whitening = inverse(factor)
-    while len(values) and len(starts) < _STARTS:
-        starts.append(values[0])
-        values = values[np.abs((values - values[0]) @ whitening.T).max(axis=1) > 1]
+    while columns.size and len(starts) < _STARTS:
+        starts.append(columns[:, 0])
+        apart = np.abs(whitening @ (columns - columns[:, :1])).max(axis=0) > 1
+        columns = columns.compress(apart, axis=1)
     return np.array(starts)

@@ -1,7 +1,10 @@
 """How widely rows are spread, as the factor of their covariance."""
 
+import math
+
 import numpy as np
 
+from ..._support.large_arrays import slices
 from ..._support.types import Floats
 from . import factors
 from .rows import Rows
@@ -82,20 +85,20 @@ def _within_clusters(rows: Rows, factor: Floats) -> Floats:
 def _factor(rows: Rows) -> Floats | None:
     """By QR, which resolves far thinner clouds than forming the covariance would."""
     size, d = rows.kish_size(), rows.dimensions
-    if len(rows) <= d or size < 1.01 or (rows.low == rows.high).any():
+    if len(rows) <= d or size < 1.01 or np.count_nonzero(rows.low == rows.high):
         return None
-    shares, origin = rows.shares(), rows.middle()
     # A leading column of ones takes out the mean.
-    upper = np.empty((0, d + 1))
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        block = np.ones((d + 1, len(shares[part])))
+    origin, roots = rows.middle(), []
+    for part in slices(len(rows), _ROWS_AT_ONCE):
+        block = np.ones((d + 1, part.stop - part.start))
         np.subtract(rows.values[part].T, origin[:, None], out=block[1:])
-        block *= np.sqrt(shares[part])
-        upper = np.vstack([upper, np.linalg.qr(block.T, mode="r")])
-    factor = factors.triangular(upper.T)[1:, 1:] / np.sqrt(1 - 1 / size)
+        if rows.weights is not None:
+            block *= np.sqrt(rows.weights[part], dtype=np.float64)
+        roots.append(factors.triangular(block))
+    whole = roots[0] if len(roots) == 1 else factors.triangular(np.hstack(roots))
+    factor = whole[1:, 1:] / math.sqrt(rows.total * (1 - 1 / size))
     rounding = 1e-13 * factors.axis_scales(factor) + 2e-16 * np.abs(origin)
-    return factor if (factor.diagonal() > rounding).all() else None
+    return factor if np.count_nonzero(factor.diagonal() > rounding) == d else None
 
 
 def _no_spread_error(cause: str) -> ValueError:

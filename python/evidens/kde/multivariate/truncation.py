@@ -18,7 +18,7 @@ from .radial import Radial
 #: A bound further than this many standard deviations cuts under 4e-6 of a Gaussian, and is ignored.
 _GAUSSIAN_REACH = 4.5
 _TABLE_CELLS = 2048
-#: Nodes along each side of a product rule, near two bounds and near more. Up to a correlation
+#: Nodes along each side of a product rule, near two bounds and near more. Up to a tilt
 #: a Gaussian's integrand is smooth, and needs fewer.
 _SMOOTH_SIDES = {0: (1, 1), 0.06: (6, 6), 0.3: (8, 8), 0.7: (14, 12), 0.9: (32, 20)}
 _STEEP_SIDES, _COMPACT_SIDES = (64, 32), (32, 14)
@@ -43,7 +43,8 @@ class Truncation:
         self._kernel, self._correlation = kernel, correlation
         #: In standard deviations.
         self.reach = _GAUSSIAN_REACH if kernel.gaussian else kernel.reach / kernel.deviation
-        tilt = np.abs(np.tril(correlation, -1)).max(initial=0)
+        # At least the greatest correlation, and near 1 if the kernel is thin in any direction.
+        tilt = -np.linalg.eigvalsh(np.tril(correlation, -1)).min(initial=0)
         fewest = next(
             (sides for most, sides in _SMOOTH_SIDES.items() if tilt <= most), _STEEP_SIDES
         )
