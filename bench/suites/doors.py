@@ -55,6 +55,10 @@ METHODS: dict[str, tuple[Callable, list[tuple[int, int]]]] = {
         lambda kde: kde.integrate_box(_point(kde, -1), _point(kde, 0.5), rng=0),
         [(100, 3)],
     ),
+    "`integrate_box`, d > 2, no seed": (
+        lambda kde: kde.integrate_box(_point(kde, -1), _point(kde, 0.5)),
+        [(20, 3), (20, 4)],
+    ),
 }
 
 
@@ -131,7 +135,8 @@ def _compare(door: Callable, data: np.ndarray) -> tuple[Row, Row]:
 
 def _method_row(name: str, call: Callable, n: int, d: int) -> Row:
     ours, theirs = (kind(_normal(n, d).T) for kind in (gaussian_kde, stats.gaussian_kde))
-    np.testing.assert_allclose(call(ours), call(theirs), rtol=1e-7, atol=1e-12)
+    # Without a seed, SciPy's box probabilities scatter by 1e-5.
+    np.testing.assert_allclose(call(ours), call(theirs), 1e-7, 1e-5 if "no seed" in name else 1e-12)
     our_time, their_time = (_timed(partial(call, kde)) for kde in (ours, theirs))
     return Row(f"`gaussian_kde`: {name}, n = {n:,}, d = {d}", our_time, "SciPy", their_time)
 

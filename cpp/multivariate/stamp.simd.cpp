@@ -81,8 +81,10 @@ class Stamper {
       spans[k] = rulers_[k].about(row[k]);
       if (spans[k].begin == spans[k].end) return;
     }
-    // Along a long line, a spare vector costs less than having each straddle two.
-    if (auto& [begin, end] = spans[last_]; begin >= kLanes && end - begin > 4 * kLanes) {
+    // Along a long line, a spare vector costs less than having each straddle two. Only a compact
+    // kernel adds nothing there, and so gives the same sums wherever the cells lie in memory.
+    if (auto& [begin, end] = spans[last_]; grid_.profile.form != Profile::Form::gaussian &&
+                                           begin >= kLanes && end - begin > 4 * kLanes) {
       begin -= reinterpret_cast<std::uintptr_t>(cells_ + begin) / sizeof(double) % kLanes;
     }
     for (std::size_t k = 0; k <= last_; ++k) measure(k, spans[k], row[k], 0, term);

@@ -69,7 +69,8 @@ std::vector<std::size_t> for_tiles(const Lattice& lattice, std::span<const Colum
     return tile_of(spot.place[1], kTileSide) * depth + tile_of(spot.place[2], kTileDepth);
   };
   const int threads = threads_for(40.0 * most);
-  const std::unique_ptr<Spot[]> spots(new Spot[most]), rooms(new Spot[most * threads]);
+  const std::unique_ptr<Spot[]> spots(new Spot[most]);
+  std::vector<std::vector<Spot>> rooms(threads);
   std::vector<std::size_t> strays;
   for (std::size_t first = 0; first < size; first += most) {
     const std::size_t last = std::min(first + most, size);
@@ -77,7 +78,8 @@ std::vector<std::size_t> for_tiles(const Lattice& lattice, std::span<const Colum
     std::vector<std::vector<std::size_t>> outside(starts.size());
     parallel_for(starts.size(), threads, [&](std::size_t part, int worker) {
       const std::size_t begin = first + part * kPartRows, end = std::min(begin + kPartRows, last);
-      Spot *const room = &rooms[worker * most], *filled = room;
+      rooms[worker].resize(std::max(rooms[worker].size(), kPartRows));
+      Spot *const room = rooms[worker].data(), *filled = room;
       locate(lattice, columns, weights, numbered, begin, end, filled, outside[part]);
       const auto each = [&](auto take) { std::for_each(room, filled, take); };
       starts[part] = counting_sort(each, slab_key, slabs, &spots[part * kPartRows]);
@@ -87,13 +89,16 @@ std::vector<std::size_t> for_tiles(const Lattice& lattice, std::span<const Colum
     const std::size_t apart = 2 + (lattice.order - 2) / kTileSide;
     for (std::size_t turn = 0; turn < apart; ++turn) {
       parallel_for((slabs + apart - 1 - turn) / apart, threads, [&](std::size_t task, int worker) {
-        const auto each = [&, slab = task * apart + turn](auto take) {
+        std::size_t slab = task * apart + turn, count = 0;
+        for (const Starts& part : starts) count += part[slab + 1] - part[slab];
+        rooms[worker].resize(std::max(rooms[worker].size(), count));
+        const auto each = [&](auto take) {
           for (std::size_t part = 0; part < starts.size(); ++part) {
             const Spot* from = &spots[part * kPartRows];
             std::for_each(from + starts[part][slab], from + starts[part][slab + 1], take);
           }
         };
-        Spot* const room = &rooms[worker * most];
+        Spot* const room = rooms[worker].data();
         const Starts ends = counting_sort(each, tile_key, tiles, room);
         for (std::size_t tile = 0; tile < tiles; ++tile) {
           for (std::size_t i = ends[tile]; i < ends[tile + 1]; i += kLongestRun) {

@@ -150,7 +150,7 @@ class gaussian_kde(scipy.stats.gaussian_kde):
         if self.d == 2 or (self.d <= 4 and maxpts is None and rng is None and easy.all()):
             mass = box_probabilities(low, high, self.dataset, self.covariance).dot(self.weights)
             if self.d == 2 or mass > _FAINTEST_BOX:
-                return mass
+                return np.float64(mass)
         seeding = {} if rng is None else {"rng": rng}  # which older SciPy does not take
         return super().integrate_box(low, high, maxpts, **seeding)
 

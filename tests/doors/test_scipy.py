@@ -66,6 +66,13 @@ def test_boxes_with_open_sides_and_rows_on_their_edges(rng, correlation):
     assert ours.integrate_box([-np.inf] * 2, [np.inf] * 2) == pytest.approx(1, abs=1e-14)
 
 
+@pytest.mark.parametrize(("low", "high"), [(4, 6), ([5, -np.inf, 3], np.inf), (12, 13)])
+def test_boxes_in_three_dimensions_near_and_far(rng, low, high):
+    ours, theirs = both(rng, 3, n=12)
+    expected = theirs.integrate_box(np.broadcast_to(low, 3), np.full(3, high), rng=0)
+    assert ours.integrate_box(low, high) == pytest.approx(expected, abs=min(1e-5, expected / 10))
+
+
 @pytest.mark.parametrize("ends", [(-np.inf, 5), (4.9, 5.2), (6, 4), (5, 5), (np.array([4]), 9)])
 def test_probabilities_of_many_rows(rng, ends):
     ours, theirs = both(rng, 1, n=12_000)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._support.large_arrays import slices
 from .._support.types import Floats, Numbers
 from .truncation import truncate as truncate
 
@@ -42,8 +43,7 @@ class Tree:
         weights = np.ones(len(self.rows)) if self.weights is None else self.weights.astype(float)
         sums, step = np.empty(len(points)), max(_PAIRS_AT_ONCE // self.rows.size, 1)
         with np.errstate(all="ignore"):
-            for start in range(0, len(points), step):
-                part = slice(start, start + step)
+            for part in slices(len(points), step):
                 terms = self._log_kernel(self._squares(points[part]))
                 terms += np.log(weights / weights.sum())
                 if skip is not None:

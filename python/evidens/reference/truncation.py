@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._support.large_arrays import slices
 from .._support.types import Floats
 
 _NUMBERS_AT_ONCE = 2**20
@@ -22,8 +23,8 @@ def truncate(
     counts, found = np.isfinite(depths).sum(axis=1), np.zeros((len(below) + 2, len(depths)))
     for count in np.unique(counts[counts > 0]):
         rule, every = rules[min(count, len(rules)) - 1].T, np.flatnonzero(counts == count)
-        step = _NUMBERS_AT_ONCE // (len(rule) * count) + 1
-        for at in np.split(every, range(step, len(every), step)):
+        for part in slices(len(every), _NUMBERS_AT_ONCE // (len(rule) * count) + 1):
+            at = every[part]
             axes = np.argsort(depths[at], axis=1, kind="stable")[:, :count]
             factor = _factor(correlation[axes[:, :, None], axes[:, None]], 1e-14)
             ends = np.array([below[axes, at[:, None]], above[axes, at[:, None]]])

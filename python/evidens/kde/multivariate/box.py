@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from ..._support.large_arrays import slices
 from ..._support.types import Floats, Numbers
 from ..options import Options
 from .factors import axis_scales
@@ -88,22 +89,24 @@ class Box:
                 continue
             axis = axes[done]
             reach = math.sqrt(budgets[sources].max(initial=0)) * scales[axis]
-            x, found = batch[:, axis], []
-            for place in self.places(x, axis, min(reach, 40 * scales[axis])):
-                gaps = np.maximum(np.maximum(rows.low[axis] - place, place - rows.high[axis]), 0)
+            allowed, found = np.minimum(left, budgets[sources]), []
+            places = list(self.places(batch[:, axis], axis, min(reach, 40 * scales[axis])))
+            if not moved:
+                pending.append((done + 1, batch, sources, left, False))
+            for place in places[not moved :]:
                 with np.errstate(over="ignore"):
-                    squares = (gaps / scales[axis]) ** 2
-                near = np.flatnonzero(squares <= np.minimum(left, budgets[sources]))
+                    squares = np.square(
+                        (place - place.clip(rows.low[axis], rows.high[axis])) / scales[axis]
+                    )
+                near = np.flatnonzero(squares <= allowed)
                 image = batch.take(near, axis=0)
                 image[:, axis] = place[near]
-                found.append((image, sources[near], left[near] - squares[near]))
-            if not moved:
-                pending.append((done + 1, *found.pop(0), False))
+                found.append((image, sources[near], (left - squares)[near]))
             joined = [np.concatenate(parts) for parts in zip(*found, strict=True)]
-            step = max(_IMAGES_AT_ONCE // batch.shape[1] // len(found), 1)
-            for start in range(0, len(joined[0]), step):
-                image, origins, rest = (array[start : start + step] for array in joined)
-                pending.append((done + 1, image, origins, rest, True))
+            for part in slices(
+                len(joined[0]), _IMAGES_AT_ONCE // batch.shape[1] // len(places) + 1
+            ):
+                pending.append((done + 1, joined[0][part], joined[1][part], joined[2][part], True))
 
     def places(self, x: Floats, axis: int, reach: float) -> Iterator[Floats]:
         """x, then the coordinates that fold onto it from up to `reach` outside the box."""

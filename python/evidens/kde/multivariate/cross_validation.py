@@ -26,7 +26,6 @@ def cv_score(sample: Sample, kernel: Kernel, bandwidths: Any, criterion: str) ->
 
     A lone (d, d) array is a matrix if it is symmetric.
     """
-
     d, given = sample.dimensions, finite_floats(bandwidths, "bandwidths")
     if sample.size < 2:
         raise ValueError("cross-validation needs at least two observations with weight")

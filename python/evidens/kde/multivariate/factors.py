@@ -70,7 +70,7 @@ def slice_scales(factor: Floats) -> Floats:
 
 
 def is_degenerate(factor: Floats) -> bool:
-    return np.count_nonzero(factor.diagonal() > _THINNEST * axis_scales(factor)) < len(factor)
+    return not all(factor.diagonal() > _THINNEST * axis_scales(factor))
 
 
 def is_diagonal(factor: Floats) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from ..._support.arrays import finite_floats
 from ..._support.backend import primitives
 from ..._support.checks import check_count
+from ..._support.large_arrays import slices
 from ..._support.types import Floats
 from ..options import Options
 from .factors import axis_scales, slice_scales
@@ -52,8 +53,8 @@ def in_slabs(function: Callable[[tuple[Floats, ...]], Floats], axes: tuple[Float
     if step >= len(first):
         return function(axes)
     values = np.empty([len(axis) for axis in axes])
-    for start in range(0, len(first), step):
-        values[start : start + step] = function((first[start : start + step], *others))
+    for part in slices(len(first), step):
+        values[part] = function((first[part], *others))
     return values
 
 
@@ -184,7 +185,6 @@ class _Axis:
         points = np.unique(ends)
         for count in (self._most - len(ends)) * 1.25 ** np.arange(24):
             places = np.interp(np.linspace(levels[0], levels[-1], int(count)), levels, knots)
-
             places = (low + np.rint((places - low) / step) * step).clip(low, high)
             if len(more := np.unique(np.r_[ends, places])) > self._most:
                 break

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._support.large_arrays import slices
 from ..._support.types import Floats, Numbers
 from .box import Box
 from .factors import axis_scales
@@ -93,9 +94,8 @@ class LinearCorrected:
         reach = self._deviations * self._truncation.reach
         return np.flatnonzero(Box(self._low, self._high).near(points, reach))
 
-    def _parts(self, index: Numbers) -> Iterator[Numbers]:
-        step = max(_NUMBERS_AT_ONCE // len(self._deviations), 1)
-        return (index[start : start + step] for start in range(0, len(index), step))
+    def _parts(self, index: Numbers) -> list[Numbers]:
+        return [index[part] for part in slices(len(index), _NUMBERS_AT_ONCE // len(self._low))]
 
     def _correct(self, points: Numbers, rough: bool, skip: Numbers | None) -> tuple[Floats, Floats]:
         """The plain sum's logarithm, and t - log a."""
@@ -127,7 +127,7 @@ class LinearCorrected:
                 *(pair[:, new] for pair, new in zip(ends, distinct, strict=True)), strict=True
             )
         )
-        cut = self._truncation.cut(*(each.reshape(len(each), -1) for each in (below, above)))
+        cut = self._truncation.cut(below.reshape(len(below), -1), above.reshape(len(above), -1))
 
         def spread_out(values: Floats, picks: list[Numbers]) -> Floats:
             values = values.reshape(below.shape[1:])
@@ -154,8 +154,12 @@ class LinearCorrected:
     def _ends(self, axis: int, x: Numbers) -> Floats:
         """From each x to the two bounds, in standard deviations; infinite beyond the reach."""
         with np.errstate(over="ignore"):
-            ends = np.array([self._low[axis] - x, self._high[axis] - x]) / self._deviations[axis]
-        return np.where(np.abs(ends) < self._truncation.reach, ends, [[-np.inf], [np.inf]])
+            ends = (
+                np.subtract.outer([self._low[axis], self._high[axis]], x) / self._deviations[axis]
+            )
+        # Dividing by False gives the infinity of the same sign.
+        with np.errstate(divide="ignore"):
+            return np.divide(ends, np.abs(ends) < self._truncation.reach, out=ends)
 
     def _sides(
         self, axis: int, pair: Floats, rough: bool

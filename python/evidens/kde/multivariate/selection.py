@@ -78,7 +78,7 @@ def select(sample: Sample, options: Options) -> Selection:
         factor = factor * _corrected_widening(plain, spread, size)
     if options.adaptive:
         factor = factor * _adaptive_widening(rows, plain, size)
-    if np.count_nonzero(steps):
+    if any(steps):
         floor = np.diag(steps) * (_STEPS_PER_BANDWIDTH / kernel.deviation)
         factor, free = factors.at_least(factor, floor), factors.log_volume(factor)
         rule = "rounding" if factors.log_volume(factor) > free + 1e-9 else method
@@ -86,7 +86,7 @@ def select(sample: Sample, options: Options) -> Selection:
         raise too_thin_error()
     matrix = factors.to_matrix(factor)
     if factors.fits_matrix(factor):
-        factor = np.linalg.cholesky(matrix)  # to the last bit, what the matrix alone would give
+        factor = np.asarray(np.linalg.cholesky(matrix))  # to the last bit, as the matrix would give
     return Selection(method, rule, matrix, read_only(factor))
 
 

@@ -85,7 +85,7 @@ def _within_clusters(rows: Rows, factor: Floats) -> Floats:
 def _factor(rows: Rows) -> Floats | None:
     """By QR, which resolves far thinner clouds than forming the covariance would."""
     size, d = rows.kish_size(), rows.dimensions
-    if len(rows) <= d or size < 1.01 or np.count_nonzero(rows.low == rows.high):
+    if len(rows) <= d or size < 1.01 or any(rows.low == rows.high):
         return None
     # A leading column of ones takes out the mean.
     origin, roots = rows.middle(), []
@@ -98,7 +98,7 @@ def _factor(rows: Rows) -> Floats | None:
     whole = roots[0] if len(roots) == 1 else factors.triangular(np.hstack(roots))
     factor = whole[1:, 1:] / math.sqrt(rows.total * (1 - 1 / size))
     rounding = 1e-13 * factors.axis_scales(factor) + 2e-16 * np.abs(origin)
-    return factor if np.count_nonzero(factor.diagonal() > rounding) == d else None
+    return factor if all(factor.diagonal() > rounding) else None
 
 
 def _no_spread_error(cause: str) -> ValueError:

@@ -197,8 +197,11 @@ class KernelSum:
             reach = axis_scales(self._stretched) * self._reach
             low = np.maximum(np.array([axis[0] for axis in axes]) - reach, rows.low)
             high = np.minimum(np.array([axis[-1] for axis in axes]) + reach, rows.high)
-        whole = (low == rows.low).all() and (high == rows.high).all()
-        plan = self._whole_plan(True) if whole else self._plan(True, low, high)
+        plan = self._whole_plan(True)
+        # The lattice of all the rows is kept, so if it is small it serves for any part of them.
+        small = plan is not None and plan.share > 0.99 and math.prod(plan.lattice.shape) < len(rows)
+        whole = small or (all(low == rows.low) and all(high == rows.high))
+        plan = plan if whole else self._plan(True, low, high)
         if plan is None or plan.cost_on_grid(len(rows), sizes) > plan.share * stamping:
             return None
         if whole:

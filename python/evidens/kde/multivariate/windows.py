@@ -54,12 +54,12 @@ class Window:
     @cached_property
     def taps(self) -> Floats:
         """What to convolve with, between spreading the rows and reading the points."""
-        taps = np.fft.irfft(self.spectrum(np.linspace(0, np.pi, 129)))
+        taps = np.fft.irfft(self.spectrum(2 * np.pi * np.fft.rfftfreq(256)))
         return taps[np.arange(-self.margin, self.margin + 1)]
 
     @property
     def _nodes(self) -> Floats:
-        return np.arange(self.order) - (self.order - 1) / 2
+        return np.arange(self.order, dtype=np.float64) - (self.order - 1) / 2
 
     def _gaussian(self, angles: Floats) -> Floats:
         return np.exp(-((angles / self.spacing) ** 2) / 2)
