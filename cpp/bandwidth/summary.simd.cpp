@@ -9,12 +9,14 @@ using Two [[gnu::vector_size(16), gnu::may_alias]] = double;
 using Four [[gnu::vector_size(32), gnu::may_alias]] = double;
 
 template <bool kWeighted>
-void add_block(const kde::Placement& placement, const char* next, double* slots) {
+void add_block(const kde::Placement& placement, kde::Upcoming next_values,
+               kde::Upcoming next_weights, double* slots) {
   const double* const weights = placement.weights;
   for (std::size_t first = 0, count = placement.rows; first < count; first += kde::kLine) {
-    __builtin_prefetch(next + first * sizeof(double));
+    if constexpr (kWeighted) next_weights.fetch(first);
 #pragma GCC unroll 8
     for (std::size_t i = first; i < first + kde::kLine; ++i) {
+      if (i % 4 == 0) next_values.fetch(i);
       const std::size_t slot = kde::unbiased(placement.slots[i]);
       const double t = placement.offsets[i];
       if constexpr (kWeighted) {
