@@ -12,14 +12,12 @@ from unicodedata import normalize
 
 import duckdb
 
-from .._support.backend import thread_count
 from .cells import TextNumbers, trimmed_sql
 from .columns import CHUNK_ROWS, Chunk, Labels, Request, first_row, folded, from_arrow, locate
 from .header import HEAD_LINES, SPARE_COLUMNS, Header, check_quotes, find_header
 from .text import WRONG_ENCODING, open_text
 from .totals import CAPTION_COLUMNS, SEARCHED_ROWS, SUSPECT_WORDS, TotalCheck
 
-_MOST_THREADS = 4
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -43,15 +41,10 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
         for role, position in positions.items()
     ]
     totals, spans_lines, rows_before = TotalCheck(), False, 0
-    is_plain = not is_gzip and not _has_quotes(path)
-    with _connection() as connection, _address(path) as address, _address(path) as again:
+    with _connection(path) as (connection, address):
         # Left alone, DuckDB keeps the text that it has read until memory is nearly full.
-        threads = min(thread_count(), _MOST_THREADS) if is_plain else 1
-        megabytes = (160 + len(header.names) // 2) * threads
-        connection.execute(f"SET memory_limit = '{megabytes}MB'; SET threads = {threads}")
-        suspects = _suspects(connection, _source_sql(again, header, is_gzip, False), header)
-        source = _source_sql(address, header, is_gzip, is_plain)
-        rows = connection.sql(_csv_sql(selected, source, header, is_plain))
+        connection.execute(f"SET memory_limit = '{160 + len(header.names) // 2}MB'")
+        rows = connection.sql(_csv_sql(selected, _source_sql(address, header, is_gzip), header))
         for column in numbers.values():
             rows = column.with_spelling(rows)
         for batch in _below_header(rows, header, header.names[positions["column"]]):
@@ -59,7 +52,7 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
             _check_widths(batch, header, rows_before)
             chunk = _chunk(batch, numbers.values(), rows_before)
             if not request.keep_totals:
-                totals.update(chunk, batch["caption"], None if rows_before else suspects)
+                totals.update(chunk, batch["caption"], _flags(batch, "is_suspect"), rows_before)
             yield chunk
             rows_before += batch.num_rows
     if spans_lines:  # DuckDB lets a stray quote swallow the rows after it
@@ -73,7 +66,7 @@ def read_csv(path: str, request: Request, is_gzip: bool) -> Iterator[Chunk]:
 def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
     """The rows of a Parquet file. Numbers stored as text are read as in a text table."""
     selected, numbers, rows_before = [], [], 0
-    with _connection() as connection, _address(path) as address:
+    with _connection(path) as (connection, address):
         source = f"read_parquet({address})"
         types = connection.sql(f"FROM {source}").types
         schema = connection.sql(f"SELECT name, num_children FROM parquet_schema({address})")
@@ -100,18 +93,12 @@ def read_parquet(path: str, request: Request) -> Iterator[Chunk]:
 
 
 @contextmanager
-def _address(path: str) -> Iterator[str]:
-    with open(path, "rb") as file:
-        yield f"'/dev/fd/{file.fileno()}'"
-
-
-@contextmanager
-def _connection() -> Iterator[Any]:
-    """A database that fetches and writes nothing. Its errors become one line."""
+def _connection(path: str) -> Iterator[tuple[Any, str]]:
+    """A database that fetches and writes nothing, with SQL for the file. Errors are one line."""
     try:
-        with duckdb.connect(config=_SETTINGS) as connection:
+        with open(path, "rb") as file, duckdb.connect(config=_SETTINGS) as connection:
             connection.execute("SET enable_progress_bar = false")
-            yield connection
+            yield connection, f"'/dev/fd/{file.fileno()}'"
     except (duckdb.Error, OSError) as error:  # a batch reader raises OSError
         lines = str(error).split("Possible")[0].splitlines()
         cause = " ".join(line for line in lines if not line.startswith("Original Line"))
@@ -128,45 +115,33 @@ def _cells(header: Header) -> list[str]:
     return [f"c{i}" for i in range(len(header.names) + SPARE_COLUMNS)]
 
 
-def _has_quotes(path: str) -> bool:
-    """Without any, every line is a row, so threads can start anywhere."""
-    with open(path, "rb") as file:
-        return any(b'"' in block for block in iter(lambda: file.read(1 << 18), b""))
+def _source_sql(address: str, header: Header, is_gzip: bool) -> str:
+    """Every cell as text. Nothing is guessed. Short rows are padded with NULL, which no cell is.
 
-
-def _source_sql(address: str, header: Header, is_gzip: bool, is_parallel: bool) -> str:
-    """Every row that is not blank, titles included, with every cell as text. Nothing is guessed.
-
-    Short rows are padded with NULL, which no cell is. A CASE spares most rows a slow test.
+    The parallel reader fails on some sound files, by where their lines meet its buffers' ends.
     """
-    filled = trimmed_sql(f"concat({', '.join(_cells(header))})")
     return f"""read_csv({address}, columns={dict.fromkeys(_cells(header), "VARCHAR")},
         delim='{header.separator}', quote='"', escape='"',
         compression='{"gzip" if is_gzip else "none"}', auto_detect=false, header=false,
-        strict_mode=false, null_padding=true, nullstr=chr(30), parallel={is_parallel})
-        WHERE CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE {filled} <> '' END"""
+        strict_mode=false, null_padding=true, nullstr=chr(30), parallel=false)"""
 
 
-def _csv_sql(selected: list[str], source: str, header: Header, is_plain: bool) -> str:
+def _csv_sql(selected: list[str], source: str, header: Header) -> str:
+    """Every row that is not blank, titles included. Each CASE spares most rows a slow test."""
     cells, width = _cells(header), len(header.names)
     joined, spare = f"concat({', '.join(cells)})", f"concat({', '.join(cells[width:])})"
+    leading = f"concat_ws(' ', {', '.join(cells[:CAPTION_COLUMNS])})"
     flags = {
         "is_short": f"{cells[width - 1]} IS NULL",
         "is_long": f"CASE WHEN {cells[width]} IS NULL THEN 0 ELSE {trimmed_sql(spare)} <> '' END",
-        "spans_lines": 0
-        if is_plain
-        else " OR ".join(f"contains({joined}, chr({end}))" for end in (10, 13)),
+        "spans_lines": "contains(joined, chr(10)) OR contains(joined, chr(13))",
+        "is_suspect": f"""CASE WHEN row_number() OVER () > {header.rows + SEARCHED_ROWS} THEN 0
+            ELSE regexp_matches({leading}, '{SUSPECT_WORDS}') END""",
     }
     flagged = [f"({test})::TINYINT AS {name}" for name, test in flags.items()]
-    return f"SELECT {', '.join(selected + flagged)}, coalesce(c0, '') AS caption FROM {source}"
-
-
-def _suspects(connection: Any, source: str, header: Header) -> Any:
-    """Whether each of the first rows of data has a word that totals have."""
-    leading = f"concat_ws(' ', {', '.join(_cells(header)[:CAPTION_COLUMNS])})"
-    query = f"SELECT regexp_matches({leading}, '{SUSPECT_WORDS}') AS found FROM {source}"
-    limited = connection.sql(f"{query} LIMIT {header.rows + SEARCHED_ROWS}")
-    return limited.fetchnumpy()["found"][header.rows :]
+    return f"""SELECT {", ".join(selected + flagged)}, coalesce(c0, '') AS caption
+        FROM (SELECT *, {joined} AS joined FROM {source})
+        WHERE CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE {trimmed_sql(joined)} <> '' END"""
 
 
 def _below_header(rows: Any, header: Header, name: str) -> Iterator[Any]:

@@ -33,10 +33,10 @@ class TotalCheck:
         self._terms, self._caption, self._is_apart = 0, "", False
 
     @np.errstate(all="ignore")
-    def update(self, chunk: Chunk, captions: Any, suspects: Numbers | None) -> None:
-        """Take more rows and their first cells; with the first rows, which have suspect words."""
-        if suspects is not None:
-            self._is_apart = _refuse_subtotals(chunk, captions, suspects[: len(chunk.values)])
+    def update(self, chunk: Chunk, captions: Any, suspects: Numbers, rows_before: int) -> None:
+        """Take more rows, with each one's first cell and whether it has a suspect word."""
+        if rows_before == 0:
+            self._is_apart = _refuse_subtotals(chunk, captions, suspects[:SEARCHED_ROWS])
         above = np.append(self._last, chunk.values[:-1])
         above[~np.isfinite(above)] = 0
         self._sum += float(above.sum())
