@@ -64,10 +64,17 @@ class Sample:
             return np.full(self.size, 1 / self.size)
         return np.divide(self.weights, self.total_weight, dtype=np.float64)
 
-    def copy(self) -> Self:
-        """The same sample in float64 arrays of its own."""
+    def copy(self, *, if_needed: bool = False) -> Self:
+        """The same sample in read-only float64 arrays of its own, or `if_needed` in any such."""
 
         def private(array: Numbers) -> Floats:
+            if (
+                if_needed
+                and array.dtype == np.float64
+                and array.flags.c_contiguous
+                and array.flags.aligned
+            ):
+                return read_only(array)
             if array.ndim == 1:
                 return read_only(primitives("support").copy_floats(array))
             return read_only(np.array(array, dtype=np.float64, order="C"))

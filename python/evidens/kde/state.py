@@ -56,7 +56,7 @@ def fit_from_state(state: dict[str, Any]) -> tuple[Sample, Options, Any]:
     )
     rows = state["weightless_rows"]
     sample = replace(
-        sample.copy(),
+        sample.copy(if_needed=True),
         effective_size=check_positive(state["effective_size"], "effective_size"),
         correlated=bool(state["correlated"]),
         summarised=bool(state["summarised"]),
