@@ -263,7 +263,7 @@ void define_splines(py::module_& module) {
   module.def("cell_sums", [](py::array values, std::optional<py::array> weights, Doubles edges) {
     const Column x = column(values), w = column(weights);
     require(edges.size() > 1 && (!w || w.size == x.size), "expected cells, and a weight a value");
-    return to_array(without_gil([&] { return cell_sums(x, w, view(edges)); })).reshape({2, -1});
+    return to_array(without_gil([&] { return cell_sums(x, w, view(edges)); })).reshape({-1, 2});
   });
   module.def("spline_basis", [](Doubles knots, Doubles points) {
     require(knots.size() >= 8, "a cubic spline needs eight knots");

@@ -81,57 +81,64 @@ double misfit(Values counts, Values expected) {
   return total;
 }
 
-/// For each of many even steps, the first of `window` cells among which its values lie.
-struct Guide {
-  static constexpr double kSteps = 2048;
-  double origin, scale;
-  std::vector<std::size_t> starts = std::vector<std::size_t>(kSteps + 2);
-  std::size_t window;
-
-  explicit Guide(Values edges) : origin(edges[1]), scale(kSteps / (edges.end()[-2] - origin)) {
-    for (const double edge : edges.subspan(1, edges.size() - 2)) ++starts[step(edge) + 1];
-    window = 1 + std::ranges::max(starts);
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (std::size_t& start : starts) start = std::min(start, edges.size() - 1 - window);
+/// Counts the edges up to a value. A table of even steps leaves only a few to search.
+class Guide {
+ public:
+  Guide(Values edges, std::size_t steps)
+      : edges_(edges),
+        steps_(steps),
+        scale_(steps / std::abs(edges.end()[-2] - edges[1])),
+        starts_(steps + 2) {
+    for (const double edge : edges) ++starts_[step(edge) + 1];
+    window_ = std::ranges::max(starts_);
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (auto& start : starts_) start = std::min<std::size_t>(start, edges.size() - window_);
   }
 
+  std::size_t rank(double x) const {
+    std::size_t found = starts_[step(x)];
+    for (std::size_t count = window_ + 1; count > 1; count -= count / 2) {
+      found += (edges_[found + count / 2 - 1] <= x) * (count / 2);
+    }
+    return found;
+  }
+
+ private:
   /// NaN gives 0.
-  int step(double x) const { return std::min(std::max(0.0, (x - origin) * scale), kSteps); }
+  int step(double x) const { return std::min(std::max(0.0, (x - edges_[1]) * scale_), steps_); }
+
+  Values edges_;
+  double steps_, scale_;
+  std::vector<std::uint32_t> starts_;
+  std::size_t window_;
 };
 
 }  // namespace
 
 Vector cell_sums(const Column& values, const Column& weights, Values edges) {
-  constexpr std::size_t kBlock = 256, kParts = 8;
-  const std::size_t cells = edges.size() - 1, blocks = (values.size + kBlock - 1) / kBlock;
-  std::vector<Vector> parts(kParts, Vector(2 * cells));
-  const Guide guide(edges);
-  parallel_for(kParts, threads_for(3.0 * values.size), [&](std::size_t part, int) {
+  constexpr std::size_t kBlock = 1024;
+  const Guide guide(edges, std::min<std::size_t>(values.size / 4 + 1, 1 << 14));
+  std::vector<Vector> parts(values.size < 1 << 17 ? 1 : 8, Vector(2 * edges.size() + 2));
+  parallel_for(parts.size(), threads_for(3.0 * values.size), [&](std::size_t part, int) {
     double value_buffer[kBlock], weight_buffer[kBlock];
-    for (std::size_t block = blocks * part / kParts; block < blocks * (part + 1) / kParts;
-         ++block) {
-      const std::size_t size = std::min(kBlock, values.size - block * kBlock);
-      const double* x = values.read(block * kBlock, size, value_buffer);
-      const double* w = weights ? weights.read(block * kBlock, size, weight_buffer) : nullptr;
-      // The searches go in step, so that none waits for its last comparison.
-      std::size_t found[kBlock];
-      for (std::size_t i = 0; i < size; ++i) found[i] = guide.starts[guide.step(x[i])];
-      for (std::size_t count = guide.window; count > 1; count -= count / 2) {
-        for (std::size_t i = 0; i < size; ++i)
-          found[i] += (edges[found[i] + count / 2] <= x[i]) * (count / 2);
-      }
+    double* const sums = parts[part].data();
+    for (std::size_t at = part * kBlock; at < values.size; at += parts.size() * kBlock) {
+      const std::size_t size = std::min(kBlock, values.size - at);
+      const double* x = values.read(at, size, value_buffer);
+      const double* w = weights ? weights.read(at, size, weight_buffer) : nullptr;
       for (std::size_t i = 0; i < size; ++i) {
-        if (!(x[i] >= edges.front() && x[i] < edges.back())) continue;
-        parts[part][found[i]] += w ? w[i] : 1;
-        parts[part][cells + found[i]] += w ? w[i] * w[i] : 1;
+        double* const pair = sums + 2 * guide.rank(x[i]);
+        const double weight = w ? w[i] : 1;
+        pair[0] += weight;
+        pair[1] += weight * weight;
       }
-      if (block % 256 == 255) checkpoint();
+      checkpoint();
     }
   });
-  for (std::size_t part = 1; part < kParts; ++part) {
+  for (std::size_t part = 1; part < parts.size(); ++part) {
     std::ranges::transform(parts[0], parts[part], parts[0].begin(), std::plus{});
   }
-  return parts[0];
+  return {parts[0].begin() + 2, parts[0].end() - 2};
 }
 
 void spline_basis(Values knots, Values points, std::span<double> basis) {

@@ -5,7 +5,7 @@
 
 namespace evidens::sampling {
 
-/// The weights summed over each cell [edges[i], edges[i + 1]), and then their squares.
+/// For each cell [edges[i], edges[i + 1]), the sum of the weights and that of their squares.
 /// O(n) for even cells and O(n log cells) at worst; the rounding does not depend on the thread
 /// count.
 std::vector<double> cell_sums(const Column& values, const Column& weights, Values edges);

@@ -214,7 +214,7 @@ def split_rhat(draws: Floats, pieces: int, every: int) -> Floats:
 def cell_sums(values: Numbers, weights: Numbers | None, edges: Floats) -> Floats:
     cells = np.searchsorted(edges, values, "right")
     shares = np.ones(len(values)) if weights is None else weights.astype(float)
-    return np.array([np.bincount(cells, shares**k, edges.size + 1)[1:-1] for k in (1, 2)])
+    return np.transpose([np.bincount(cells, shares**k, edges.size + 1)[1:-1] for k in (1, 2)])
 
 
 def spline_basis(knots: Floats, points: Floats) -> Floats:
