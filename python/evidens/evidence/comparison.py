@@ -11,7 +11,6 @@ import numpy as np
 from .._support.arrays import as_floats, finite_floats
 from .._support.checks import check_positive
 from .._support.errors import ConvergenceWarning, warn
-from .._support.log_weights import normalised_weights
 from .._support.types import Floats
 
 
@@ -73,22 +72,22 @@ def model_probabilities(fits: Iterable[Any] | Mapping[Any, Any], prior: Any = No
         return dict(zip(fits, model_probabilities(fits.values(), prior).tolist(), strict=True))
     if not isinstance(fits, Iterable):
         raise TypeError(f"fits must be a sequence or a dict, with one entry a model; got {fits!r}")
-    scores = _read_all(fits)
+    is_vector = type(fits) is np.ndarray and fits.ndim == 1 and fits.dtype == float
+    scores = fits if is_vector else _read_all(fits)
     if prior is not None:
         weights = finite_floats(prior, "prior")
         if weights.shape != scores.shape or (weights < 0).any():
             raise ValueError(f"prior must be {scores.size} nonnegative weights, one for each fit")
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             scores = scores + np.log(weights)
-    if not scores.size or scores.max() == -math.inf:
+    if not math.isfinite(top := np.maximum.reduce(scores, initial=-math.inf)):
+        _read_all(fits if is_vector else ())  # names a bad entry
         raise ValueError("fits must hold at least one model with evidence and prior weight above 0")
-    return normalised_weights(scores)
+    shares = np.exp(gaps := scores - top, out=gaps)
+    return np.divide(shares, np.add.reduce(shares), out=shares)
 
 
 def _read_all(fits: Any) -> Floats:
-    is_vector = type(fits) is np.ndarray and fits.ndim == 1 and fits.dtype == float
-    if is_vector and fits.max(initial=0) < math.inf:
-        return fits
     return np.array([_read(fit, f"fits[{index}]")[0] for index, fit in enumerate(fits)])
 
 

@@ -175,14 +175,10 @@ class Chains(Saveable):
             raise ImportError("to_arviz needs ArviZ: pip install arviz") from error
 
         chains, draws, _ = self.draws.shape
-        steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
-        axes = {**steps, "parameter": list(self.keep)}
-        groups = {
-            "posterior": xarray.Dataset({"theta": (list(axes), self.draws.copy())}, axes),
-            "sample_stats": xarray.Dataset(
-                {"log_likelihood": (list(steps), self.log_likelihood.copy())}, steps
-            ),
-        }
+        axes = {"chain": np.arange(chains), "draw": np.arange(draws), "parameter": list(self.keep)}
+        theta, total = (list(axes), self.draws.copy()), (("chain", "draw"), self.log_likelihood.copy())
+        both = xarray.Dataset({"theta": theta, "log_likelihood": total}, axes)
+        groups = {"posterior": both[["theta"]], "sample_stats": both[["log_likelihood"]]}
         is_old = arviz.__version__.startswith("0.")
         return arviz.InferenceData(**groups) if is_old else xarray.DataTree.from_dict(groups)
 
