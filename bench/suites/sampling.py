@@ -17,10 +17,10 @@ from tqdm import tqdm
 
 import evidens as ev
 
+from .. import evidence_problems
 from ..harness import Row, best_time
 
-ROOT = Path(__file__).parents[2]
-PINES = ROOT.parent / "shared" / "reference" / "data" / "finpines_counts_30.csv"
+PINES = Path(__file__).parents[3] / "shared" / "reference" / "data" / "finpines_counts_30.csv"
 
 
 def smallest_ess(draws):
@@ -69,13 +69,10 @@ def against_nuts(work, like, prior, draws, seconds, target, note=""):
 def pima():
     import jax
 
-    table = np.genfromtxt(ROOT / "examples" / "data" / "pima.csv", delimiter=",", names=True)
-    columns = np.column_stack([table[name] for name in ("npreg", "glu", "bmi", "ped")])
-    design = np.c_[np.ones(len(table)), (columns - columns.mean(0)) / columns.std(0, ddof=1)]
-    signed = design * (2 * table["type"] - 1)[:, None]
+    design, outcomes, prior, _ = evidence_problems.pima()
+    signed = design * (2 * outcomes - 1)[:, None]
     theirs = nuts(lambda x: jax.nn.log_sigmoid(signed @ x).sum() - x @ x / 200, 5, 500, 4000)
-    like = ev.likelihoods.Logistic(design, table["type"])
-    return against_nuts("Pima", like, ev.GaussianPrior(np.zeros(5), std=10), *theirs, 10.0)
+    return against_nuts("Pima", ev.likelihoods.Logistic(design, outcomes), prior, *theirs, 10.0)
 
 
 def pines():

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 import evidens as ev
 
 from .. import sweep
+from ..evidence_problems import logistic
 from ..harness import Row, best_time
 
 AXES = {"chain_axis": 0, "draw_axis": 1}
@@ -28,12 +29,6 @@ def race(work, ours, peer, theirs, tolerance=1e-9):
 def quietly(like, prior, **options):
     with warnings.catch_warnings(action="ignore", category=ev.ConvergenceWarning):
         return ev.sample_pcn(like, prior, rng=0, **options)
-
-
-def logistic(size, dim):
-    rng = np.random.default_rng(0)
-    like = ev.likelihoods.Logistic(rng.normal(size=(size, dim)), rng.random(size) < 0.5)
-    return like, ev.GaussianPrior(np.zeros(dim))
 
 
 def formulas(design, counts):

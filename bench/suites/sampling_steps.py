@@ -1,6 +1,5 @@
 """Textbook pCN steps per second, against the same loop in Numba, JAX and NumPy."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -11,8 +10,10 @@ import evidens as ev
 
 from .. import sweep
 from ..harness import Row, best_time
+from .sampling_calls import quietly
 
 BETA = 0.2
+textbook = partial(quietly, proposal="prior", beta=BETA, warmup=0)
 #: Rows of the design, parameters, and steps over all chains.
 MODELS = ((8, 8, 640_000), (32, 128, 64_000), (64, 1024, 6_400))
 
@@ -132,11 +133,6 @@ def numpy_sampler(log_likelihood, dim, chains, draws):
     return kept, accepted / (chains * draws)
 
 
-def textbook(like, prior, **options):
-    with warnings.catch_warnings(action="ignore", category=ev.ConvergenceWarning):
-        return ev.sample_pcn(like, prior, proposal="prior", beta=BETA, warmup=0, rng=0, **options)
-
-
 def compare(work, like, dim, shape, peers, **options):
     """One row for each peer. Equal acceptance rates show that all run the same chain."""
     chains, draws, thin = shape
@@ -171,9 +167,7 @@ def linear_rows(loop, size, dim, steps):
             shape = (chains, draws, length // draws)
             peers = {"Numba": loop(matrix, observed, *shape)}
             found += compare(work, like, dim, shape, peers)
-            if chains in (
-                (16,) if is_thinned else (1, 64)
-            ):  # a quarter of the steps, since JAX is slower
+            if chains in ((16,) if is_thinned else (1, 64)):  # JAX is slow, so it gets fewer steps
                 shape = (chains, max(draws // 4, 2), shape[2])
                 peers = {"JAX scan": jax_sampler(matrix, observed, *shape)}
                 against_jax += compare(work, like, dim, shape, peers)

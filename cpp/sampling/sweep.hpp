@@ -2,7 +2,6 @@
 
 #include "sampling/mixture.hpp"
 #include "sampling/model.hpp"
-#include "sampling/move.hpp"
 
 namespace evidens::sampling {
 

@@ -278,7 +278,7 @@ def test_thinning_bounds_memory_and_keeps_the_posterior(monkeypatch):
 @pytest.mark.parametrize("shape", [-0.5, 0.3, 0.9])
 def test_pareto_k_recovers_a_tail_shape(shape, rng):
     weights = stats.genpareto(shape).rvs(200_000, random_state=rng)
-    assert pareto_k(np.log(weights)) == pytest.approx(shape, abs=4 * (1 + abs(shape)) / 1340**0.5)
+    assert abs(pareto_k(np.log(weights), 1340) - shape) < 4 * (1 + abs(shape)) / 1340**0.5
 
 
 def test_a_tally_equals_the_sums_over_all_weights(rng):
@@ -287,7 +287,7 @@ def test_a_tally_equals_the_sums_over_all_weights(rng):
     for batch in np.split(log_weights, 201):
         tally.add(batch)
     assert (tally.log_mean, tally.noise) == pytest.approx(log_average(log_weights), rel=1e-12)
-    assert tally.tail_shape() == pareto_k(log_weights)
+    assert tally.tail_shape() == pareto_k(log_weights, math.ceil(3 * log_weights.size**0.5))
 
 
 def test_a_fit_survives_pickling_and_saving(tmp_path):

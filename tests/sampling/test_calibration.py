@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 import evidens as ev
-from evidens.sampling import sampler
+from evidens.sampling import step
 from evidens.sampling.priors import as_prior
 
 pytestmark = pytest.mark.filterwarnings("ignore::evidens.ConvergenceWarning")
@@ -52,6 +52,6 @@ def test_skewed_priors_are_calibrated(rng):
     [("prior", 150, {"temperature": 0.5}), ("laplace", 100, {"correction": 0.0})],
 )
 def test_a_wrong_acceptance_ratio_is_noticed(rng, monkeypatch, proposal, replicates, fault):
-    monkeypatch.setattr(sampler, "Move", partial(sampler.Move, **fault))
-    monkeypatch.setattr(sampler, "SHORT_AMONG_INDEPENDENT", sampler.Move(0.4, 0.7))
+    monkeypatch.setattr(step, "Move", partial(step.Move, **fault))
+    monkeypatch.setattr(step, "SHORT_AMONG_INDEPENDENT", step.Move(0.4, 0.7))
     assert largest_score(GAUSSIAN, proposal, replicates, rng) > 4

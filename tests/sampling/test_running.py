@@ -176,17 +176,9 @@ def test_unconverged_chains_say_so(like, options, message):
 
 def test_a_posterior_beyond_scipys_quantiles_is_not_called_converged():
     like = ev.likelihoods.LinearGaussian(None, [2000], 1)
+    options = {"proposal": "prior", "beta": 0.01, "draws": 20, "warmup": 0, "rng": 0}
     with pytest.warns(ev.ConvergenceWarning, match="contradict"):
-        ev.sample_pcn(
-            like,
-            [stats.expon()],
-            proposal="prior",
-            beta=0.01,
-            initial=[706],
-            draws=20,
-            warmup=0,
-            rng=0,
-        )
+        ev.sample_pcn(like, [stats.expon()], initial=[706], **options)
 
 
 def test_ctrl_c_leaves_draws_that_continue_exactly(short_run, logistic):

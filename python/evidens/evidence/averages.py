@@ -62,7 +62,7 @@ class WeightTally:
         return 1 / max(self._sum, 1)
 
     def tail_shape(self) -> float:
-        """`pareto_k` of all the weights."""
+        """`pareto_k` of the 3 sqrt(n) largest weights, as in Pareto-smoothed sampling."""
         count = min(_tail_count(self.size), self._kept - 1)
         return pareto_k(self._heaviest, count) if self._sum else math.inf
 
@@ -71,13 +71,12 @@ def _tail_count(size: int) -> int:
     return math.ceil(min(size / 5, 3 * math.sqrt(size)))
 
 
-def pareto_k(log_weights: Floats, count: int | None = None) -> float:
+def pareto_k(log_weights: Floats, count: int) -> float:
     """Shape of a generalised Pareto fit to the largest weights. Past 0.7 their mean is unreliable.
 
-    Zhang and Stephens' estimate on the `count` largest: by default 3 sqrt(n), as in Pareto-smoothed
-    importance sampling. It is -inf if those are mostly equal, and +inf if mostly negligible.
+    Zhang and Stephens' estimate on the `count` largest. It is -inf if those are mostly equal, and
+    +inf if mostly negligible.
     """
-    count = count or _tail_count(log_weights.size)
     tail = relative_weights(np.sort(np.partition(log_weights, -count - 1)[-count - 1 :]))
     excess = tail[1:] - tail[0]
     quartile = excess[int(count / 4 + 0.5) - 1]

@@ -19,8 +19,7 @@ from ..sampling.laplace import laplace
 from ..sampling.mixture import Mixture
 from ..sampling.priors import Prior
 from ..sampling.quantiles import Quantiles
-from ..sampling.sampler import Sampler
-from ..sampling.step import start as start_walkers
+from ..sampling.step import Sampler, start
 from ..sampling.target import Target
 from .importance import sample_fitted, sample_prior
 from .missed_modes import MAX_MISSED, ModeSearch
@@ -149,12 +148,12 @@ def _blocked(run: Run, approximation: Mixture) -> Mixture:
     low, high = np.quantile(path.potential(particles), [0.25, 0.75])
     # The step size at which whole moves would be accepted: root 2 over the log weights' spread.
     beta = 1.9 / max(high - low, 1.9)
-    walkers = start_walkers(approximation, particles.white, particles.log_likelihood, run.rng)
+    walkers = start(approximation, particles.white, particles.log_likelihood, run.rng)
     return in_blocks(Sampler(run.target, approximation, beta, walkers), 0.0) or approximation
 
 
-def _tempered_from(run: Run, start: Mixture) -> Estimate:
-    return replicate(explore(Path(run, start), min(_SCHEDULING_PARTICLES, run.largest_batch)))
+def _tempered_from(run: Run, fit: Mixture) -> Estimate:
+    return replicate(explore(Path(run, fit), min(_SCHEDULING_PARTICLES, run.largest_batch)))
 
 
 def _check_within_reach(target: Target, estimate: Estimate) -> None:

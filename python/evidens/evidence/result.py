@@ -90,15 +90,11 @@ class Evidence(Saveable):
         bounds = np.array(state["bounds"], dtype=np.float64)
         if log_weights.size != len(samples) or bounds.shape != (samples.shape[1], 2):
             raise ValueError("the saved samples, weights and bounds do not match in shape")
+        kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
         return cls(
-            log_evidence=float(state["log_evidence"]),
-            error=float(state["error"]),
+            **{k: kind(state[k]) for k, kind in kinds.items() if kind in (float, bool, int, str)},
             samples=samples,
             log_weights=log_weights,
-            effective_size=float(state["effective_size"]),
-            converged=bool(state["converged"]),
-            likelihood_calls=int(state["likelihood_calls"]),
-            method=str(state["method"]),
             pareto_k=None if state["pareto_k"] is None else float(state["pareto_k"]),
             prior=prior_from_state(state),
             bounds=bounds,

@@ -8,7 +8,7 @@ from .._support.blas import one_blas_thread
 from .maps import Dense
 from .mixture import BLOCK_UNIT, Gaussian, Mixture
 from .newton import MAX_FACTORED_DIM, Predictors
-from .sampler import Sampler
+from .step import Sampler
 
 MAX_RESPONSE_ENTRIES = 1 << 24
 MIN_DIM = 3 * BLOCK_UNIT

@@ -12,14 +12,14 @@ from .._support.pickling import if_picklable
 from .._support.progress import Progress, progress_bar
 from .._support.saving import Saveable
 from .._support.types import Floats
+from .diagnostics import doubt
 from .prior_base import Prior
 from .priors import prior_from_state, prior_state
 from .rotation import may_rotate
 from .run import Run, check_storage
-from .sampler import Sampler
+from .step import Sampler
 from .summary import Summary, arviz_statistic, summarise
 from .target import Target
-from .verdict import doubt
 
 if TYPE_CHECKING:
     from ..kde import KDE
@@ -176,7 +176,10 @@ class Chains(Saveable):
 
         chains, draws, _ = self.draws.shape
         axes = {"chain": np.arange(chains), "draw": np.arange(draws), "parameter": list(self.keep)}
-        theta, total = (list(axes), self.draws.copy()), (("chain", "draw"), self.log_likelihood.copy())
+        theta, total = (
+            (list(axes), self.draws.copy()),
+            (("chain", "draw"), self.log_likelihood.copy()),
+        )
         both = xarray.Dataset({"theta": theta, "log_likelihood": total}, axes)
         groups = {"posterior": both[["theta"]], "sample_stats": both[["log_likelihood"]]}
         is_old = arviz.__version__.startswith("0.")

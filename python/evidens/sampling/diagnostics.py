@@ -6,6 +6,10 @@ import numpy as np
 
 from .._support.backend import primitives
 from .._support.types import Floats
+from .edge import ends_at_edge
+from .prior_base import Prior
+from .quantiles import Quantiles
+from .run import Run
 
 #: Above this the stretches disagree. With 8 chains it asks for about 250 effective draws.
 MAX_RHAT = 1.03
@@ -18,6 +22,8 @@ DRAWS_READ = 256
 #: A chain sticks where the proposal is too thin. A stay past both of these limits is the edge of
 #: a region that no chain entered, and which comparing the chains therefore cannot show.
 MAX_STAY, MAX_STAY_SHARE = 40, 0.005
+#: Chains that needed this many moves a step have a poor fit, whose edge is worth a look.
+MANY_MOVES = 8
 
 
 def quick_rhat(draws: Floats) -> Floats:
@@ -57,4 +63,31 @@ def disagreement(draws: Floats, log_likelihood: Floats, keep: tuple[int, ...]) -
     every = limit // MAX_STAY  # long runs need not be read in full
     if (stay := every * longest_stay(draws[:, ::every], log_likelihood[:, ::every])) > limit:
         return f"a chain was stuck at one point for {stay:,} draws, as in the neck of a funnel"
+    return None
+
+
+def doubt(run: Run, prior: Prior | None) -> str | None:
+    """Why the draws cannot be trusted and the way out; None if they can."""
+    transform = prior and prior.transform
+    if isinstance(transform, Quantiles) and transform.out_of_reach(run.walkers.white):
+        return (
+            "they lie further out in a prior's tail than SciPy computes quantiles. "
+            "The data contradict that prior: widen it"
+        )
+    if not run.mixture.complete:
+        return (
+            "the posterior has more modes than the search could list. Remove its symmetries, "
+            "for instance by ordering exchangeable parameters, or narrow the prior"
+        )
+    keep = run.keep or tuple(range(run.draws.shape[2]))
+    if reason := disagreement(run.draws, run.log_likelihood, keep):
+        other = " or with proposal='auto'" if run.proposal == "prior" else ""
+        return f"{reason}. Call extend for more draws, or run again with a larger thin{other}"
+    is_poor_fit = run.proposal == "adaptive" and run.moves >= MANY_MOVES and not run.keep
+    if is_poor_fit and prior and ends_at_edge(run.mixture, prior, run.draws, run.log_likelihood):
+        return (
+            "they reached only the edge of a narrow region, such as the neck of a funnel. Run "
+            "again with a longer warmup, or write group effects as mean + spread * score, with "
+            "the scores as parameters"
+        )
     return None

@@ -34,13 +34,13 @@ class Likelihood:
     def __call__(self, parameters: Any) -> Any:
         """The log likelihood of a ``(dim,)`` vector, or of each row of a ``(batch, dim)`` array."""
         points = as_floats(parameters, "parameters")
-        rows = points.reshape(1, -1) if points.ndim < 2 else points
+        rows = points[None] if points.ndim == 1 else np.atleast_2d(points)
         if rows.ndim > 2 or rows.shape[1] != (self.dim or max(rows.shape[1], 1)):
             dim = self.dim or "dim"
             raise ValueError(
                 f"parameters must have shape ({dim},) or (batch, {dim}); got {points.shape}"
             )
-        if np.count_nonzero(np.isfinite(rows)) < rows.size:  # faster than `all` on one point
+        if 0 in np.isfinite(points).tobytes():  # faster than `all` on one point
             raise ValueError("parameters contains NaN, missing or infinite values")
         key, built = (primitives("sampling"), rows.shape[1]), vars(self).setdefault("_built", {})
         if key not in built:

@@ -13,6 +13,7 @@ from typing import Protocol
 import numpy as np
 
 from .._support.blas import one_blas_thread
+from .._support.large_arrays import slices
 from .._support.log_weights import relative_weights
 from .._support.types import Floats
 from .mixture import Gaussian, Mixture, log_prior
@@ -225,8 +226,8 @@ def curvature(
         return None
     hessian = np.diag(bends)
     rows, columns = np.tril_indices(len(axes), -1)
-    for begin in range(0, len(rows), 2048):
-        i, j = rows[begin : begin + 2048], columns[begin : begin + 2048]
+    for piece in slices(len(rows), 2048):
+        i, j = rows[piece], columns[piece]
         joint = 2 * height - _both_ways(heights, point, axes[i] + axes[j]).sum(axis=0)
         hessian[i, j] = hessian[j, i] = (joint - bends[i] - bends[j]) / 2
     return hessian / step**2 if np.abs(hessian).max() < 1e250 else None

@@ -15,8 +15,7 @@ from .prior_base import MAX_STORED_VALUES, NormalPrior, Prior
 from .proposals import PROPOSALS, draw_starts, first_fit
 from .rotation import may_rotate
 from .run import MAX_THIN, Run, check_storage
-from .sampler import Sampler
-from .step import start
+from .step import Sampler, start
 from .target import Target
 from .warmup import warm_up
 

@@ -8,10 +8,9 @@ import numpy as np
 from .._support.log_weights import kish_size, relative_weights
 from .._support.types import Floats
 from .annealing import MAX_ANNEALED_DIM, anneal
-from .laplace import MAX_DIFFERENCED_DIM, laplace
+from .laplace import MAX_DIFFERENCED_DIM, laplace, reduced_laplace
 from .mixture import Mixture, log_prior
 from .model import show
-from .reduced import reduced_laplace
 from .target import Target
 
 PROPOSALS = ("auto", "prior", "laplace", "adaptive")

@@ -10,7 +10,7 @@ from .fitting import fit_mixture
 from .funnels import fit_funnel, spread_coordinates
 from .laplace import MAX_DIFFERENCED_DIM
 from .proposals import draw_starts
-from .sampler import Sampler
+from .step import Sampler
 
 #: A funnel's fit is dear, and early windows may point to the wrong coordinates.
 FUNNEL_TRIES = 3

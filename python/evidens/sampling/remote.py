@@ -11,6 +11,7 @@ import numpy as np
 
 from .._support.backend import backend_name
 from .._support.configuration import config
+from .._support.large_arrays import slices
 from .._support.types import Floats
 from .mixture import Mixture
 from .model import Model
@@ -52,7 +53,7 @@ class RemoteModel:
     def log_likelihood(self, white: Floats) -> Floats:
         """As `Model.log_likelihood`. Pieces are whole batches of a vectorised callable."""
         size = self._tasks * -(-len(white) // self._tasks**2)
-        pieces = [(white[begin : begin + size],) for begin in range(0, len(white), size)]
+        pieces = [(white[rows],) for rows in slices(len(white), size)]
         return np.concatenate(self._map(_evaluate, pieces))
 
     def advance(

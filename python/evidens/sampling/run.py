@@ -14,7 +14,7 @@ from .._support.types import Floats
 from .mixture import Mixture
 from .prior_base import MAX_STORED_VALUES
 from .proposals import PROPOSALS
-from .sampler import Sampler
+from .step import Sampler
 from .walkers import Trace, Walkers
 
 #: Draws are made in blocks of about this length. An interruption loses only the block under way.

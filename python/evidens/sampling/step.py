@@ -1,5 +1,6 @@
 """The pCN step, for chains and for particles, and the tuning of its size."""
 
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -14,6 +15,7 @@ MIN_JUMP_RATE = 0.05
 #: Blocks gain from shorter steps, which free a coordinate that is stuck in a tail.
 TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE = 0.27, 0.6
 MIN_BETA = 1e-12
+SHORT_AMONG_INDEPENDENT = Move(beta=0.4, jump_rate=0.7)
 
 
 def start(
@@ -31,17 +33,29 @@ def jump_rate(mixture: Mixture, beta: float) -> float:
     return max(MIN_JUMP_RATE, beta**2 / 2) if mixture.shapes and not mixture.blocks else 0.0
 
 
-def advance(
-    target: Target,
-    mixture: Mixture,
-    settings: Move,
-    walkers: Walkers,
-    steps: int,
-    trace: Trace | None = None,
-) -> Walkers:
-    """The walkers after `steps` steps about `mixture`: a pure function of the arguments."""
-    target.calls += steps * len(walkers.keys)
-    return target.runner.advance(mixture, settings, walkers, steps, trace)
+@dataclass
+class Sampler:
+    """A target, the proposal, and where the chains are."""
+
+    target: Target
+    mixture: Mixture
+    beta: float
+    walkers: Walkers
+    #: Whether to mix short moves in with independent ones, which frees a chain stuck in a tail.
+    short_moves: bool = False
+
+    def advance(self, steps: int, trace: Trace | None) -> None:
+        """Take `steps` steps. If that raises, the chains stay where they were."""
+        move = Move(self.beta, jump_rate(self.mixture, self.beta))
+        if self.short_moves and self.beta == 1 and self.mixture.shapes:
+            move = SHORT_AMONG_INDEPENDENT
+        self.walkers = self.target.advance(self.mixture, move, self.walkers, steps, trace)
+
+    def use(self, mixture: Mixture, starts: tuple[Floats, Floats] | None = None) -> None:
+        """Move about another mixture from now on; with `starts`, from those points and values."""
+        white, values = starts or (self.walkers.white, self.walkers.log_likelihood)
+        self.walkers = self.walkers._replace(frames=mixture.frames(white), log_likelihood=values)
+        self.mixture = mixture
 
 
 def move(
@@ -61,7 +75,9 @@ def move(
     A log likelihood of -inf is rejected at every temperature.
     """
     settings = Move(beta, jump_rate(mixture, beta), temperature, correction)
-    return advance(target, mixture, settings, start(mixture, white, log_likelihood, rng), steps)
+    return target.advance(
+        mixture, settings, start(mixture, white, log_likelihood, rng), steps, None
+    )
 
 
 def next_beta(beta: float, acceptance: float, target: float = TARGET_ACCEPTANCE) -> float:

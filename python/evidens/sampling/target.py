@@ -5,12 +5,14 @@ from typing import Any
 from .._support.checks import check_flag
 from .._support.types import Floats
 from .maps import Affine
+from .mixture import Mixture
 from .model import Likelihood, Model, PythonLikelihood
 from .pointer import Compiled, function_address
 from .priors import as_prior
 from .regression import Regression
 from .remote import RemoteModel
 from .rotation import Rotated
+from .walkers import Move, Trace, Walkers
 
 
 class Target:
@@ -65,6 +67,13 @@ class Target:
         """The value at each row. NaN and +inf raise an error that shows the point."""
         self.calls += len(white)
         return self.runner.log_likelihood(white)
+
+    def advance(
+        self, mixture: Mixture, move: Move, walkers: Walkers, steps: int, trace: Trace | None
+    ) -> Walkers:
+        """The walkers after `steps` steps about `mixture`: a pure function of the arguments."""
+        self.calls += steps * len(walkers.keys)
+        return self.runner.advance(mixture, move, walkers, steps, trace)
 
     def to_parameters(self, white: Floats) -> Floats:
         """The parameters at each row."""

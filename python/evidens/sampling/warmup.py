@@ -16,8 +16,7 @@ from .diagnostics import longest_stay
 from .edge import MAX_THINNESS, thinness
 from .proposals import Proposal
 from .refitting import Draws, Refitter
-from .sampler import Sampler
-from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
+from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, Sampler, next_beta
 from .walkers import Trace
 
 #: The windows of an automatic warm-up, which ends after any of them once the chains have settled.
