@@ -13,6 +13,7 @@ from scipy.stats import gaussian_kde, multivariate_normal
 from sklearn.neighbors import KernelDensity
 
 import evidens as ev
+from evidens.reference.multivariate import mesh
 
 from ..harness import Row, best_time, race
 from ..sweep import worst
@@ -24,10 +25,6 @@ MIXTURES = {
     "bimodal": ([0.5, 0.5], [(-1.5, 0), (1.5, 1)], [(0.6, 0.9, 0.5), (0.7, 0.5, -0.4)]),
     "peaked": ([0.7, 0.3], [(0, 0), (0.5, 0)], [(1.2, 1, 0.3), (0.25, 0.3, 0)]),
 }
-
-
-def mesh(axes):
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
 
 
 def kdepy_grid(data, axes, h, kernel):

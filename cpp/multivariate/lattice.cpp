@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "multivariate/accumulate.hpp"
 #include "multivariate/pieces.hpp"
 #include "multivariate/tiles.hpp"
 

@@ -42,7 +42,7 @@ void gather_range(const Lattice& lattice, const double* nodes, const Column* col
                   std::size_t begin, std::size_t end, double* to, std::size_t copies = 1);
 
 /// The vector code takes rows in blocks of at most this many.
-constexpr std::size_t kLatticeBlock = 64;
+constexpr std::size_t kLatticeBlock = 256;
 
 /// Adds a block to `nodes`. Lists the rows that fall outside in `strays`, and returns their count.
 template <Isa>

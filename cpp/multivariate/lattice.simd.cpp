@@ -16,7 +16,7 @@ template <std::size_t D, std::size_t Order>
 class Footprints {
  public:
   using Run = RunOf<Order>;
-  static constexpr std::size_t kRuns = Order / Run::size;
+  static constexpr std::size_t kRuns = Order / Run::size, kPadded = (Order + 3) / 4 * 4;
 
   Footprints(const Lattice& lattice, const Column* columns, std::size_t begin, std::size_t count)
       : line_(lattice.shape[D - 1]), plane_(line_ * lattice.shape[D > 1 ? D - 2 : 0]) {
@@ -27,24 +27,44 @@ class Footprints {
       for (std::size_t i = count; i % kLanes; ++i) fractions_[axis][i] = 0;
     }
     locate(lattice, count);
-    for (std::size_t axis = 0; axis < D; ++axis) weigh(lattice, axis, count);
+    for (std::size_t k = 0; k < Order; ++k)
+      __builtin_memcpy(terms_[k], lattice.terms[k], sizeof terms_[k]);
   }
 
   bool inside(std::size_t i) const { return corners_[i] >= 0; }
 
-  /// The weights of point i along the last axis.
-  Run last_weights(std::size_t i, std::size_t run) const {
-    return Run::load_aligned(weights_[D - 1][i] + run * Run::size);
+  struct Point {
+    std::size_t corner;
+    alignas(32) double weights[D][kPadded];
+
+    Run last_weights(std::size_t run) const {
+      return Run::load_aligned(weights[D - 1] + run * Run::size);
+    }
+  };
+
+  /// For an i that is inside.
+  [[gnu::always_inline]] void weigh(std::size_t i, Point& point) const {
+    using Wide = RunOf<kPadded>;
+    point.corner = corners_[i];
+    for (std::size_t axis = 0; axis < D; ++axis) {
+      for (std::size_t j = 0; j < Order; j += Wide::size) {
+        Wide value = Wide::load_aligned(terms_[Order - 1] + j);
+        for (std::size_t k = Order - 1; k-- > 0;) {
+          value = value * fractions_[axis][i] + Wide::load_aligned(terms_[k] + j);
+        }
+        value.store_aligned(point.weights[axis] + j);
+      }
+    }
   }
 
   /// Calls visit(index of first node, weight) for each line of nodes along the last axis.
   template <class Visit>
-  [[gnu::always_inline]] void for_lines(std::size_t i, Visit visit) const {
-    const std::size_t corner = corners_[i], line = line_, plane = plane_;
+  [[gnu::always_inline]] void for_lines(const Point& point, Visit visit) const {
+    const std::size_t line = line_, plane = plane_;
     for (std::size_t a = 0; a < (D == 3 ? Order : 1); ++a) {
-      const double outer = D == 3 ? weights_[0][i][a] : 1.0;
+      const double outer = D == 3 ? point.weights[0][a] : 1.0;
       for (std::size_t b = 0; b < (D > 1 ? Order : 1); ++b) {
-        visit(corner + a * plane + b * line, D > 1 ? outer * weights_[D > 2][i][b] : 1.0);
+        visit(point.corner + a * plane + b * line, D > 1 ? outer * point.weights[D > 2][b] : 1.0);
       }
     }
   }
@@ -52,6 +72,10 @@ class Footprints {
  private:
   /// Turns the coordinates into fractions and the first node's index, or -1 if outside.
   void locate(const Lattice& __restrict lattice, std::size_t count) {
+    double cells[D], inverses[D];
+    for (std::size_t axis = 0; axis < D; ++axis) {
+      inverses[axis] = 1 / (cells[axis] = static_cast<int>(lattice.shape[axis] - Order + 1));
+    }
     for (std::size_t i = 0; i < count; i += kLanes) {
       Batch centred[D], corner(0.0);
       for (std::size_t k = 0; k < D; ++k) centred[k] = load(fractions_[k] + i) - lattice.origin[k];
@@ -59,33 +83,18 @@ class Footprints {
       for (std::size_t axis = 0; axis < D; ++axis) {
         Batch place(lattice.offset[axis]);
         for (std::size_t k = 0; k < D; ++k) place += lattice.transform[axis][k] * centred[k];
-        const double nodes = static_cast<int>(lattice.shape[axis]), cells = nodes - (Order - 1);
         Batch cell = xsimd::floor(place);
         store(fractions_[axis] + i, place - cell - 0.5);
-        if (lattice.wrap) cell -= cells * xsimd::floor(cell * (1 / cells) + 0.5 / cells);
-        inside = inside & (cell >= 0.0) & (cell < cells);
-        corner = corner * nodes + cell;
+        if (lattice.wrap) cell -= cells[axis] * xsimd::floor((cell + 0.5) * inverses[axis]);
+        inside = inside & (cell >= 0.0) & (cell < cells[axis]);
+        corner = corner * (cells[axis] + (Order - 1)) + cell;
       }
       xsimd::select(inside, corner, Batch(-1.0)).store_unaligned(corners_ + i);
     }
   }
 
-  void weigh(const Lattice& lattice, std::size_t axis, std::size_t count) {
-    using Wide = RunOf<4>;
-    for (std::size_t j = 0; j < Order; j += Wide::size) {
-      Wide terms[Order];
-      for (std::size_t k = 0; k < Order; ++k) terms[k] = Wide::load_unaligned(lattice.terms[k] + j);
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < count; ++i) {
-        Wide value = terms[Order - 1];
-        for (std::size_t k = Order - 1; k-- > 0;) value = value * fractions_[axis][i] + terms[k];
-        value.store_aligned(weights_[axis][i] + j);
-      }
-    }
-  }
-
   std::size_t line_, plane_;
-  alignas(64) double fractions_[D][kLatticeBlock], weights_[D][kLatticeBlock][(Order + 3) / 4 * 4];
+  alignas(64) double fractions_[D][kLatticeBlock], terms_[Order][kPadded];
   std::int32_t corners_[kLatticeBlock];
 };
 
@@ -128,15 +137,18 @@ std::size_t spread_block<kIsa>(const Lattice& lattice, const Column* columns, co
   with_footprints(lattice, columns, begin, count, [&]<class Block>(const Block& block) {
     using Run = typename Block::Run;
     double* const target = nodes;
+    const double* const loads = masses;
     for (std::size_t i = 0, end = count; i < end; ++i) {
       if (!block.inside(i)) {
         strays[outside++] = begin + i;
         continue;
       }
+      typename Block::Point point;
+      block.weigh(i, point);
       Run along[Block::kRuns];
-      for (std::size_t r = 0; r < Block::kRuns; ++r) along[r] = block.last_weights(i, r);
-      for (std::size_t r = 0; masses && r < Block::kRuns; ++r) along[r] *= masses[i];
-      block.for_lines(i, [&](std::size_t first, double weight) {
+      for (std::size_t r = 0; r < Block::kRuns; ++r)
+        along[r] = point.last_weights(r) * (loads ? loads[i] : 1.0);
+      block.for_lines(point, [&](std::size_t first, double weight) {
         for (std::size_t r = 0; r < Block::kRuns; ++r) {
           double* run = target + first + r * Run::size;
           (Run::load_unaligned(run) + weight * along[r]).store_unaligned(run);
@@ -152,25 +164,30 @@ void gather_block<kIsa>(const Lattice& lattice, const double* nodes, const Colum
                         std::size_t begin, std::size_t count, double* to, std::size_t copies) {
   with_footprints(lattice, columns, begin, count, [&]<class Block>(const Block& block) {
     using Run = typename Block::Run;
-    const auto terms_of = [&](std::size_t i) {
-      Run sums[Block::kRuns] = {}, total(0.0);
-      if (i >= count || !block.inside(i)) return total;
-      block.for_lines(i, [&](std::size_t first, double weight) {
-        for (std::size_t r = 0; r < Block::kRuns; ++r) {
-          sums[r] += weight * Run::load_unaligned(nodes + first + r * Run::size);
-        }
-      });
-      for (std::size_t r = 0; r < Block::kRuns; ++r) total += sums[r] * block.last_weights(i, r);
-      return total;
-    };
-    for (; copies > 0; --copies, nodes += lattice.shape[0], to += columns->size) {
-      alignas(32) double values[kLatticeBlock];
-      for (std::size_t i = 0; i < count; i += Run::size) {
-        Run terms[Run::size];
-        for (std::size_t lane = 0; lane < Run::size; ++lane) terms[lane] = terms_of(i + lane);
-        xsimd::max(xsimd::haddp(terms), Run(0.0)).store_aligned(values + i);
+    const std::size_t length = lattice.shape[0], size = columns->size;
+    for (std::size_t i = 0; i < count; i += Run::size) {
+      typename Block::Point points[Run::size];
+      for (std::size_t k = 0; k < Run::size; ++k) {
+        i + k < count&& block.inside(i + k) ? block.weigh(i + k, points[k]) : void(points[k] = {});
       }
-      __builtin_memcpy(to, values, count * sizeof(double));
+      for (std::size_t copy = 0; copy < copies; ++copy) {
+        Run totals[Run::size] = {};
+        for (std::size_t k = 0; k < Run::size; ++k) {
+          Run sums[Block::kRuns] = {};
+          block.for_lines(points[k], [&](std::size_t first, double weight) {
+            for (std::size_t r = 0; r < Block::kRuns; ++r) {
+              sums[r] +=
+                  weight * Run::load_unaligned(nodes + copy * length + first + r * Run::size);
+            }
+          });
+          for (std::size_t r = 0; r < Block::kRuns; ++r)
+            totals[k] += sums[r] * points[k].last_weights(r);
+        }
+        const Run values = xsimd::max(xsimd::haddp(totals), Run(0.0));
+        double* const out = to + copy * size + i;
+        if (i + Run::size <= count) values.store_unaligned(out);
+        for (std::size_t k = 0; i + Run::size > count && i + k < count; ++k) out[k] = values.get(k);
+      }
     }
   });
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "multivariate/accumulate.hpp"
+#include "multivariate/pieces.hpp"
 
 namespace evidens::multivariate {
 

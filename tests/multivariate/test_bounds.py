@@ -7,10 +7,7 @@ from scipy import stats
 import evidens as ev
 from evidens.kde.multivariate.radial import Radial
 from evidens.kde.multivariate.truncation import Truncation
-
-
-def mesh(axes):
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+from evidens.reference.multivariate import mesh
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "uniform", "triangular"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import evidens as ev
+from evidens.reference.multivariate import mesh
 
 MATRIX = np.array([[0.09, 0.04], [0.04, 0.06]])
 SQUARE = [(0, 1), (0, 1)]
@@ -19,10 +20,6 @@ VARIANTS = {
     "adaptive": {"adaptive": True},
     "everything": {"bounds": SQUARE, "adaptive": True, "bias_correction": True},
 }
-
-
-def mesh(axes):
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
 
 
 def integral(curve, values):

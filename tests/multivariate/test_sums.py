@@ -15,6 +15,7 @@ from evidens.kde.multivariate.rows import Rows
 from evidens.kde.multivariate.sums import KernelSum
 from evidens.kde.multivariate.windows import EXACT, ROUGH
 from evidens.reference import multivariate as reference
+from evidens.reference.multivariate import mesh
 
 COMPACT = ["epanechnikov", "uniform", "box", "triangular", "biweight", "triweight"]
 
@@ -29,10 +30,6 @@ def gaussian_logpdf(points, data, matrix, weights=None):
 
 def tilted(dimensions, h):
     return h * h * (0.4 * np.eye(dimensions) + 0.6)
-
-
-def mesh(axes):
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
 
 
 def on_reference(call):

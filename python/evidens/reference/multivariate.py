@@ -89,7 +89,7 @@ def stamp(
     reach: float,
 ) -> Floats:
     """sum_i w_i k(|L^-1 (x - x_i)|) at each point of a grid; terms past `reach` may be dropped."""
-    points = _mesh(axes)
+    points = mesh(axes).reshape(-1, len(axes))
     logs, _ = Tree(rows, weights, factor, form, power, (), False).sums(points, None, 0, 0, None)
     total = len(rows) if weights is None else weights.sum(dtype=np.float64)
     return total * np.exp(logs).reshape([len(axis) for axis in axes])
@@ -123,11 +123,14 @@ def smooth_onto_grid(lattice: Any, nodes: Floats, taps: Floats, axes: Sequence[F
     """What `gather` reads from the convolved nodes, at each point of a grid."""
     nodes = convolve(nodes, taps)
     grown = lattice._replace(offset=lattice.offset + len(taps) // 2, shape=nodes.shape)
-    return gather(grown, nodes, _mesh(axes)).reshape([len(axis) for axis in axes])
+    return gather(grown, nodes, mesh(axes).reshape(-1, len(axes))).reshape(
+        [len(axis) for axis in axes]
+    )
 
 
-def _mesh(axes: Sequence[Floats]) -> Floats:
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+def mesh(axes: Sequence[Floats]) -> Floats:
+    """The points of a grid, with their coordinates on a last axis."""
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
 
 
 def _locate(lattice: Any, points: Numbers) -> tuple[Numbers, Numbers, Floats]:

@@ -44,12 +44,12 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
         compass, found = heights_at(here + step * directions)
         moves = _moves(found - heights[active, None], pairs)
         longer, higher = heights_at(here + step * moves @ factor.T)
-        trials, found = np.hstack([compass, longer]), np.hstack([found, higher])
+        trials, found = np.concatenate([compass, longer], 1), np.concatenate([found, higher], 1)
         best = np.arange(len(active)), found.argmax(axis=1)
         better = found[best] > heights[active] + 1e-14
         points[active[better]], heights[active[better]] = trials[best][better], found[best][better]
         # Where the quadratic foretold the best point, the step shrinks to that move's length.
-        foretold = np.abs(moves[:, -1]).max(axis=1).clip(1 / 32, 1)
+        foretold = np.abs(moves[:, -1]).max(axis=1).clip(np.minimum(steps[active], 1 / 32), 1)
         foretold[best[1] < found.shape[1] - 1] = 1
         steps[active] *= np.where(better, foretold, np.minimum(foretold, 0.25))
     return points[heights.argmax()]
