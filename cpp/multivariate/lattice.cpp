@@ -11,7 +11,7 @@ namespace evidens::multivariate {
 namespace {
 
 double nanoseconds_per_row(const Lattice& lattice) {
-  return 2 + 0.15 * std::pow(lattice.order, lattice.dimensions);
+  return 4 + 0.2 * std::pow(lattice.order, lattice.dimensions);
 }
 
 /// Rows in their own order would each fetch dozens of lines of a large lattice into the cache.

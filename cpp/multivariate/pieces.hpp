@@ -24,7 +24,7 @@ void accumulate(std::size_t size, std::size_t block, double nanoseconds_per_row,
                 std::span<double> cells, Add add) {
   const double work = nanoseconds_per_row * size;
   const int threads =
-      static_cast<int>(std::clamp<double>(work / (2.0 * cells.size()), 1, threads_for(work)));
+      static_cast<int>(std::clamp<double>(work / (4.0 * cells.size()), 1, threads_for(work)));
   std::vector<std::vector<double>> copies(threads);
   parallel_ranges(size, threads, [&](std::size_t begin, std::size_t end, int part) {
     if (part == 0) std::ranges::fill(cells, 0.0);

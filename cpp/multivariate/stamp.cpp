@@ -20,7 +20,7 @@ void stamp(Grid grid, std::span<const Column> columns, const Column& weights,
     }
     covered *= std::min(size, 1 + 2 * std::abs(grid.reach * grid.factor[k][k] / least));
   }
-  const double cost = 10 + covered / 4;
+  const double cost = 30 + covered / 4;
   const auto block = static_cast<std::size_t>(std::clamp<double>(1e7 / cost, 1, kStampBlock));
   const std::size_t room = grid.shape[0] + grid.shape[1] + grid.shape[2] + 8 * kLinePadding;
   std::vector<double> scratch(max_threads() * room);

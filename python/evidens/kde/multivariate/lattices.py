@@ -60,7 +60,10 @@ class Plan(NamedTuple):
 
     @property
     def _row_cost(self) -> float:
-        return _ROW_COSTS[len(self.lattice.shape), self.window.order]
+        shape, order = self.lattice.shape, self.window.order
+        # A large lattice outgrows the cache, unless the rows are taken tile by tile.
+        misses = 0 if len(shape) == 3 and order > 4 else min(math.prod(shape) / 1.5e6, 1.5)
+        return _ROW_COSTS[len(shape), order] * (1 + misses)
 
 
 class _Few(NamedTuple):
