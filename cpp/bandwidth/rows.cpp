@@ -73,9 +73,9 @@ Points sorted_points(const std::vector<double>& values, const std::vector<double
   return points;
 }
 
-Points draw_pilot(const Sample& sample) {
+Points draw_pilot(const Sample& sample, std::size_t at_least) {
   const std::size_t rows = sample.values.size;
-  const auto count = std::max<std::size_t>(128, static_cast<std::size_t>(3 * std::sqrt(rows)));
+  const auto count = std::max(at_least, static_cast<std::size_t>(3 * std::sqrt(rows)));
   const auto share = [&](std::size_t k) { return (static_cast<double>(k) + jitter(k)) / count; };
   std::vector<std::size_t> draws(count);
   // Weights that vary little are cheaper to carry along than to draw by.

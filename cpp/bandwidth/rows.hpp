@@ -59,7 +59,7 @@ void for_each_row(const Sample& sample, Visit visit) {
 /// About 3 sqrt(n) rows from even strata, in order of value, whose weights average about 1. That is
 /// enough to meet any feature that holds as much pair mass as the sampling noise. Which rows are
 /// drawn depends on the weights alone.
-Points draw_pilot(const Sample& sample);
+Points draw_pilot(const Sample& sample, std::size_t at_least = 128);
 
 /// Whether pairs of equal values number more than about a sixteenth of the rows. O(sqrt(n)).
 bool probe_for_ties(const Sample& sample);

@@ -4,6 +4,7 @@
 #include "bandwidth/selectors.hpp"
 #include "bandwidth/spread.hpp"
 #include "bandwidth/ties.hpp"
+#include "support/threads.hpp"
 
 namespace evidens::bandwidth {
 namespace {
@@ -170,14 +171,20 @@ void append(Curve& curve, const Curve& wider) {
 std::optional<Selection> select_from_cells(const Sample& sample, const Settings& settings) {
   const Rule method = settings.method;
   if (sample.values.size <= (cross_validates(method) ? kMostExactRows : kMostSortedRows)) return {};
-  const bool tied = probe_for_ties(sample);
+  bool tied = false;
+  Nodes pilot;
+  parallel_for(2, threads_for(sample.values.size / 2.0), [&](std::size_t task, int) {
+    if (task == 0) tied = probe_for_ties(sample);
+    if (task == 1) pilot = distinct_values(draw_pilot(sample));
+  });
   if (tied && method != Rule::sj && sample.values.size <= kMostSortedTiedRows) return {};
   // The likelihood rests on lone values in the tails, and is the most sensitive to pooling.
   Pooling pooling{ignores_fine_detail(method) ? Tails::leave_out : Tails::check};
   if (method == Rule::likelihood) pooling = {Tails::sort, 4};
   if (pooling.tails == Tails::check && (tied || sample.values.size <= kMostExactRows))
     pooling.tails = Tails::sort;
-  for (Curve wider; auto summary = bin_sample(sample, settings.domain, pooling);) {
+  if (pooling.tails == Tails::check && sample.kish_size >= kSmoothSize) pooling.refinement = 0.5;
+  for (Curve wider; auto summary = bin_sample(sample, settings.domain, pilot, pooling);) {
     summary->tied |= tied;
     Attempt attempt = select_from(*summary, sample, settings);
     if (attempt.needs_rows) break;
@@ -187,7 +194,7 @@ std::optional<Selection> select_from_cells(const Sample& sample, const Settings&
     }
     append(attempt.curve, wider);
     if (attempt.refinement == 1) return attempt;
-    pooling.refinement *= attempt.refinement;
+    pooling.refinement = std::max(pooling.refinement, 1.0) * attempt.refinement;
     if (method == Rule::lscv && pooling.tails == Tails::check) {
       // Finer cells need cover less. Cutting the density off at f adds about n (f h)^2 times the
       // variance to the squared error, and the rest's share of the noise fades with n.

@@ -158,7 +158,8 @@ Spread spread_of(const Sample& sample) {
   // Among a few rows of equal weight, any one is central enough and brackets save nothing.
   const bool few = !sample.weights && sample.values.size <= 400;
   const double first = held_row(sample, sample.values[0], 1, safe_scale(sample)).value;
-  const Points pilot = few ? Points{{first}, {1}} : draw_pilot(sample);
+  const Points pilot =
+      few ? Points{{first}, {1}} : draw_pilot(sample, 128 + sample.values.size / 400);
   const Spread spread = measure(sample, pilot, !few);
   return std::isnan(spread.interquartile_range) ? measure(sample, pilot, false) : spread;
 }

@@ -222,9 +222,9 @@ Summary sort_sample(const Sample& sample, const Domain& domain) {
   return summary;
 }
 
-std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, Pooling pooling) {
+std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, Nodes pilot,
+                                  Pooling pooling) {
   Summary summary;
-  Nodes pilot = distinct_values(draw_pilot(sample));
   Frame frame = set_scales(sample, pilot, summary);
   summary.resolution = summary.fine_width / pooling.refinement;
   // Grids line up with the middle of the range, so that they do not depend on the pilot.

@@ -52,9 +52,10 @@ struct Pooling {
   double faintest = kFaintest;
 };
 
-/// Pools the rows in one pass, in cells that a pilot sample places. Empty if the data would need
-/// too many.
-std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, Pooling pooling);
+/// Pools the rows in one pass, in cells that the pilot's distinct values place. Empty if the data
+/// would need too many.
+std::optional<Summary> bin_sample(const Sample& sample, const Domain& domain, Nodes pilot,
+                                  Pooling pooling);
 
 /// Cells [first, end), counted from the origin.
 struct Window {

@@ -30,21 +30,22 @@ Points with_room_for(std::size_t count) {
 /// A smaller variance, in widths, is rounding in a cell that holds one value.
 constexpr double kLeastVariance = 1e-10;
 
-/// The Gauss rule of the power sums of a cell that starts at `left`.
-void append_rule(Points& points, const double* powers, double left, double width) {
+/// The Gauss rule of the power sums of a cell that starts at `left`. Returns their variance.
+double append_rule(Points& points, const double* powers, double left, double width) {
   const double weight = powers[0], mean = powers[1] / weight;
   const double variance = powers[2] / weight - mean * mean;
   const auto position = [&](double t) { return left + width * std::clamp(t + 0.5, 0.0, 1.0); };
-  if (!(variance > kLeastVariance)) return append(points, position(mean), weight);
+  if (!(variance > kLeastVariance)) return append(points, position(mean), weight), kLeastVariance;
   const double skew = (powers[3] / weight - mean * (3 * variance + mean * mean)) / (2 * variance);
   const double gap = std::sqrt(skew * skew + variance);
   const double lower = position(mean + skew - gap), upper = position(mean + skew + gap);
-  if (!(lower < upper)) return append(points, lower, weight);
+  if (!(lower < upper)) return append(points, lower, weight), variance;
   // At a large offset the positions round; shares taken from the rounded ones keep the mean.
   const double share = ((mean + 0.5) * width - (lower - left)) / (upper - lower);
   const double upper_weight = weight * std::clamp(share, 0.0, 1.0);
   append(points, lower, weight - upper_weight);
   append(points, upper, upper_weight);
+  return variance;
 }
 
 /// The level of the least dyadic cell that holds two different values; kLevels if their signs
@@ -120,10 +121,9 @@ Points window_points(const Window& window, double& heaviest) {
   Points points = with_room_for(2 * window.cells);
   for (std::size_t cell = 0; cell < window.cells; ++cell) {
     if (const double* powers = window.powers + 4 * cell; powers[0] > 0) {
-      append_rule(points, powers, window.origin + static_cast<double>(cell) * window.width,
-                  window.width);
-      const double mean = powers[1] / powers[0], variance = powers[2] / powers[0] - mean * mean;
-      heaviest = std::max(heaviest, powers[0] * std::sqrt(12 * std::max(variance, kLeastVariance)));
+      const double left = window.origin + static_cast<double>(cell) * window.width;
+      const double variance = append_rule(points, powers, left, window.width);
+      heaviest = std::max(heaviest, powers[0] * std::sqrt(12 * variance));
     }
   }
   return points;

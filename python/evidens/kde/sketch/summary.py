@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..._support.backend import primitives
+from ..._support.large_arrays import slices
 from ..._support.types import Floats, Numbers
 from .accuracy import EXPONENTS, LEVELS_PER_BANDWIDTH, LIMIT, allowed_weights
 from .rows import (
@@ -37,8 +38,8 @@ TARGET = 270_000
 #: between checks for Ctrl-C. The first blocks are shorter, as all their rows must be sorted.
 LARGEST_BLOCK, SMALLEST_BLOCK = 1 << 22, 1 << 19
 #: A fill copies the tables, so rows wait until they are this many, if they fit; with an annex to
-#: place too, four times as many.
-FULL_INBOX = 1 << 16
+#: place too, twice as many.
+FULL_INBOX = 1 << 17
 #: Fewer rows than this do not move the window, and room is always left for them.
 FEW_ROWS = 1 << 14
 #: A table is moved if that brings this much more of a block into it.
@@ -105,7 +106,7 @@ class Summary:
 
     def with_rows(self, values: Numbers, weights: Numbers | None, factor: float = 1.0) -> "Summary":
         """A copy with these rows added, their weights times `factor`."""
-        count, full = len(values) + length(self.inbox), FULL_INBOX * (4 if self.annex else 1)
+        count, full = len(values) + length(self.inbox), FULL_INBOX * (2 if self.annex else 1)
         waits = count < full or self.is_raw
         if waits and self._has_room(count, weights is not None or factor != 1):
             copy = self._copy()
@@ -181,9 +182,9 @@ class Summary:
         if self.window and count >= FEW_ROWS:
             missed = self._follow(rows)
         # Pieces short enough that sorting what the window misses takes little memory.
-        step = math.ceil(count / max(math.ceil(count * missed / SMALLEST_BLOCK), 1))
-        for start in range(0, count, max(step, 1)):
-            rest = piece = taken(rows, slice(start, start + step))
+        pieces = max(math.ceil(count * missed / SMALLEST_BLOCK), 1)
+        for part in slices(count, max(math.ceil(count / pieces), 1)):
+            rest = piece = taken(rows, part)
             if self.window:
                 rest = self._fill_annex(self.window.fill(*piece), piece)
             elif rest[1] is None and 0 < len(self.values) <= FEW_VALUES:
@@ -274,7 +275,8 @@ class Summary:
             elif fitting:
                 break
             else:
-                exponent = min(exponent + 1 + max(exponent - self.exponent, 0) // 8, LIMIT)
+                rise = math.ceil(2 * math.log2(len(values) / most))
+                exponent = min(exponent + rise + max(exponent - self.exponent, 0) // 8, LIMIT)
         self.values, self.weights, self.merged, self.exponent, self.peak = fitting
 
     def _open_window(self, probes: Floats) -> None:
