@@ -112,9 +112,13 @@ Selection automatic(const Problem& problem) {
   const Interval limits = without_finest_detail(problem, pairs);
   // The risk is above -2 K(0) / h, or twice that beside a bound.
   const double bound = (summary.domain.open() ? 2 : 4) * kde::kNormalPeak;
-  Scan scan =
-      scan_ladder([&](double h) { return pairs.risk(problem.kernel, h); }, limits.low, limits, 4,
-                  kAtOnce, [&](double h, double, double best) { return -best * h > bound; });
+  // Among few observations, a score that is raised for its noise may yet be beaten further on.
+  const Stop beaten = [&](double h, double best_h, double best) {
+    const double raised = best + 5 * std::sqrt(std::abs(best) / best_h) / pairs.size();
+    return -(h * summary.peakedness < 16 ? raised : best) * h > bound;
+  };
+  Scan scan = scan_ladder([&](double h) { return pairs.risk(problem.kernel, h); }, limits.low,
+                          limits, 4, kAtOnce, beaten);
   const std::size_t best = index_of_least(scan.scores);
   const double peakedness = std::max(-scan.scores[best], 1e-9);
   const double start =

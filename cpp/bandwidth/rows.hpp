@@ -38,27 +38,9 @@ inline Row held_row(const Sample& sample, double value, double weight, double sc
           weight > 0 && weight < 2 * sample.total_weight ? weight : 1e-30};
 }
 
-/// Calls visit(index, row) for each row, its value times `safe_scale`.
-template <class Visit>
-void for_each_row(const Sample& sample, Visit visit) {
-  constexpr std::size_t kBlock = 1024;
-  const double scale = safe_scale(sample);
-  double value_buffer[kBlock], weight_buffer[kBlock];
-  for (std::size_t at = 0; at < sample.values.size; at += kBlock) {
-    if (at % (256 * kBlock) == 0) checkpoint();
-    const std::size_t count = std::min(kBlock, sample.values.size - at);
-    const double* values = sample.values.read(at, count, value_buffer);
-    const double* weights =
-        sample.weights ? sample.weights.read(at, count, weight_buffer) : nullptr;
-    for (std::size_t i = 0; i < count; ++i) {
-      visit(at + i, held_row(sample, values[i], weights ? weights[i] : 1, scale));
-    }
-  }
-}
-
-/// About 3 sqrt(n) rows from even strata, in order of value, whose weights average about 1. That is
-/// enough to meet any feature that holds as much pair mass as the sampling noise. Which rows are
-/// drawn depends on the weights alone.
+/// About 3 sqrt(n) rows or `at_least`, from even strata, in order of value, whose weights average
+/// about 1. That is enough to meet any feature that holds as much pair mass as the sampling noise.
+/// Which rows are drawn depends on the weights alone.
 Points draw_pilot(const Sample& sample, std::size_t at_least = 128);
 
 /// Whether pairs of equal values number more than about a sixteenth of the rows. O(sqrt(n)).

@@ -157,7 +157,7 @@ Attempt select_from(Summary& summary, const Sample& sample, const Settings& sett
 
 /// Ends a curve from narrow windows with one from wider ones. The rows in between add a constant.
 void append(Curve& curve, const Curve& wider) {
-  if (wider.scores.empty()) return;
+  if (wider.scores.empty() || curve.scores.empty()) return;
   const std::size_t count = std::ranges::lower_bound(curve.bandwidths, 0.99 * wider.bandwidths[0]) -
                             curve.bandwidths.begin();
   const double shift = wider.scores[0] - curve.scores[std::min(count, curve.scores.size() - 1)];

@@ -73,12 +73,23 @@ Nodes distinct_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
   std::vector<unsigned char> blocks;
   const bool chain = has_blocks(sample), weighted = chain || sample.weights;
   values.reserve(expected), weights.reserve(weighted ? expected : 0);
-  for_each_row(sample, [&](std::size_t index, Row row) {
-    if (!wanted(row.value)) return;
-    values.push_back(row.value);
-    if (weighted) weights.push_back(row.weight);
-    if (chain) blocks.push_back(static_cast<unsigned char>(index * kBlocks / sample.values.size));
-  });
+  constexpr std::size_t kBlock = 1024;
+  const std::size_t size = sample.values.size;
+  const double scale = safe_scale(sample);
+  double value_buffer[kBlock], weight_buffer[kBlock];
+  for (std::size_t at = 0; at < size; at += kBlock) {
+    if (at % (256 * kBlock) == 0) checkpoint();
+    const std::size_t count = std::min(kBlock, size - at);
+    const double* read = sample.values.read(at, count, value_buffer);
+    const double* weight = sample.weights ? sample.weights.read(at, count, weight_buffer) : nullptr;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Row row = held_row(sample, read[i], weight ? weight[i] : 1, scale);
+      if (!wanted(row.value)) continue;
+      values.push_back(row.value);
+      if (weighted) weights.push_back(row.weight);
+      if (chain) blocks.push_back(static_cast<unsigned char>((at + i) * kBlocks / size));
+    }
+  }
   if (!chain) return distinct_values(sorted_points(values, weights));
   Points rows{values, weights};
   std::vector<std::int64_t> order(values.size());

@@ -72,6 +72,17 @@ def test_compiled_selectors_follow_their_definitions(method, case):
     assert found.rule == expected.rule
 
 
+@pytest.mark.parametrize("method", ["auto", "silverman", "sj"])
+def test_they_do_on_whole_dyadic_and_tied_numbers(method):
+    rng = np.random.default_rng(8)
+    for size in (12, 40, 1500):
+        whole = rng.integers(-3, 6, size)
+        for x in (whole, 2.0**whole, rng.poisson(0.4, size) / 4, rng.choice(rng.random(30), size)):
+            with ev.config(backend="reference"):
+                expected = ev.select_bandwidth(x, method)
+            assert ev.select_bandwidth(x, method) == pytest.approx(expected, rel=0.04)
+
+
 @pytest.mark.parametrize("method", ["auto", "sj", "isj", "lscv"])
 def test_binning_a_large_sample_follows_the_definitions_too(method):
     x = np.repeat(ev.theory.marron_wand(8).sample(4500, 3), 4)
