@@ -105,6 +105,11 @@ struct Attempt : Selection {
 Attempt select_from(Summary& summary, const Sample& sample, const Settings& settings) {
   const Rule method = settings.method;
   if (!(summary.size() > 1.0005)) return {{.failure = Failure::one_weight}};
+  // The likelihood must know which rows are tied. Cells tell only if each holds one value.
+  if (method == Rule::likelihood && summary.tied && summary.resolution > 0 &&
+      rounding_step(summary.nodes) < 2 * summary.resolution) {
+    return {{}, true};
+  }
   // Blocks are of no use if one of them holds nearly all the weight.
   if (std::ranges::any_of(summary.nodes.blocks,
                           [](auto& masses) { return sum_of(masses) > 0.9; })) {
@@ -122,8 +127,6 @@ Attempt select_from(Summary& summary, const Sample& sample, const Settings& sett
     // A sketch's cells are 32 times narrower than its least bandwidth.
     ties = explain_ties(summary, minimum / 16);
     summary.tied = !ties.only_copies;
-    // Cells tell roughly how many rows are copies, but the likelihood must know which.
-    if (method == Rule::likelihood && ties.copies && summary.resolution > 0) return {{}, true};
   }
   // A compact kernel's criterion on rounded values is mostly ripple, so they get the Gaussian's.
   const bool direct = cross_validates(method) && !summary.tied;

@@ -311,7 +311,6 @@ Ties explain_ties(Summary& summary, double finest) {
   const double claimed = std::min(level * (1 + std::min(error, 0.3) / 2), at_zero);
   claim_copies(nodes, ties.only_copies ? at_zero : claimed);
   summary.own_left_out *= sum_of(nodes.own) / alone;
-  ties.copies = true;
   return ties;
 }
 

@@ -19,8 +19,6 @@ struct Ties {
   double floor = 0;
   /// From this Gaussian bandwidth up, the comb does not even bend a criterion.
   double clear = 0;
-  /// Whether some rows are copies of others, beyond a repeat of the whole sample.
-  bool copies = false;
   /// Whether the ties are all copies, so that the distinct values form a sample with no ties.
   bool only_copies = true;
 
