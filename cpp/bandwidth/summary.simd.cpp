@@ -40,7 +40,7 @@ void pool_rows<kIsa>(const PoolingTask& task) {
       const auto [first, end] = task.windows[w];
       for (std::size_t i = 0; i < count; i += kLanes) {
         const Batch position = (load(values + i) * scale - origin) * per_cell;
-        const Batch cell = xsimd::floor(position);
+        const Batch cell = kde::small_floor(position);
         // The low bits of the cell's number make a slot whatever the value, even NaN.
         const Batch elsewhere =
             w > 0 ? load(placement.slots + i)

@@ -56,6 +56,13 @@ std::size_t unbiased(double biased) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(biased));
 }
 
+/// The floor of numbers under 2^51 in size. SSE2 has no instruction for it, and xsimd's is slow.
+inline Batch small_floor(Batch number) {
+  if constexpr (kLanes > 2) return xsimd::floor(number);
+  const Batch nearest = (number + 1.5 * kSlotBias) - 1.5 * kSlotBias;
+  return nearest - Batch(nearest > number);
+}
+
 /// The lanes whose index has a certain bit set.
 template <class Row, std::size_t kBit, std::size_t... kLane>
 constexpr auto lanes_with_bit(std::index_sequence<kLane...>) {

@@ -14,7 +14,7 @@ std::size_t fill_rows<kIsa>(const FillTask& task) {
       std::uint64_t outside = 0;
       for (std::size_t i = first; i < std::min(first + 64, count); i += kLanes) {
         const Batch position = (load(values + i) - window.origin) * per_width;
-        const Batch cell = xsimd::floor(position);
+        const Batch cell = kde::small_floor(position);
         const auto inside = (position >= 0.0) & (position < cells);
         store(placement.slots + i, xsimd::select(inside, cell, Batch(cells)) + kde::kSlotBias);
         store(placement.offsets + i, position - cell - 0.5);
