@@ -73,7 +73,7 @@ def model_probabilities(fits: Iterable[Any] | Mapping[Any, Any], prior: Any = No
     if not isinstance(fits, Iterable):
         raise TypeError(f"fits must be a sequence or a dict, with one entry a model; got {fits!r}")
     is_vector = type(fits) is np.ndarray and fits.ndim == 1 and fits.dtype == float
-    scores = fits if is_vector else _read_all(fits)
+    scores: Any = fits if is_vector else _read_all(fits)
     if prior is not None:
         weights = finite_floats(prior, "prior")
         if weights.shape != scores.shape or (weights < 0).any():
