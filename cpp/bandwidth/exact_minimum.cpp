@@ -45,7 +45,7 @@ class ExactScore {
   ExactScore(const Nodes& nodes, const Kernel& kernel)
       : nodes_(nodes), kernel_(kernel), rescaled_(nodes.size()), sums_(nodes.size()) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      const double rescale = 1 / (1 - nodes.own[i] / (nodes.mass[i] + 1e-300));
+      const double rescale = 1 / (1 - nodes.weight(i));
       rescaled_[i] = nodes.mass[i] * rescale;
       self_pairs_ += nodes.own[i] * rescale;
     }
@@ -98,7 +98,8 @@ class ExactScore {
       double smooth = 0;
       for (std::size_t j = count; j-- > 0;) smooth = smooth * (k - at[j]) + differences[j];
       if (k > 0) scan.deepest_dip = std::max(scan.deepest_dip, 2 * std::abs(smooth - previous));
-      scan.scores[static_cast<std::size_t>(k)] += previous = smooth;
+      scan.scores[static_cast<std::size_t>(k)] += smooth;
+      previous = smooth;
     }
     return scan;
   }
@@ -131,7 +132,9 @@ class ExactScore {
         const double y = (x[j] - x[i] - near) * (1 / near);
         const double weight = mass[i] * other[j] + other[i] * mass[j];
         Cubic& sums = entering[static_cast<int>(std::min<double>(kSteps, y * steps_per_unit + 1))];
-        sums[0] += weight, sums[1] += weight * y, sums[2] += weight * y * y;
+        sums[0] += weight;
+        sums[1] += weight * y;
+        sums[2] += weight * y * y;
         sums[3] += weight * y * y * y;
       }
     }

@@ -14,9 +14,9 @@ class BinnedScore {
     const Summary& summary = problem.summary;
     const Nodes& nodes = summary.nodes;
     double lightest = 1, heaviest = 0;
-    const auto weight = [&](std::size_t i) { return nodes.own[i] / (nodes.mass[i] + 1e-300); };
     for (std::size_t i = 0; textbook && i < nodes.size(); ++i) {
-      lightest = std::min(lightest, weight(i)), heaviest = std::max(heaviest, weight(i));
+      lightest = std::min(lightest, nodes.weight(i));
+      heaviest = std::max(heaviest, nodes.weight(i));
     }
     // Binning blurs each pair's term over about two cells.
     const kde::Shape& shape = kernel_.shape;
@@ -29,7 +29,7 @@ class BinnedScore {
     independent_mass_ = 1 - 1 / summary.size();
     grown_ = nodes;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      const double factor = 1 + growth_ * weight(i) / (1 - weight(i));
+      const double factor = 1 + growth_ * nodes.weight(i) / (1 - nodes.weight(i));
       grown_.mass[i] *= factor;
       grown_.own[i] *= factor * factor;
     }
@@ -77,7 +77,6 @@ Selection least_squares(const Problem& problem) {
   // Beyond these ends of the scan, the criterion is provably above its minimum: it is positive
   // where near pairs weigh less than the self-pairs, and everywhere above -2 K(0) / h.
   BinnedScore coarse(problem, compact ? 8 : 4, textbook);
-  Selection selection{0, Rule::lscv};
   std::vector<Scan> scans{scan_ladder(
       std::ref(coarse), summary.resolution > 0 ? 0 : 0.1 / summary.peakedness, problem.limits, 8,
       [&](double h, double best_h, double) {
@@ -86,7 +85,7 @@ Selection least_squares(const Problem& problem) {
       [&](double h, double best_h, double best) {
         return -(best + coarse.hidden() / best_h) * h > peak || h > 1e3 * std::max(best_h, 1.0);
       })};
-  selection.curve = scans[0], selection.bandwidth = best_bandwidth(scans);
+  Selection selection{best_bandwidth(scans), Rule::lscv, scans[0]};
   if (selection.bandwidth < least_chosen(summary)) return selection;
 
   const double caution = compact ? 2 : 0.5;
@@ -102,7 +101,10 @@ Selection least_squares(const Problem& problem) {
   if (textbook && few) {
     selection.bandwidth = exact_minimum(summary.nodes, kernel, contenders(scans, caution, hidden));
   } else {
-    for (const double step : {1e-3, 1e-4}) hidden = 0, zoom(*fine, step);
+    for (const double step : {1e-3, 1e-4}) {
+      hidden = 0;
+      zoom(*fine, step);
+    }
     selection.bandwidth = best_bandwidth(scans);
   }
   return selection;

@@ -31,7 +31,7 @@ class LikelihoodScore {
     double total = 0;
     if (nodes.blocks.empty()) {
       for (std::size_t i = 0; i < nodes.size(); ++i) {
-        const double weight = nodes.own[i] / (nodes.mass[i] + 1e-300), x = nodes.x[i];
+        const double weight = nodes.weight(i), x = nodes.x[i];
         total += nodes.mass[i] * loss(x, (sums[i] - weight * at_itself(x, h)) / ((1 - weight) * h));
       }
     }
@@ -124,10 +124,13 @@ Selection likelihood(const Problem& problem) {
           [&](double h, double best_h, double) { return h > best_h * margin; }));
     }
   } else if (smooth) {
-    zoom(4, 1.0 / 10), zoom(2, 1.0 / 32);
+    zoom(4, 1.0 / 10);
+    zoom(2, 1.0 / 32);
     selection.bandwidth = interpolated_minimum(best_scan(scans));
   } else {
-    zoom(4, 1.0 / 32), zoom(3, 1.0 / 256), zoom(1, 1.0 / 1024);
+    zoom(4, 1.0 / 32);
+    zoom(3, 1.0 / 256);
+    zoom(1, 1.0 / 1024);
     selection.bandwidth = best_bandwidth(scans);
   }
   return selection;

@@ -75,10 +75,13 @@ Nodes distinct_values(Points rows, std::span<const unsigned char> block_of) {
     const double value = x[i], weight = mass[i];
     const double noise = 0x1p-36 * std::clamp(std::abs(value), 0x1p-14 * spread, spread);
     if (i == 0 || value - x[count - 1] > noise) {
-      x[count] = value, mass[count] = weight, own[count] = weight * weight;
+      x[count] = value;
+      mass[count] = weight;
+      own[count] = weight * weight;
       ++count;
     } else {
-      mass[count - 1] += weight, own[count - 1] += weight * weight;
+      mass[count - 1] += weight;
+      own[count - 1] += weight * weight;
     }
     if (!block_of.empty()) nodes.blocks[block_of[i]][count - 1] += weight;
   }
@@ -141,7 +144,8 @@ std::vector<Atom> atoms(const Nodes& nodes) {
 bool thin_atoms(Nodes& nodes) {
   const std::vector<Atom> found = atoms(nodes);
   for (const auto [node, share] : found) {
-    nodes.mass[node] *= share, nodes.own[node] *= share;
+    nodes.mass[node] *= share;
+    nodes.own[node] *= share;
     for (auto& block : nodes.blocks) block[node] *= share;
   }
   return !found.empty();

@@ -18,7 +18,8 @@ struct Nodes : Points {
   std::vector<std::vector<double>> blocks;
 
   void push(double position, double its_mass, double its_own) {
-    x.push_back(position), mass.push_back(its_mass), own.push_back(its_own);
+    Points::push(position, its_mass);
+    own.push_back(its_own);
   }
 
   void resize(std::size_t count);
@@ -27,6 +28,12 @@ struct Nodes : Points {
   double count(std::size_t node) const {
     return own[node] > 0 ? mass[node] * mass[node] / own[node] : 1;
   }
+
+  /// The weight of one observation at a node.
+  double weight(std::size_t node) const { return own[node] / (mass[node] + 1e-300); }
+
+  /// The mass of the pairs of different observations at a node.
+  double tied_pairs(std::size_t node) const { return mass[node] * mass[node] - own[node]; }
 
   /// Divides every mass by `total`.
   void normalise(double total);

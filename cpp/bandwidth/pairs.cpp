@@ -8,6 +8,9 @@ namespace {
 
 using std::numbers::sqrt2;
 
+/// A node with this share of the self-pairs' mass is heavy enough for its own image to matter.
+constexpr double kHeavyShare = 0.117;
+
 /// The mean of max(Z - u, 0) for a standard normal Z.
 double normal_excess(double u) {
   return kde::kNormalPeak * std::exp(-u * u / 2) - u * std::erfc(u / sqrt2) / 2;
@@ -89,7 +92,7 @@ Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
     // Paired with its own image, a heavy row at a bound would pull the bandwidth to zero.
     const bool mirrors = !summary.domain.open() && !summary.domain.periodic();
     for (std::size_t i = 0; mirrors && i < summary.nodes.size(); ++i) {
-      if (summary.nodes.own[i] * most_size_ < 0.117) continue;
+      if (summary.nodes.own[i] * most_size_ < kHeavyShare) continue;
       for (const double end : {summary.domain.low, summary.domain.high}) {
         if (std::isfinite(end))
           reflections_.push_back({2 * std::abs(summary.nodes.x[i] - end), summary.nodes.own[i]});
@@ -103,7 +106,7 @@ Pairs::Pairs(const Summary& summary, double effective_size, Precision precision)
     const double share = sum_of(masses) / kept;
     Points& points = block_points_.emplace_back();
     for (std::size_t i = 0; i < masses.size(); ++i) {
-      if (masses[i] > 0) points.x.push_back(summary.nodes.x[i]), points.mass.push_back(masses[i]);
+      if (masses[i] > 0) points.push(summary.nodes.x[i], masses[i]);
     }
     if (points.size() == 0) continue;
     blocks_.emplace_back(points, std::span<const double>(), summary.domain, summary.resolution,

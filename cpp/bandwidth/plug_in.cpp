@@ -32,9 +32,11 @@ double zero_after(const Criterion& excess, const Curve& scan, std::size_t i) {
     if ((at_next < 0) == (at_b < 0)) {
       at_a /= 2;
     } else {
-      a = b, at_a = at_b;
+      a = b;
+      at_a = at_b;
     }
-    b = next, at_b = at_next;
+    b = next;
+    at_b = at_next;
   }
   return std::exp(b);
 }
@@ -60,7 +62,8 @@ Interval without_finest_detail(const Problem& problem, Pairs& pairs) {
     if ((there < 0) != (here < 0)) {
       return {std::clamp(h * std::pow(next / h, here / (here - there)), low, high), high};
     }
-    h = next, here = there;
+    h = next;
+    here = there;
   }
   return {h, high};
 }
@@ -97,7 +100,8 @@ double cautious_minimum(const Curve& scan, double noise) {
   double logs = 0, total = 0;
   for (std::size_t i = 0; i < raised.size(); ++i) {
     const double weight = std::exp((raised[best] - raised[i]) / tolerance);
-    logs += weight * std::log(scan.bandwidths[i]), total += weight;
+    logs += weight * std::log(scan.bandwidths[i]);
+    total += weight;
   }
   return std::exp(logs / total);
 }

@@ -8,14 +8,14 @@
 namespace evidens::bandwidth {
 namespace {
 
-std::uint64_t scramble(std::uint64_t bits) {
+std::uint64_t hashed(std::uint64_t bits) {
   for (int round = 0; round < 2; ++round) bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15;
   return bits;
 }
 
 /// A fixed sequence that looks uniform on [0, 1).
 double jitter(std::size_t index) {
-  return static_cast<double>(static_cast<std::int64_t>(scramble(index + 1) >> 11)) * 0x1p-53;
+  return static_cast<double>(static_cast<std::int64_t>(hashed(index + 1) >> 11)) * 0x1p-53;
 }
 
 std::size_t row_at(double share, std::size_t rows) {
@@ -64,12 +64,8 @@ Points sorted_points(const std::vector<double>& values, const std::vector<double
   points.x.resize(size);
   checkpoint();
   points.mass.resize(size, 1);
-  if (weights.empty()) {
-    sort_values(Column::of(values.data(), size), points.x.data());
-  } else {
-    sort_pairs(Column::of(values.data(), size), Column::of(weights.data(), size), points.x.data(),
-               points.mass.data());
-  }
+  const Column beside = weights.empty() ? Column{} : Column::of(weights.data(), size);
+  sort_pairs(Column::of(values.data(), size), beside, points.x.data(), points.mass.data());
   return points;
 }
 
@@ -87,8 +83,9 @@ Points draw_pilot(const Sample& sample, std::size_t at_least) {
   } else {
     for (std::size_t k = 0; k < count; ++k) draws[k] = row_at(share(k), rows);
   }
-  std::vector<double> values, weights;
-  values.reserve(count), weights.reserve(count);
+  Points drawn;
+  drawn.x.reserve(count);
+  drawn.mass.reserve(count);
   const double scale = safe_scale(sample);
   for (std::size_t k = 0; k < draws.size(); ++k) {
     const bool carried = sample.weights && !uneven;
@@ -96,12 +93,12 @@ Points draw_pilot(const Sample& sample, std::size_t at_least) {
         held_row(sample, sample.values[draws[k]], carried ? sample.weights[draws[k]] : 1, scale);
     row.weight = carried ? row.weight * per_weight : 1;
     if (k > 0 && draws[k] == draws[k - 1]) {
-      weights.back() += row.weight;
+      drawn.mass.back() += row.weight;
     } else {
-      values.push_back(row.value), weights.push_back(row.weight);
+      drawn.push(row.value, row.weight);
     }
   }
-  return sorted_points(values, weights);
+  return sorted_points(drawn.x, drawn.mass);
 }
 
 bool probe_for_ties(const Sample& sample) {
@@ -121,7 +118,7 @@ bool probe_for_ties(const Sample& sample) {
   const int shift = 64 - std::countr_zero(table.size());
   int ties = 0;
   for (const Seen& probe : drawn) {
-    std::size_t slot = scramble(std::bit_cast<std::uint64_t>(probe.value)) >> shift;
+    std::size_t slot = hashed(std::bit_cast<std::uint64_t>(probe.value)) >> shift;
     while (table[slot].row_after && table[slot].value != probe.value) {
       slot = (slot + 1) & (table.size() - 1);
     }

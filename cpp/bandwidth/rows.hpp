@@ -20,6 +20,16 @@ struct Points {
   std::vector<double> x, mass;
 
   std::size_t size() const { return x.size(); }
+
+  void push(double position, double its_mass) {
+    x.push_back(position);
+    mass.push_back(its_mass);
+  }
+
+  void resize(std::size_t count) {
+    x.resize(count);
+    mass.resize(count);
+  }
 };
 
 /// Values in order, each with its weight. No weights means weights of 1.

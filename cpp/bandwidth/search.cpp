@@ -44,8 +44,12 @@ Scan scan_ladder(const Criterion& criterion, double start, Interval limits, int 
   const auto visit = [&](double rung) {
     const double h = std::fmin(std::fmax(std::exp2(rung / per_octave), limits.low), limits.high);
     const double score = criterion(h);
-    scan.bandwidths.push_back(h), scan.scores.push_back(score);
-    if (score < best_score) best_h = h, best_score = score;
+    scan.bandwidths.push_back(h);
+    scan.scores.push_back(score);
+    if (score < best_score) {
+      best_h = h;
+      best_score = score;
+    }
     return h;
   };
   const double within = std::fmin(std::fmax(start, limits.low), limits.high);
@@ -54,7 +58,8 @@ Scan scan_ladder(const Criterion& criterion, double start, Interval limits, int 
     const double h = visit(rung);
     if (h <= limits.low * (1 + 1e-9) || h < 1e-100 || low_enough(h, best_h, best_score)) break;
   }
-  std::ranges::reverse(scan.bandwidths), std::ranges::reverse(scan.scores);
+  std::ranges::reverse(scan.bandwidths);
+  std::ranges::reverse(scan.scores);
   for (double rung = first + 1; scan.bandwidths.back() < std::fmin(limits.high, 1e100); ++rung) {
     const double h = visit(rung);
     if (high_enough(h, best_h, best_score)) break;

@@ -153,7 +153,8 @@ Attempt select_from(Summary& summary, const Sample& sample, const Settings& sett
   change_units(selection, summary.unit, conversion * size_factor(sample, settings, summary));
   const double floor = ties.floor * widening * summary.unit;
   if (floor > 0 && selection.bandwidth <= 1.001 * floor) {
-    selection.bandwidth = floor, selection.rule = Rule::rounding;
+    selection.bandwidth = floor;
+    selection.rule = Rule::rounding;
   }
   return selection;
 }
@@ -164,7 +165,8 @@ void append(Curve& curve, const Curve& wider) {
   const std::size_t count = std::ranges::lower_bound(curve.bandwidths, 0.99 * wider.bandwidths[0]) -
                             curve.bandwidths.begin();
   const double shift = wider.scores[0] - curve.scores[std::min(count, curve.scores.size() - 1)];
-  curve.bandwidths.resize(count), curve.scores.resize(count);
+  curve.bandwidths.resize(count);
+  curve.scores.resize(count);
   for (double& score : curve.scores) score += shift;
   std::ranges::copy(wider.bandwidths, std::back_inserter(curve.bandwidths));
   std::ranges::copy(wider.scores, std::back_inserter(curve.scores));
@@ -192,7 +194,8 @@ std::optional<Selection> select_from_cells(const Sample& sample, const Settings&
     Attempt attempt = select_from(*summary, sample, settings);
     if (attempt.needs_rows) break;
     if (attempt.needs_tails && pooling.tails == Tails::check) {
-      pooling = {Tails::sort, pooling.refinement}, wider = {};
+      pooling = {Tails::sort, pooling.refinement};
+      wider = {};
       continue;
     }
     append(attempt.curve, wider);
@@ -226,7 +229,8 @@ Selection select(const Sample& sample, const Settings& settings) {
     selection = select_from(summary, sample, settings);
   }
   if (settings.minimum > 0 && selection->bandwidth <= 1.001 * settings.minimum) {
-    selection->bandwidth = settings.minimum, selection->rule = Rule::minimum;
+    selection->bandwidth = settings.minimum;
+    selection->rule = Rule::minimum;
   }
   selection->bandwidth = std::clamp(selection->bandwidth, std::numeric_limits<double>::denorm_min(),
                                     std::numeric_limits<double>::max());

@@ -1,3 +1,5 @@
+// Thresholds in this folder such as 1.0503 or 3.001 are round numbers moved a little, so that whole
+// counts and rounded data do not sit on them, where rounding error would decide.
 #pragma once
 
 #include <limits>

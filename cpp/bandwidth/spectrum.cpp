@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "bandwidth/spectrum.hpp"
 
 namespace evidens::bandwidth {
@@ -15,8 +17,9 @@ void bin(const Points& points, double scale, Points& cells) {
     const double span = (points.x[begin + count - 1] - points.x[begin]) * scale + 4;
     return static_cast<std::size_t>(std::fmin(span, 2.0 * count));
   };
-  cells.x.clear(), cells.mass.clear();
-  cells.x.reserve(most_cells(0, points.size())), cells.mass.reserve(cells.x.capacity());
+  cells.resize(0);
+  cells.x.reserve(most_cells(0, points.size()));
+  cells.mass.reserve(cells.x.capacity());
   for (std::size_t begin = 0; begin < points.size(); begin += kChunk) {
     if (begin > 0) checkpoint();
     const std::size_t count = std::min(kChunk, points.size() - begin);
@@ -25,10 +28,10 @@ void bin(const Points& points, double scale, Points& cells) {
     const double first = std::floor(points.x[begin] * scale);
     std::size_t at = cells.size();
     for (int back = 0; back < 2 && at > 0 && cells.x[at - 1] >= first; ++back) --at;
-    cells.x.resize(at + capacity), cells.mass.resize(at + capacity);
+    cells.resize(at + capacity);
     at += EVIDENS_DISPATCH(bin_linearly)({&points.x[begin], &points.mass[begin], count}, scale,
                                          &cells.x[at], &cells.mass[at], capacity);
-    cells.x.resize(at), cells.mass.resize(at);
+    cells.resize(at);
   }
 }
 
@@ -84,15 +87,18 @@ void for_each_image(const Points& points, const Domain& domain, double reach,
     for (int copy = 1; gap < reach && copy <= 64; ++copy, gap += domain.span()) {
       // A copy starts with the points at this end if it is mirrored, else with those at the other.
       const bool mirrored = !domain.periodic() && copy % 2 == 1, from_low = (side < 0) == mirrored;
-      image.x.clear(), image.mass.clear();
+      image.resize(0);
       for (std::size_t k = 0; k < points.size(); ++k) {
         const std::size_t i = from_low ? k : points.size() - 1 - k;
         const double depth =
             gap + (from_low ? points.x[i] - domain.low : domain.high - points.x[i]);
         if (!(depth < reach)) break;
-        image.x.push_back(end + side * depth), image.mass.push_back(points.mass[i]);
+        image.push(end + side * depth, points.mass[i]);
       }
-      if (side < 0) std::ranges::reverse(image.x), std::ranges::reverse(image.mass);
+      if (side < 0) {
+        std::ranges::reverse(image.x);
+        std::ranges::reverse(image.mass);
+      }
       if (image.size() > 0) visit(image);
     }
   }
@@ -106,7 +112,7 @@ Spectrum::Spectrum(const Points& points, std::span<const double> own, const Doma
       finest_level_(resolution > 0 ? std::ilogb(resolution) : -kLevelLimit),
       precision_(precision) {
   for (std::size_t i = 0; i < own.size(); ++i) {
-    if (own[i] > own_ / 64.5) heavy_.x.push_back(points.x[i]), heavy_.mass.push_back(own[i]);
+    if (own[i] > own_ / 64.5) heavy_.push(points.x[i], own[i]);
   }
 }
 
@@ -159,7 +165,8 @@ const std::vector<double>& Spectrum::lags_at(int level) {
     // Half of each pair goes to each sign of its lag.
     bin(image, scale, image_cells);
     for (double& mass : image_cells.mass) mass /= 2;
-    add_pairs(cells, image_cells, raw), add_pairs(image_cells, cells, raw);
+    add_pairs(cells, image_cells, raw);
+    add_pairs(image_cells, cells, raw);
   };
   for_each_image(from_cells ? cells_at(source_level) : points_,
                  {domain_.low / width, domain_.high / width, domain_.boundary},
@@ -170,7 +177,8 @@ const std::vector<double>& Spectrum::lags_at(int level) {
     const double position = std::ldexp(heavy_.x[i], -level), t = position - std::floor(position);
     moved += heavy_.mass[i] * (t * (1 - t) - 1.0 / 6);
   }
-  raw[0] -= own_ - 2 * moved, raw[1] -= moved;
+  raw[0] -= own_ - 2 * moved;
+  raw[1] -= moved;
   const double blur = precision_.compact ? 1.0 / 4 : 1.0 / 6;
   lags.resize(count);
   lags[0] = raw[0] - 2 * blur * (raw[1] - raw[0]);
@@ -195,11 +203,16 @@ double Spectrum::sum_from(double end, double h, double reach,
   const Points& cells = cells_at(level);
   const double width = std::ldexp(1.0, level), inwards = end == domain_.low ? 1 : -1;
   const auto at = [&](double index) { return term(inwards * (index * width - end)); };
-  double total = 0, next = kInfinity, below = 0, here = 0, above = 0;
+  double total = 0, next = kInfinity, here = 0, above = 0;
   for (auto cell = std::ranges::lower_bound(cells.x, (end - reach) / width);
        cell != cells.x.end() && *cell <= (end + reach) / width; ++cell) {
-    if (*cell != next) here = at(*cell - 1), above = at(*cell);
-    below = here, here = above, above = at(next = *cell + 1);
+    if (*cell != next) {
+      here = at(*cell - 1);
+      above = at(*cell);
+    }
+    next = *cell + 1;
+    const double below = std::exchange(here, above);
+    above = at(next);
     total += cells.mass[cell - cells.x.begin()] * (here - (below - 2 * here + above) / 12);
   }
   return total;

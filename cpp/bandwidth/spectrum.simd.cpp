@@ -1,6 +1,7 @@
 #include "bandwidth/spectrum.hpp"
 
 #include <cstdint>
+#include <utility>
 
 #include "support/simd.hpp"
 
@@ -46,8 +47,10 @@ std::size_t bin_linearly<kIsa>(const CellView& points, double scale, double* ind
     const double position = points.index[i] * scale, cell = __builtin_floor(position);
     at = std::min(at + (cell > last) + (cell > last + 1), capacity - 2);
     const double upper = points.mass[i] * (position - cell);
-    index[at] = last = cell, index[at + 1] = cell + 1;
-    mass[at] += points.mass[i] - upper, mass[at + 1] += upper;
+    index[at] = last = cell;
+    index[at + 1] = cell + 1;
+    mass[at] += points.mass[i] - upper;
+    mass[at + 1] += upper;
   }
   return at + 2;
 }
@@ -64,7 +67,10 @@ void correlate<kIsa>(const CellView& left, const CellView& right, double* lags, 
     return same ? i : ahead;
   };
   for (std::size_t begin = 0, end, checked = 0; begin < left.size; begin = end) {
-    if (begin > checked + (1 << 14)) checkpoint(), checked = begin;
+    if (begin > checked + (1 << 14)) {
+      checkpoint();
+      checked = begin;
+    }
     const double start = index[begin];
     for (end = begin + 1; end < left.size; ++end) {
       if (!(index[end] - index[end - 1] <= 6 && index[end] - start < kStretch)) break;
@@ -108,11 +114,13 @@ double gaussian_lag_sum<kIsa>(const double* lags, std::size_t count, double step
     Batch below(0.0), current(1.0), series(hermite[0]);
     for (std::size_t r = 1; r < terms; ++r) {
       const Batch next = v * current - static_cast<double>(r - 1) * below;
-      below = current, current = next;
+      below = std::exchange(current, next);
       series = xsimd::fma(Batch(hermite[r]), current, series);
     }
     total = xsimd::fma(series * bell, load(lags + l), total);
-    v += stride, bell *= ratio, ratio *= fall;
+    v += stride;
+    bell *= ratio;
+    ratio *= fall;
   }
   return kde::kNormalPeak * xsimd::reduce_add(total);
 }

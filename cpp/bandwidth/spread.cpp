@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "support/threads.hpp"
 
@@ -14,7 +15,7 @@ std::pair<std::size_t, double> move_to_front(std::span<Row> rows, Test test) {
   std::size_t count = 0;
   for (Row& slot : rows) {
     const Row row = slot;
-    slot = rows[count], rows[count] = row;
+    slot = std::exchange(rows[count], row);
     count += test(row.value);
   }
   const auto weight = [](const Row& row) { return row.weight; };
@@ -42,7 +43,8 @@ struct Slice {
       } else {
         add(rows.first(count), start, start + part);
       }
-      rows = rows.subspan(count), start += part;
+      rows = rows.subspan(count);
+      start += part;
     }
   }
 };
@@ -85,7 +87,8 @@ struct Tally {
           values[i] = i < count ? block.values[i] : sample.low;
           weights[i] = i < count ? block.weights[i] : 0;
         }
-        block.values = values, block.weights = weights;
+        block.values = values;
+        block.weights = weights;
       }
       EVIDENS_DISPATCH(tally_moments)(block, moments);
       for (std::size_t k = 0; k < 2; ++k) {

@@ -37,7 +37,8 @@ void tally_moments<kIsa>(const Block& block, Moments& moments) {
   for (std::size_t i = 0; i < block.size; i += kLanes) {
     const Batch offset = (load(block.values + i) * block.scale - moments.centre) * moments.per_unit;
     const Batch weighted = offset * load(block.weights + i);
-    sum += weighted, squares += weighted * offset;
+    sum += weighted;
+    squares += weighted * offset;
   }
   moments.sum += xsimd::reduce_add(sum);
   moments.squares += xsimd::reduce_add(squares);

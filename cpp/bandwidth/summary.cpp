@@ -72,7 +72,8 @@ Nodes distinct_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
   std::vector<double> values, weights;
   std::vector<unsigned char> blocks;
   const bool chain = has_blocks(sample), weighted = chain || sample.weights;
-  values.reserve(expected), weights.reserve(weighted ? expected : 0);
+  values.reserve(expected);
+  weights.reserve(weighted ? expected : 0);
   constexpr std::size_t kBlock = 1024;
   const std::size_t size = sample.values.size;
   const double scale = safe_scale(sample);
@@ -97,7 +98,8 @@ Nodes distinct_rows(const Sample& sample, std::size_t expected, Wanted wanted) {
   std::vector<unsigned char> block_of(order.size());
   for (std::size_t i = 0; i < order.size(); ++i) {
     if (i % (1 << 20) == 0) checkpoint();
-    rows.mass[i] = weights[order[i]], block_of[i] = blocks[order[i]];
+    rows.mass[i] = weights[order[i]];
+    block_of[i] = blocks[order[i]];
   }
   return distinct_values(std::move(rows), block_of);
 }
@@ -188,14 +190,19 @@ void pool(const Sample& sample, const Frame& frame, const std::vector<Window>& w
   const double* slot = tables[0]->slots();
   std::vector<double> tails(folded), rest(folded);
   double tails_own = 0;
-  for (double& mass : tails) mass = slot[0], tails_own += slot[stride - 2], slot += stride;
+  for (double& mass : tails) {
+    mass = slot[0];
+    tails_own += slot[stride - 2];
+    slot += stride;
+  }
   std::size_t count = 0, i = 0;
   for (const auto [first, end] : windows) {
     for (double cell = first; cell < end; ++cell, ++i, slot += stride) {
       // Without a branch: the next cell overwrites an empty one.
       const double mass = slot[0], offset = std::abs(slot[1]) / (mass + 1e-300);
       nodes.x[count] = (cell + (offset < 1 ? offset : 1)) * width;
-      nodes.mass[count] = mass, nodes.own[count] = slot[stride - 2];
+      nodes.mass[count] = mass;
+      nodes.own[count] = slot[stride - 2];
       for (auto& block : nodes.blocks) block[count] = block[i];
       rest[i & (folded - 1)] += mass;
       count += mass > 0;

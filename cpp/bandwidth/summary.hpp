@@ -6,8 +6,7 @@
 
 namespace evidens::bandwidth {
 
-/// `auto` and `isj` take no bandwidth h for which the mean of phi((x_i - x_j) / h) is less than
-/// this.
+/// `auto` and `isj` take no bandwidth h at which the mean of phi((x_i - x_j) / h) is below this.
 inline double least_share(double rows) { return 1 / (16 * std::cbrt(rows)); }
 
 /// A sample as the selectors see it: nodes in units in which the data fills a width of about 1.

@@ -92,15 +92,16 @@ class UnevenSteps {
 
   /// Blends the mean step of the tied pairs. Clears the widest steps that hold `alone` of them.
   void raise(Ties& ties, double alone) const {
-    std::vector<double> steps, pairs;
+    Points steps;
     for (std::size_t i = 1; i + 1 < nodes_.size(); ++i) {
-      const double tied = nodes_.mass[i] * nodes_.mass[i] - nodes_.own[i];
-      if (tied > 0 && step_at(i) > 0) steps.push_back(step_at(i)), pairs.push_back(tied);
+      const double tied = nodes_.tied_pairs(i);
+      if (tied > 0 && step_at(i) > 0) steps.push(step_at(i), tied);
     }
-    if (steps.empty()) return;
-    const double moment = std::inner_product(steps.begin(), steps.end(), pairs.begin(), 0.0);
-    ties.blend(moment / sum_of(pairs), kStepsPerBandwidth);
-    const Points ranked = sorted_points(steps, pairs);
+    if (steps.size() == 0) return;
+    const double moment =
+        std::inner_product(steps.x.begin(), steps.x.end(), steps.mass.begin(), 0.0);
+    ties.blend(moment / sum_of(steps.mass), kStepsPerBandwidth);
+    const Points ranked = sorted_points(steps.x, steps.mass);
     for (std::size_t i = ranked.size(); i-- > 0;) {
       if ((alone -= ranked.mass[i]) < 0) return ties.blend(ranked.x[i], 0);
     }
@@ -140,8 +141,7 @@ double heap_spacing(const Nodes& nodes, const Points& spaced, double step, Noise
   const std::vector<double> gaps = gaps_between(nodes, peaks);
   std::ranges::sort(peaks);
   Points tall;
-  for (const std::size_t i : peaks)
-    tall.x.push_back(nodes.x[i]), tall.mass.push_back(nodes.mass[i]);
+  for (const std::size_t i : peaks) tall.push(nodes.x[i], nodes.mass[i]);
   double tried = step;
   for (const double gap : gaps) {
     if (gap < tried + step / 2) continue;
@@ -201,7 +201,10 @@ Noise measure_noise(const Summary& summary, double step, double g, Ties& ties) {
                      : std::max(level, meter.level(2 * g)) < below(1.5);
     };
     falling = level < below(3) || (error > 0.4 && borne_out());
-    if (falling) noise = {level, error}, ties.blend(1.15 * g, kHeapsPerBandwidth);
+    if (falling) {
+      noise = {level, error};
+      ties.blend(1.15 * g, kHeapsPerBandwidth);
+    }
   }
   // Copies add the same power at every wavelength. If a second band agrees within chance, it makes
   // up for a first that came out low.
@@ -225,7 +228,7 @@ void claim_copies(Nodes& nodes, double total) {
   const double claimed = sum_of(nodes.own), unclaimed = sum_of_squares(nodes.mass) - claimed;
   const double share = unclaimed > 0 ? std::clamp((total - claimed) / unclaimed, 0.0, 1.0) : 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    nodes.own[i] += share * (nodes.mass[i] * nodes.mass[i] - nodes.own[i]);
+    nodes.own[i] += share * nodes.tied_pairs(i);
   }
 }
 
@@ -243,10 +246,11 @@ double rounding_step(const Nodes& nodes) {
   }
   double logs = 0, total = 0, gap = 0, its_log = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const double tied = nodes.mass[i] * nodes.mass[i] - nodes.own[i];
+    const double tied = nodes.tied_pairs(i);
     if (!(tied > 1e-9 * nodes.own[i] && gaps[i] < kInfinity)) continue;
     if (gaps[i] != gap) its_log = std::log(gap = gaps[i]);
-    logs += tied * its_log, total += tied;
+    logs += tied * its_log;
+    total += tied;
   }
   return total > 0 ? std::exp(logs / total) : 0;
 }
@@ -264,9 +268,12 @@ void align_to_lattice(Summary& summary) {
       std::copysign(std::floor(std::abs(x[i]) / step) + 1.0 / 3, x[i]) * power - x[i] * factor;
   const auto move = [=](double& position) { position = position * factor + shift; };
   std::ranges::for_each(x, move);
-  move(summary.domain.low), move(summary.domain.high);
-  summary.resolution *= factor, summary.fine_width *= factor;
-  summary.unit /= factor, summary.peakedness /= factor;
+  move(summary.domain.low);
+  move(summary.domain.high);
+  summary.resolution *= factor;
+  summary.fine_width *= factor;
+  summary.unit /= factor;
+  summary.peakedness /= factor;
 }
 
 void discount_plain_repeats(Summary& summary) {

@@ -24,7 +24,8 @@ struct Ties {
 
   /// Raises the limits for a comb of that spacing, of which a bandwidth must span `share`.
   void blend(double spacing, double share) {
-    floor = std::max(floor, share * spacing), clear = std::max(clear, 1.2 * spacing);
+    floor = std::max(floor, share * spacing);
+    clear = std::max(clear, 1.2 * spacing);
   }
 };
 

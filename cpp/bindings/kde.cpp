@@ -11,11 +11,6 @@ namespace {
 
 using MaybeArray = std::optional<py::array>;
 
-const double* data_of(const std::optional<Doubles>& weights, const Doubles& values) {
-  require(!weights || weights->size() == values.size(), "weights and values differ in length");
-  return weights ? weights->data() : nullptr;
-}
-
 Doubles shape_values(const PackedShape& packed, const Doubles& u) {
   const kde::Shape shape = shape_view(packed);
   Doubles values(u.size());
@@ -52,8 +47,7 @@ Doubles binned_sums(const py::array& values, const MaybeArray& weights, double l
   return sums;
 }
 
-/// Null unless the points are finite and in order and, if not `is_checked`, the values proved
-/// finite.
+/// Null unless the points are finite and in order, and the values are checked or proved finite.
 std::optional<Doubles> binned_density(const py::array& values, const MaybeArray& weights,
                                       double low, double high, bool is_checked, double total_weight,
                                       const PackedShape& packed, bool is_signed, double bandwidth,

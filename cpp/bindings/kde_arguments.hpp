@@ -33,4 +33,9 @@ inline Column weights_for(const Column& values, const std::optional<py::array>& 
   return result;
 }
 
+inline const double* data_of(const std::optional<Doubles>& weights, const Doubles& values) {
+  require(!weights || weights->size() == values.size(), "weights and values differ in length");
+  return weights ? weights->data() : nullptr;
+}
+
 }  // namespace evidens::bindings

@@ -97,17 +97,6 @@ ByColumns divided(const ByColumns& rows, const py::array_t<double>& factor) {
   return result;
 }
 
-Doubles means_and_scatter(const std::vector<py::array>& arrays) {
-  std::vector<Column> columns;
-  for (const py::array& array : arrays) {
-    columns.push_back(column(array));
-    require(array.size() > 0 && array.size() == arrays[0].size(), "columns must have one length");
-  }
-  require(!columns.empty(), "expected a column");
-  const auto found = without_gil([&] { return models::means_and_scatter(columns); });
-  return Doubles({columns.size() + 1, columns.size()}, found.data());
-}
-
 std::pair<double, double> mean_and_squares(const py::array& array, double unit) {
   const Column values = column(array);
   return without_gil([&] { return models::mean_and_squares(values, unit); });
@@ -116,7 +105,10 @@ std::pair<double, double> mean_and_squares(const py::array& array, double unit) 
 /// One number of trials serves every batch.
 models::Batches batches(const py::array& hits, const py::array& trials, bool ordered) {
   models::Batches both{column(hits), column(trials), ordered};
-  if (both.trials.size == 1) both.trials.stride = 0, both.trials.size = both.hits.size;
+  if (both.trials.size == 1) {
+    both.trials.stride = 0;
+    both.trials.size = both.hits.size;
+  }
   require(both.trials.size == both.hits.size, "one number of trials for each batch");
   return both;
 }
@@ -159,7 +151,6 @@ const Submodule submodule("models", [](py::module_& module) {
   module.def("site_likelihoods", site_likelihoods);
   module.def("triangle", triangle);
   module.def("divided", divided);
-  module.def("means_and_scatter", means_and_scatter);
   module.def("mean_and_squares", mean_and_squares);
   module.def("total_outcomes", total_outcomes);
   module.def("beta_binomial_evidence", beta_binomial_evidence);

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "bindings/common.hpp"
+#include "models/least_squares.hpp"
 #include "networks/exact.hpp"
 #include "networks/local_search.hpp"
 #include "networks/sampler.hpp"
@@ -31,6 +32,17 @@ struct Columns {
   std::shared_ptr<const Likelihood> likelihood;
   std::size_t nodes;
 };
+
+Doubles means_and_scatter(const std::vector<py::array>& arrays) {
+  std::vector<Column> columns;
+  for (const py::array& array : arrays) {
+    columns.push_back(column(array));
+    require(array.size() > 0 && array.size() == arrays[0].size(), "columns must have one length");
+  }
+  require(!columns.empty(), "expected a column");
+  const auto found = without_gil([&] { return models::means_and_scatter(columns); });
+  return Doubles({columns.size() + 1, columns.size()}, found.data());
+}
 
 Columns gaussian(const Doubles& matrix, double shift, const Doubles& constant,
                  const Doubles& exponent) {
@@ -101,6 +113,7 @@ Doubles run(Sampler& sampler, std::size_t steps, const Graph& nearby, const Doub
 const Submodule submodule("networks", [](py::module_& module) {
   py::class_<Columns>(module, "Columns");
   py::class_<Model>(module, "Model").def(py::init(&model));
+  module.def("means_and_scatter", means_and_scatter);
   module.def("gaussian", gaussian);
   module.def("discrete", discrete);
   module.def("family_scores", score_families);

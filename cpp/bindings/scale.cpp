@@ -103,8 +103,7 @@ std::vector<std::size_t> run_starts(const Indices& starts, py::ssize_t size) {
 
 groups::Groups groups_view(const Doubles& values, const std::optional<Doubles>& weights,
                            const Indices& starts) {
-  require(!weights || weights->size() == values.size(), "weights and values differ in length");
-  return {view(values), weights ? weights->data() : nullptr, run_starts(starts, values.size())};
+  return {view(values), data_of(weights, values), run_starts(starts, values.size())};
 }
 
 py::tuple group_bandwidths(const Doubles& values, const std::optional<Doubles>& weights,

@@ -21,7 +21,7 @@ py::tuple sort(const py::array& array, const std::optional<py::array>& companion
   require(!companions || beside.size == values.size, "one companion for each value");
   Doubles sorted(values.size), moved(companions ? values.size : 0);
   double *to = sorted.mutable_data(), *with = moved.mutable_data();
-  without_gil([&] { companions ? sort_pairs(values, beside, to, with) : sort_values(values, to); });
+  without_gil([&] { sort_pairs(values, beside, to, with); });
   return py::make_tuple(sorted, companions ? py::object(moved) : py::none());
 }
 
@@ -48,13 +48,11 @@ Doubles copy_floats(const py::array& array) {
   const Column values = column(array);
   Doubles copy(values.size);
   without_gil([&, to = copy.mutable_data()] {
-    parallel_for((values.size + kChunk - 1) / kChunk, threads_for(0.5 * values.size),
-                 [&](std::size_t task, int) {
-                   const std::size_t begin = task * kChunk,
-                                     count = std::min(kChunk, values.size - begin);
-                   const double* from = values.read(begin, count, to + begin);
-                   if (from != to + begin) std::copy_n(from, count, to + begin);
-                 });
+    const int threads = threads_for(0.5 * values.size);
+    parallel_pieces(values.size, kChunk, threads, [&](std::size_t begin, std::size_t end) {
+      const double* from = values.read(begin, end - begin, to + begin);
+      if (from != to + begin) std::copy_n(from, end - begin, to + begin);
+    });
   });
   return copy;
 }

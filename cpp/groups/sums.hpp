@@ -6,8 +6,7 @@
 
 namespace evidens::groups {
 
-/// One group's weighted mean of S((point - x) / h), over h, at increasing points shared with
-/// others.
+/// One group's weighted mean of S((point - x) / h), over h, at increasing, shared points.
 ///
 /// Most such points lie beyond the group's reach, or far from all but a few of its rows. So those
 /// rows, and all the rows of a tiny group, add their terms directly, and only the bulk is binned.

@@ -27,7 +27,12 @@ class Summation {
 
   bool run() {
     std::fill_n(sums_, shapes_.size() * points_.size(), 0.0);
-    if (!points_.empty()) longest_.gaussian() ? gaussian() : polynomial();
+    if (points_.empty()) return false;
+    if (longest_.gaussian()) {
+      gaussian();
+    } else {
+      polynomial();
+    }
     return proved_finite_;
   }
 
@@ -81,11 +86,7 @@ class Summation {
   /// For cells that would outnumber the observations, or that float64 is too coarse to hold.
   void by_sorting() const {
     std::vector<double> values(data_.values.size), weights(data_.weights.size);
-    if (data_.weights) {
-      sort_pairs(data_.values, data_.weights, values.data(), weights.data());
-    } else {
-      sort_values(data_.values, values.data());
-    }
+    sort_pairs(data_.values, data_.weights, values.data(), weights.data());
     sweep({values, data_.weights ? weights.data() : nullptr});
   }
 

@@ -187,7 +187,11 @@ class Transform {
       for (std::size_t k = kTerms - 2; k > 0; k -= 2) {
         sum = sum * square + (t * terms[k - 1] + terms[k - 2]);
       }
-      is_whole ? store(task_.sums + at, sum) : store_first(task_.sums + at, end - at, sum);
+      if (is_whole) {
+        store(task_.sums + at, sum);
+      } else {
+        store_first(task_.sums + at, end - at, sum);
+      }
       // The margin takes in a first point that rounding has put in the cell before its own.
       const std::size_t inside = std::countr_one((t <= 0.5001).mask());
       if (inside < kLanes || !is_whole) return std::min(at + inside, end);

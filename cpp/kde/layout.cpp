@@ -52,7 +52,11 @@ std::vector<double> crossings(const Observations& data, const Shape& shape, doub
   edges.push_back(next_double(data.high, true));
   // Keeping only increases also drops what unsorted points would put out of order.
   double last = -kInfinity;
-  std::erase_if(edges, [&](double edge) { return !(edge > last) || (last = edge, false); });
+  std::erase_if(edges, [&](double edge) {
+    if (!(edge > last)) return true;
+    last = edge;
+    return false;
+  });
   return edges;
 }
 

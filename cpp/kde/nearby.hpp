@@ -18,8 +18,7 @@ struct CoarseGrid {
 };
 
 /// Adds each observation's Gaussian terms straight to the points near it. On a coarse grid that
-/// beats cells, which would far outnumber the points. Returns false, doing nothing, where it would
-/// not.
+/// beats cells, which would far outnumber the points. Elsewhere it does nothing and is false.
 bool nearby_sums(const Observations& data, const Shape& shape, double bandwidth,
                  std::span<const double> points, double* sums);
 

@@ -14,14 +14,13 @@ constexpr std::size_t kGroup = 8;
 template <class T>
 using Group = std::array<T, kGroup>;
 
-/// Calls `work(group)` for the inputs a group at a time, the last one padded, and stores the
-/// results.
+/// Stores `work(group)` for each group of the inputs. The last group is padded.
 template <class Work>
 void by_groups(std::span<const double> inputs, double* results, const Work& work) {
   constexpr std::size_t kChunk = 256 * kGroup;
   const std::size_t size = inputs.size();
-  parallel_for((size + kChunk - 1) / kChunk, threads_for(30.0 * size), [&](std::size_t task, int) {
-    for (std::size_t i = task * kChunk; i < std::min(size, (task + 1) * kChunk); i += kGroup) {
+  parallel_pieces(size, kChunk, threads_for(30.0 * size), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; i += kGroup) {
       Group<double> group;
       for (std::size_t j = 0; j < kGroup; ++j) group[j] = inputs[std::min(i + j, size - 1)];
       std::copy_n(work(group).begin(), std::min(kGroup, size - i), results + i);
@@ -88,8 +87,7 @@ void Panels::quantiles(std::span<const double> masses, double* points) const {
     }
     low.fill(-1);
     high.fill(1);
-    // Newton's method inside a bracket, which every other late step halves. A root stays once
-    // found.
+    // Newton's method in a bracket, which every other late step halves. A root stays once found.
     Group<bool> solved{};
     for (int round = 0; round < 100 && std::count(solved.begin(), solved.end(), false); ++round) {
       const Rise rise = rise_at(rising, panels, t);

@@ -1,7 +1,5 @@
 #include "kde/tree.hpp"
 
-#include <algorithm>
-
 #include "support/threads.hpp"
 
 namespace evidens::kde {
@@ -11,12 +9,10 @@ Tree::Tree(std::span<const double> sorted, const double* their_weights)
   std::size_t nodes = (values.size() + kLeafSize - 1) / kLeafSize;
   for (std::size_t level = 0; level == 0 || levels.back().size() > 1; ++level) {
     levels.emplace_back(nodes);
-    constexpr std::size_t kChunk = 512;
-    parallel_for((nodes + kChunk - 1) / kChunk, threads_for(150.0 * nodes),
-                 [&](std::size_t task, int) {
-                   EVIDENS_DISPATCH(build_nodes)(*this, level, task * kChunk,
-                                                 std::min(nodes, (task + 1) * kChunk));
-                 });
+    parallel_pieces(nodes, 512, threads_for(150.0 * nodes),
+                    [&](std::size_t begin, std::size_t end) {
+                      EVIDENS_DISPATCH(build_nodes)(*this, level, begin, end);
+                    });
     nodes = (nodes + 1) / 2;
   }
 }
@@ -27,17 +23,15 @@ ScaledSum Tree::sum(const Shape& shape, double bandwidth, double point, std::siz
 
 void Tree::sums(const Shape& shape, double bandwidth, std::span<const double> points,
                 const std::int64_t* skipped, double* mantissas, double* exponents) const {
-  constexpr std::size_t kChunk = 64;
   const std::size_t size = points.size();
-  parallel_for((size + kChunk - 1) / kChunk, threads_for(1000.0 * size),
-               [&](std::size_t task, int) {
-                 for (std::size_t j = task * kChunk; j < std::min(size, (task + 1) * kChunk); ++j) {
-                   const auto skip = static_cast<std::size_t>(skipped ? skipped[j] : -1);
-                   const ScaledSum found = sum(shape, bandwidth, points[j], skip);
-                   mantissas[j] = found.mantissa;
-                   exponents[j] = found.exponent;
-                 }
-               });
+  parallel_pieces(size, 64, threads_for(1000.0 * size), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t j = begin; j < end; ++j) {
+      const auto skip = static_cast<std::size_t>(skipped ? skipped[j] : -1);
+      const ScaledSum found = sum(shape, bandwidth, points[j], skip);
+      mantissas[j] = found.mantissa;
+      exponents[j] = found.exponent;
+    }
+  });
 }
 
 }  // namespace evidens::kde

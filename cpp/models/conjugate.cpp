@@ -29,7 +29,10 @@ void for_each_block(const Column& column, Visit visit) {
 /// logs[i] = log(1 + 1 / (start + i)).
 void log_growths(double start, std::size_t count, double* logs) {
   double bases[kBlock];
-  for (int i = 0; i < static_cast<int>(count); ++i) logs[i] = 1, bases[i] = start + i;
+  for (int i = 0; i < static_cast<int>(count); ++i) {
+    logs[i] = 1;
+    bases[i] = start + i;
+  }
   EVIDENS_DISPATCH(log1p_ratios)(logs, bases, count);
 }
 
@@ -201,7 +204,8 @@ std::pair<double, double> mean_and_squares(const Column& values, double unit) {
     const Sums sums = EVIDENS_DISPATCH(sum_about)(block, count, centre, 1 / unit);
     const double total = sums.first + first * rounding;
     squares += sums.second + first * rounding * rounding - total / seen * total;
-    origin = centre, shift = total / seen * unit;
+    origin = centre;
+    shift = total / seen * unit;
   });
   return {origin + shift, squares};
 }
@@ -219,7 +223,10 @@ void normal_mean_scores(const Column& values, double prior_mean, double prior_st
     double* out = scores + first;
     const double start = prior_count + static_cast<double>(first);
     log_growths(start, count, out);
-    for (std::size_t i = 0; i < count; total += block[i++] - origin) totals[i] = total;
+    for (std::size_t i = 0; i < count; ++i) {
+      totals[i] = total;
+      total += block[i] - origin;
+    }
     for (int i = 0; i < static_cast<int>(count); ++i) {
       const double gain = 1 / (start + i);
       const double mean = prior_count * gain * prior_offset + gain * totals[i];

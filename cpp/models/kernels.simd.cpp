@@ -98,11 +98,13 @@ Sums sum_about<kIsa>(const double* values, std::size_t count, double centre, dou
   std::size_t i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
     const Batch a = gaps(load(values + i)), b = gaps(load(values + i + kLanes));
-    first += a + b, second += xsimd::fma(a, a, b * b);
+    first += a + b;
+    second += xsimd::fma(a, a, b * b);
   }
   for (; i < count; i += kLanes) {
     const Batch a = gaps(load_first(values + i, count - i, centre));
-    first += a, second += a * a;
+    first += a;
+    second += a * a;
   }
   return {xsimd::reduce_add(first), xsimd::reduce_add(second)};
 }
@@ -127,7 +129,8 @@ double sum_integer_counts<kIsa>(const char* counts, std::uint64_t limit, std::si
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
     std::memcpy(&value, counts + i * sizeof value, sizeof value);
-    sum += value, signs |= value | (limit - value);
+    sum += value;
+    signs |= value | (limit - value);
   }
   return signs >> 63 ? NAN : static_cast<double>(sum);
 }

@@ -31,16 +31,16 @@ const std::uint8_t* Indicators::bytes() {
   const std::lock_guard lock(mutex_);
   if (bytes_) return bytes_.get();
   std::unique_ptr<std::uint8_t[]> matrix(new std::uint8_t[rows * width]);
-  parallel_for((rows + 255) / 256, threads_for(0.3 * rows * width), [&](std::size_t run, int) {
-    const std::size_t begin = 256 * run, count = std::min<std::size_t>(256, rows - begin);
-    const std::size_t step = width;
-    std::fill_n(&matrix[begin * width], count * width, 0);
-    for (std::size_t column = 0; column < levels.size(); ++column) {
-      const std::uint16_t* from = &codes[column * rows + begin];
-      std::uint8_t* to = &matrix[begin * width + first[column]];
-      for (std::size_t row = 0; row < count; ++row) to[row * step + from[row]] = 1;
-    }
-  });
+  parallel_pieces(rows, 256, threads_for(0.3 * rows * width),
+                  [&](std::size_t begin, std::size_t end) {
+                    const std::size_t count = end - begin, step = width;
+                    std::fill_n(&matrix[begin * width], count * width, 0);
+                    for (std::size_t column = 0; column < levels.size(); ++column) {
+                      const std::uint16_t* from = &codes[column * rows + begin];
+                      std::uint8_t* to = &matrix[begin * width + first[column]];
+                      for (std::size_t row = 0; row < count; ++row) to[row * step + from[row]] = 1;
+                    }
+                  });
   bytes_ = std::move(matrix);
   return bytes_.get();
 }

@@ -72,7 +72,10 @@ Parents hidden_pair(Scorer& scorer, std::size_t node, Parents parents, std::size
     scorer.additions(node, parents, scores.data());
     toggle(parents, losers[i]);
     for (std::size_t j = i + 1; j < losers.size(); ++j) {
-      if (scores[losers[j]] > best) best = scores[losers[j]], pair = {losers[i], losers[j]};
+      if (scores[losers[j]] > best) {
+        best = scores[losers[j]];
+        pair = {losers[i], losers[j]};
+      }
     }
   }
   return pair;

@@ -45,7 +45,10 @@ class Ordering {
     std::size_t index = 0, ties = 0;
     for (const auto* swaps : {&early, &late}) {
       for (std::size_t i = 0; i < swaps->size(); ++i) {
-        if ((*swaps)[i].gain >= best - kTie && random_->below(++ties) == 0) side = swaps, index = i;
+        if ((*swaps)[i].gain >= best - kTie && random_->below(++ties) == 0) {
+          side = swaps;
+          index = i;
+        }
       }
     }
     if (!side) return;
@@ -94,8 +97,7 @@ class Ordering {
       place = rising ? place - 1 : place + 1;
       const std::size_t other = order_[place];
       const Swap& last = swaps.back();
-      // The two nodes trade roles: `ahead` may no longer have `behind` as a parent, but the
-      // reverse.
+      // `ahead` may no longer have `behind` as a parent, and `behind` may now have `ahead`.
       const std::size_t ahead = rising ? node : other, behind = rising ? other : node;
       const FamilyPointer &loser = rising ? last.own : graph[other],
                           &winner = rising ? graph[other] : last.own;
@@ -164,8 +166,10 @@ void repair(Ordering& ordering, RandomStream& random) {
     std::vector<std::size_t> nodes = ordering.touched;
     shuffle(nodes, random);
     for (const std::size_t node : nodes) ordering.settle(node);
-    if (const double next = total_score(ordering.graph); next > score + kTie)
-      score = next, idle = 0;
+    if (const double next = total_score(ordering.graph); next > score + kTie) {
+      score = next;
+      idle = 0;
+    }
   }
 }
 

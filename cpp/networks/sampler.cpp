@@ -43,7 +43,8 @@ class Walker {
     } else if (size > 0) {
       const std::size_t parent = any_of(graph_[child]);
       if (kind < 10) return toggle_parent(child, parent, size / others);
-      kind < 12 ? exchange_parent(child, parent) : reverse(parent, child);
+      if (kind < 12) return exchange_parent(child, parent);
+      reverse(parent, child);
     }
   }
 

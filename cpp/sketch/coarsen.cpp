@@ -35,11 +35,17 @@ double append_rule(Points& points, const double* powers, double left, double wid
   const double weight = powers[0], mean = powers[1] / weight;
   const double variance = powers[2] / weight - mean * mean;
   const auto position = [&](double t) { return left + width * std::clamp(t + 0.5, 0.0, 1.0); };
-  if (!(variance > kLeastVariance)) return append(points, position(mean), weight), kLeastVariance;
+  if (!(variance > kLeastVariance)) {
+    append(points, position(mean), weight);
+    return kLeastVariance;
+  }
   const double skew = (powers[3] / weight - mean * (3 * variance + mean * mean)) / (2 * variance);
   const double gap = std::sqrt(skew * skew + variance);
   const double lower = position(mean + skew - gap), upper = position(mean + skew + gap);
-  if (!(lower < upper)) return append(points, lower, weight), variance;
+  if (!(lower < upper)) {
+    append(points, lower, weight);
+    return variance;
+  }
   // At a large offset the positions round; shares taken from the rounded ones keep the mean.
   const double share = ((mean + 0.5) * width - (lower - left)) / (upper - lower);
   const double upper_weight = weight * std::clamp(share, 0.0, 1.0);

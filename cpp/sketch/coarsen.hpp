@@ -6,8 +6,7 @@
 
 namespace evidens::sketch {
 
-/// Cells have widths 2^(level + kLowestLevel), for level < kLevels: all that float64 has.
-constexpr int kLowestLevel = -1074;
+/// Cells have widths 2^(level - 1074), for level < kLevels: all that float64 has.
 constexpr std::size_t kLevels = 2098;
 
 /// Increasing values with positive weights.

@@ -47,8 +47,6 @@ class RandomStream {
     return static_cast<std::size_t>((static_cast<__uint128_t>(bits()) * count) >> 64);
   }
 
-  double exponential() { return -std::log(uniform()); }
-
  private:
   std::uint64_t key_;
   std::uint64_t position_ = 0;

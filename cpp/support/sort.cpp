@@ -261,11 +261,8 @@ void sort_into(const Column& values, const Column& companions, const LoadOf load
 
 }  // namespace
 
-void sort_values(const Column& values, double* sorted) {
-  sort_into(values, {}, nullptr, Run<void>{sorted, nullptr, values.size});
-}
-
 void sort_pairs(const Column& values, const Column& companions, double* sorted, double* moved) {
+  if (!companions) return sort_into(values, {}, nullptr, Run<void>{sorted, nullptr, values.size});
   const auto load_of = [](std::size_t, double companion) { return companion; };
   sort_into(values, companions, load_of, Run<double>{sorted, moved, values.size});
 }
@@ -277,14 +274,13 @@ void sort_rows(const Column& values, double* sorted, std::int64_t* rows) {
 
 void unsort(std::span<const double> results, const std::int64_t* rows, double* restored) {
   const std::size_t size = results.size();
-  parallel_for((size + kCachedRun - 1) / kCachedRun, threads_for(static_cast<double>(size)),
-               [&](std::size_t task, int) {
-                 for (std::size_t i = task * kCachedRun;
-                      i < std::min(size, (task + 1) * kCachedRun); ++i) {
-                   if (const auto row = static_cast<std::size_t>(rows[i]); row < size)
-                     restored[row] = results[i];
-                 }
-               });
+  const int threads = threads_for(static_cast<double>(size));
+  parallel_pieces(size, kCachedRun, threads, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      if (const auto row = static_cast<std::size_t>(rows[i]); row < size)
+        restored[row] = results[i];
+    }
+  });
 }
 
 }  // namespace evidens

@@ -9,9 +9,7 @@ namespace evidens {
 
 /// Writes the values in increasing order. Ties keep their order; a NaN becomes +inf, anywhere.
 /// A threaded distribution sort: O(n) for any data, and two extra bytes a value for most.
-void sort_values(const Column& values, double* sorted);
-
-/// The same, with each value's companion (its weight, say) moved along with it.
+/// Each value's companion (its weight, say) moves along with it, unless `companions` is absent.
 void sort_pairs(const Column& values, const Column& companions, double* sorted, double* moved);
 
 /// The same, with the row that each value came from.

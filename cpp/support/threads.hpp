@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 
@@ -31,5 +32,13 @@ void parallel_for(std::size_t tasks, int threads,
 /// Runs body(begin, end, part) over `parts` near-equal ranges of [0, size), one thread each.
 void parallel_ranges(std::size_t size, int parts,
                      const std::function<void(std::size_t begin, std::size_t end, int part)>& body);
+
+/// Runs body(begin, end) as one task for each `piece` of [0, size).
+template <class Body>
+void parallel_pieces(std::size_t size, std::size_t piece, int threads, const Body& body) {
+  parallel_for((size + piece - 1) / piece, threads, [&](std::size_t task, int) {
+    body(task * piece, std::min(size, (task + 1) * piece));
+  });
+}
 
 }  // namespace evidens

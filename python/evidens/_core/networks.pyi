@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._support.types import Floats
+from .._support.types import Floats, Numbers
 
 class Columns: ...
 
@@ -16,6 +16,7 @@ class Sampler:
         self, steps: int, nearby: list[list[int]], affinity: Floats, seed: int, /
     ) -> Floats: ...
 
+def means_and_scatter(columns: list[Numbers], /) -> Floats: ...
 def gaussian(matrix: Floats, shift: float, constant: Floats, exponent: Floats, /) -> Columns: ...
 def discrete(
     codes: list[NDArray[np.signedinteger]], levels: list[int], imaginary_size: float, /

@@ -56,7 +56,7 @@ def moments(table: Table) -> Moments:
                 "Convert or drop it, or cut the numeric columns into bins and use score='bdeu'"
             )
         columns.append(column)
-    unit, found = np.ones(len(columns)), primitives("models").means_and_scatter(columns)
+    unit, found = np.ones(len(columns)), primitives("networks").means_and_scatter(columns)
     for position, squares in enumerate(found[1:].diagonal().tolist()):
         if not 1e-200 < squares < 1e200:
             column = columns[position]
@@ -66,7 +66,7 @@ def moments(table: Table) -> Moments:
                 unit[position] = math.ldexp(1.0, math.frexp(largest)[1] - 1)
                 columns[position] = column / unit[position]
     if (unit != 1).any():
-        found = primitives("models").means_and_scatter(columns)
+        found = primitives("networks").means_and_scatter(columns)
     return Moments(table.rows, unit, found[0], found[1:])
 
 

@@ -105,13 +105,6 @@ def divided(rows: Floats, factor: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def means_and_scatter(columns: list[Numbers]) -> Floats:
-    """A row of means, above the scatter matrix about them."""
-    table = np.array(columns, dtype=np.float64)
-    means = (gaps := table - table[:, :1]).mean(axis=1, keepdims=True)
-    return np.vstack([(table[:, :1] + means).T, (gaps - means) @ (gaps - means).T])
-
-
 @np.errstate(all="ignore")
 def mean_and_squares(values: Numbers, unit: float) -> tuple[float, float]:
     """The mean, and the sum of the squared distances from it in units of `unit`."""

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._support.types import Floats
+from .._support.types import Floats, Numbers
 
 Graph: TypeAlias = list[list[int]]
 #: The log marginal likelihood of a node given its parents.
@@ -200,3 +200,10 @@ class Sampler:
                 for child, parents in enumerate(self.graphs[chain]):
                     counts[parents, child] += 1
         return frequencies.ravel() / steps
+
+
+def means_and_scatter(columns: list[Numbers]) -> Floats:
+    """A row of means, above the scatter matrix about them."""
+    table = np.array(columns, dtype=np.float64)
+    means = (gaps := table - table[:, :1]).mean(axis=1, keepdims=True)
+    return np.vstack([(table[:, :1] + means).T, (gaps - means) @ (gaps - means).T])
