@@ -43,6 +43,14 @@ def finite_floats(values: Any, name: str, *, ndim: int | None = None) -> Floats:
     return read_only(array)
 
 
+def positive_floats(values: Any, name: str, *, or_zero: bool = False) -> Floats:
+    """As `finite_floats`, with every entry above zero."""
+    array = finite_floats(values, name)
+    if (array < 0 if or_zero else array <= 0).any():
+        raise ValueError(f"{name} must be positive{' or zero' * or_zero}; got {array.min()}")
+    return array
+
+
 def read_only(array: Floats) -> Floats:
     """The same array, locked so that a caller cannot change a fitted object through it."""
     array.flags.writeable = False

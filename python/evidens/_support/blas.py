@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .large_arrays import slices
 from .types import Floats
 
 #: Multiply-adds in one call of BLAS or LAPACK: about a tenth of a second.
@@ -69,7 +70,7 @@ def product(left: Floats, right: Floats) -> Floats:
 def upper_factor(matrix: Floats) -> Floats:
     """The R of a tall matrix's QR factorisation, taking in some rows at a time."""
     width = matrix.shape[1]
-    upper, rows = matrix[:0], max(width, min(_PIECE // 2 // width**2, (1 << 20) // width))
-    for begin in range(0, len(matrix), rows):
-        upper = np.asarray(np.linalg.qr(np.vstack([upper, matrix[begin : begin + rows]]), mode="r"))
+    upper, size = matrix[:0], max(width, min(_PIECE // 2 // width**2, (1 << 20) // width))
+    for rows in slices(len(matrix), size):
+        upper = np.asarray(np.linalg.qr(np.vstack([upper, matrix[rows]]), mode="r"))
     return upper

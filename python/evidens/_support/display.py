@@ -13,7 +13,7 @@ def html_columns(title: str, columns: Mapping[str, Sequence[Any] | Any]) -> str:
     """A table with a heading over each column."""
     count = len(next(iter(columns.values())))
     shown = zip(*(column[:MOST_ROWS] for column in columns.values()), strict=True)
-    rest = f" (first {MOST_ROWS} of {count:,})" * (count > MOST_ROWS)
+    rest = f" (first {MOST_ROWS} of {count:,})" if count > MOST_ROWS else ""
     head = f"<thead>{_row(columns, 'th')}</thead>"
     return _table(title + rest, head, (_row(cells, "td") for cells in shown))
 

@@ -2,9 +2,12 @@
 
 import mmap
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+
+from .backend import primitives
 
 #: A memory-mapped array of up to this many numbers is treated as any other.
 MOST_COPIED_FROM_MAP = 1 << 21
@@ -31,6 +34,12 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def runs(keys: Any) -> list[slice]:
+    """Each stretch of equal keys."""
+    firsts = np.flatnonzero(keys[1:] != keys[:-1]) + 1
+    return [slice(*ends) for ends in pairwise([0, *firsts, len(keys)])] if len(keys) else []
+
+
 def stepwise(function: Callable[..., Any], *arrays: Any) -> Any:
     """`function(*arrays)`, for one that maps or drops rows and can take them in order.
 
@@ -47,3 +56,12 @@ def stepwise(function: Callable[..., Any], *arrays: Any) -> Any:
         result[filled : filled + len(part)] = part
         filled += len(part)
     return result[:filled]
+
+
+def distinct_rows(table: Any, most: int) -> tuple[Any, Any, Any]:
+    """Numbers the rows by their bytes, in order of first appearance. ValueError past `most`.
+
+    Returns each row's number, and for each number its first row and its count. O(n), by hashing.
+    """
+    keys = np.ascontiguousarray(table).view(np.uint8).reshape(len(table), -1)
+    return primitives("scale").encode(keys, most)

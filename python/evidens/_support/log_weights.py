@@ -1,4 +1,4 @@
-"""Arithmetic on weights held as logarithms."""
+"""Arithmetic on weights, and on weights held as logarithms."""
 
 from typing import Any
 
@@ -42,3 +42,16 @@ def systematic_draws(weights: Floats, rng: "np.random.Generator") -> Any:
     passed[totals == totals[:, -1:]] = size  # whatever the rounding
     copies = np.diff(passed.astype(np.intp), prepend=0)
     return np.repeat(np.arange(groups * size), copies.ravel())
+
+
+def quantile_rows(weights: Floats, levels: Any) -> Any:
+    """The first rows at which the running weight reaches these shares of the whole."""
+    below = weights.cumsum()
+    return below.searchsorted(levels * below[-1])
+
+
+def weight_of_others(weights: Floats, total: float) -> Floats:
+    """`total` less each weight, also where one is nearly all of it and the two would cancel."""
+    others, heaviest = total - weights, weights.argmax()
+    others[heaviest] = weights[:heaviest].sum() + weights[heaviest + 1 :].sum()
+    return others

@@ -51,8 +51,8 @@ def progress_bar(
 ) -> Iterator[Progress]:
     """A bar on stderr: always, never, or (None) on long runs in a terminal or a notebook."""
     if progress is None:
-        watched = "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()
-        delay = QUIET_SECONDS if watched else float("inf")
+        is_terminal = hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
+        delay = QUIET_SECONDS if is_terminal or "ipykernel" in sys.modules else float("inf")
     else:
         delay = 0.0 if check_flag(progress, "progress") else float("inf")
     bar = Progress(delay, total, unit)

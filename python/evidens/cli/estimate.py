@@ -10,6 +10,7 @@ import evidens as ev
 
 from .._support.checks import check_choice
 from .._support.errors import warn
+from .._support.large_arrays import runs
 from .._support.progress import progress_bar
 from ..kde.bandwidth import METHODS
 from ..kde.groups.table import OK
@@ -113,8 +114,8 @@ def _group_rows(labels: Labels | None) -> Iterable[tuple[str | None, Any]]:
     if labels is None:
         return [(None, slice(None))]
     order = np.argsort(labels.codes, kind="stable")
-    parts = np.split(order, np.flatnonzero(np.diff(labels.codes[order])) + 1)
-    return [(labels.texts[labels.codes[rows[0]]], rows) for rows in parts]
+    codes = labels.codes[order]
+    return [(labels.texts[codes[run.start]], order[run]) for run in runs(codes)]
 
 
 def _successes(results: dict[Any, Any]) -> Curves:

@@ -91,5 +91,5 @@ def _text_cell(label: str) -> str:
     writer = csv.writer(
         line, quoting=csv.QUOTE_ALL if {";", "\t"} & {*label} else csv.QUOTE_MINIMAL
     )
-    writer.writerow(["'" * bool(_FORMULA.match(label)) + label] if label else [])
+    writer.writerow([f"'{label}" if _FORMULA.match(label) else label] if label else [])
     return line.getvalue().removesuffix("\r\n") + ","

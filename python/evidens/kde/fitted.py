@@ -253,20 +253,17 @@ class KDE(Saveable):
 
     def __repr__(self) -> str:
         options = self._options
-        parts = [
-            f"{self._sample.size:,} rows" + f" x {self.dimensions}" * (self.dimensions > 1),
-            self.kernel.name + f" of order {self.kernel.order}" * self.kernel.signed,
-            "bandwidth "
-            + " x ".join(f"{h:.4g}" for h in np.atleast_1d(self.bandwidth))
-            + (f" by {self.selection.rule}" if self.selection else ""),
-        ]
+        columns = f" x {self.dimensions}" if self.dimensions > 1 else ""
+        order = f" of order {self.kernel.order}" if self.kernel.signed else ""
+        rule = f" by {self.selection.rule}" if self.selection else ""
+        widths = " x ".join(f"{h:.4g}" for h in np.atleast_1d(self.bandwidth))
+        parts = [f"{self._sample.size:,} rows{columns}", self.kernel.name + order]
+        parts.append(f"bandwidth {widths}{rule}")
         if not math.isclose(self.effective_size, self._sample.size):
             parts.append(f"effective size {self.effective_size:,.0f}")
         if options.bounds:
-            parts.append(
-                f"{options.boundary} bounds "
-                + " x ".join(f"({a:g}, {b:g})" for a, b in options.bounds)
-            )
+            ends = " x ".join(f"({a:g}, {b:g})" for a, b in options.bounds)
+            parts.append(f"{options.boundary} bounds {ends}")
         parts += ["adaptive"] * options.adaptive + ["bias-corrected"] * options.bias_correction
         return f"KDE({', '.join(parts)})"
 

@@ -120,9 +120,9 @@ def kernel(name: str = "gaussian", order: int = 2) -> Kernel:
 
 def as_kernel(value: Any) -> Kernel:
     """A kernel from a name or a kernel."""
-    return (
-        value if isinstance(value, Kernel) else _build(check_choice(value, "kernel", _PROFILES), 2)
-    )
+    if isinstance(value, Kernel):
+        return value
+    return _build(check_choice(value, "kernel", _PROFILES), 2)
 
 
 @cache

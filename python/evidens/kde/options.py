@@ -11,7 +11,7 @@ from .._support.checks import check_choice, check_flag, check_number, check_posi
 from .kernels import Kernel, as_kernel
 from .sample import Sample, read_sample
 
-_BOUNDARIES = ("linear", "reflect", "periodic")
+BOUNDARIES = ("linear", "reflect", "periodic")
 _COMMON = frozenset(("bandwidth", "kernel", "weights", "log_weights", "nan_policy"))
 
 
@@ -45,6 +45,20 @@ class Options:
     boundary: str = "linear"
     bias_correction: bool = False
     adaptive: bool = False
+
+    @property
+    def selects(self) -> bool:
+        """Whether the bandwidth is still to be chosen."""
+        return isinstance(self.bandwidth, str) and self.bandwidth_matrix is None
+
+    @property
+    def refines(self) -> bool:
+        """Whether the estimate is built on a pilot."""
+        return self.adaptive or self.bias_correction
+
+    @property
+    def has_linear_boundary(self) -> bool:
+        return self.bounds is not None and self.boundary == "linear"
 
 
 def prepare(
@@ -88,7 +102,7 @@ def _read_rarer(options: Options, keywords: DensityOptions, dimensions: int) -> 
         else:
             options.bandwidth_matrix = matrix
     options.bounds = _read_bounds(keywords.get("bounds"), dimensions)
-    options.boundary = check_choice(keywords.get("boundary", "linear"), "boundary", _BOUNDARIES)
+    options.boundary = check_choice(keywords.get("boundary", "linear"), "boundary", BOUNDARIES)
     options.bias_correction = check_flag(keywords.get("bias_correction", False), "bias_correction")
     options.adaptive = check_flag(keywords.get("adaptive", False), "adaptive")
     _check_combination(options)
@@ -101,7 +115,7 @@ def check_inside(sample: Sample, options: Options) -> None:
         if sample.dimensions > 1:
             least, most = least[axis], most[axis]
         if least < low or most > high:
-            where = f" on axis {axis}" * (sample.dimensions > 1)
+            where = f" on axis {axis}" if sample.dimensions > 1 else ""
             raise ValueError(
                 f"data runs from {least} to {most}{where}, outside the bounds ({low}, {high}); "
                 "widen the bounds, or drop or wrap those rows"

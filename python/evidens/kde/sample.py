@@ -68,12 +68,8 @@ class Sample:
         """The same sample in read-only float64 arrays of its own, or `if_needed` in any such."""
 
         def private(array: Numbers) -> Floats:
-            if (
-                if_needed
-                and array.dtype == np.float64
-                and array.flags.c_contiguous
-                and array.flags.aligned
-            ):
+            is_plain = if_needed and array.dtype == np.float64 and array.flags.c_contiguous
+            if is_plain and array.flags.aligned:
                 return read_only(array)
             if array.ndim == 1:
                 return read_only(primitives("support").copy_floats(array))
@@ -141,12 +137,9 @@ def raw_weights(weights: Any, log_weights: Any, rows: int) -> Numbers | None:
     if weights is not None and log_weights is not None:
         raise ValueError("give weights or log_weights, not both")
     name = "weights" if log_weights is None else "log_weights"
-    array = as_numbers(weights if log_weights is None else log_weights, name)
-    if array.shape != (rows,):
-        raise ValueError(
-            f"{name} must have length {rows}, one value for each row of data; got shape "
-            f"{array.shape}"
-        )
+    array = one_per_row(
+        as_numbers(weights if log_weights is None else log_weights, name), name, rows
+    )
     if log_weights is None:
         return array
     logs = array.astype(np.float64, copy=False)
@@ -155,6 +148,16 @@ def raw_weights(weights: Any, log_weights: Any, rows: int) -> Numbers | None:
     if largest == -np.inf:
         raise ValueError("log_weights are all -inf, so all weights are zero")
     return relative_weights(logs)
+
+
+def one_per_row(array: Any, name: str, rows: int) -> Any:
+    """The array, which may be lazy, unless it is not a vector of that length."""
+    if array.shape != (rows,):
+        raise ValueError(
+            f"{name} must have length {rows}, one value for each row of data; got shape "
+            f"{array.shape}"
+        )
+    return array
 
 
 def _extent(values: Numbers) -> tuple[Any, Any, float]:
@@ -220,7 +223,7 @@ def _scaled_weights(weights: Floats) -> Floats:
             f"weights is NaN, missing or infinite in row {np.isfinite(weights).argmin()}"
         )
     if least < 0:
-        hint = "; if they are logarithms, pass them as log_weights" * bool(most <= 0)
+        hint = "; if they are logarithms, pass them as log_weights" if most <= 0 else ""
         raise ValueError(f"weights must not be negative, as in row {(weights < 0).argmax()}{hint}")
     if most == 0:
         raise ValueError("weights are all zero; at least one must be positive")

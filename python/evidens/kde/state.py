@@ -41,16 +41,8 @@ def fit_state(sample: Sample, options: Options, fit: Any) -> dict[str, Any]:
 
 def fit_from_state(state: dict[str, Any]) -> tuple[Sample, Options, Any]:
     """The sample, options and selection, put through the checks that new input gets."""
-    plain = (
-        "weights",
-        "bandwidth",
-        "bandwidth_matrix",
-        "bounds",
-        "boundary",
-        "bias_correction",
-        "adaptive",
-    )
-    keywords: Any = {name: state[name] for name in plain}
+    plain = ("weights", "bandwidth", "bandwidth_matrix", "bounds", "boundary")
+    keywords: Any = {name: state[name] for name in (*plain, "bias_correction", "adaptive")}
     sample, options = prepare(
         state["values"], True, kernel=kernel(state["kernel"], state["kernel_order"]), **keywords
     )

@@ -84,7 +84,8 @@ def _outcomes(
         )
     totals = primitives("models").total_outcomes(hits, tries)
     if math.isnan(totals[1]) or hits.size == 0:
-        as_counts(hits, "successes"), as_counts(tries, "trials")  # these name their own faults
+        as_counts(hits, "successes")  # these two raise if a count is not whole
+        as_counts(tries, "trials")
         if hits.size:
             raise ValueError("successes cannot exceed trials; pass the number of trials second")
     return hits, tries, totals

@@ -10,8 +10,9 @@ from .triangles import check_coefficients, divided, triangle
 def white_fit(design: Floats, y: Floats | None = None) -> Floats:
     """The `triangle` of the rows under that prior. Without `y`, R'R = I + X'X."""
     check_coefficients(size := design.shape[1])
-    prior = np.zeros((size + (y is not None),) * 2)
-    prior.ravel()[: size * len(prior) : len(prior) + 1] = 1
+    width = size if y is None else size + 1
+    prior = np.zeros((width, width))
+    prior.ravel()[: size * width : width + 1] = 1  # the diagonal, but for y
     return triangle(design, y, prior)
 
 

@@ -35,9 +35,7 @@ def prior_cells(prior: Any, edges: Floats) -> tuple[Floats, Floats]:
     with np.errstate(all="ignore"):
         cuts = np.unique(np.r_[low, high, prior.ppf(tails), prior.isf(tails), edges])
         cuts = cuts[(cuts >= low) & (cuts <= high) & np.isfinite(cuts)]
-    middles, log_masses = (
-        cuts[:-1] + np.diff(cuts) / 2,
-        log_prior_masses(prior, cuts[:-1], cuts[1:]),
-    )
+    middles = cuts[:-1] + np.diff(cuts) / 2
+    log_masses = log_prior_masses(prior, cuts[:-1], cuts[1:])
     kept = np.isfinite(log_masses) & (middles > 1e-150) & (middles < 1e150)
     return middles[kept], log_masses[kept]

@@ -140,9 +140,8 @@ def _split(table: Any) -> Mapping[Name, Any]:
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         hint = "; collect it first" if hasattr(table, "collect") else ""
-        hint += "; for a column to each variable, pass dict(enumerate(table.T))" * (
-            isinstance(table, np.ndarray) and table.ndim == 2
-        )
+        if isinstance(table, np.ndarray) and table.ndim == 2:
+            hint = "; for a column to each variable, pass dict(enumerate(table.T))"
         raise TypeError(
             f"table must be a data frame or a dict of columns, not {type(table).__name__}{hint}"
         )

@@ -142,11 +142,9 @@ def _curve(estimate: Any, band: bool | float | None = None, rug: bool | None = N
     if isinstance(estimate, Curve):
         if band or rug:
             raise ValueError("a curve does not keep the data; for a band or a rug, plot a KDE")
-        return (
-            Curve(**{k: getattr(estimate, k) for k in Curve.__annotations__})
-            if band is False
-            else estimate
-        )
+        if band is False:  # a `Band` without its intervals
+            return Curve(**{k: getattr(estimate, k) for k in Curve.__annotations__})
+        return estimate
     if band is False or (band is None and estimate.effective_size < 2):
         return estimate.grid()
     return estimate.band(level=0.95 if band is None or band is True else band)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._support.arrays import finite_floats
-from .._support.types import Floats
+from .._support.arrays import finite_floats, positive_floats
 from ..kde.kernels import Kernel, as_kernel
 
 
@@ -23,16 +22,16 @@ def amise(
             use the derivative of the kernel's order.
         kernel: A kernel or its name.
     """
-    kernel, h = as_kernel(kernel), positive(h, "h")
+    kernel, h = as_kernel(kernel), positive_floats(h, "h")
     bias = h**kernel.order * kernel.leading_moment / math.factorial(kernel.order)
-    variance = kernel.roughness / (positive(n, "n") * h)
-    return variance + bias**2 * positive(curvature, "curvature", or_zero=True)
+    variance = kernel.roughness / (positive_floats(n, "n") * h)
+    return variance + bias**2 * positive_floats(curvature, "curvature", or_zero=True)
 
 
 def optimal_bandwidth(n: ArrayLike, curvature: ArrayLike, kernel: str | Kernel = "gaussian") -> Any:
     """The bandwidth that minimises `amise`, which describes the arguments."""
     kernel = as_kernel(kernel)
-    information = positive(n, "n") * positive(curvature, "curvature")
+    information = positive_floats(n, "n") * positive_floats(curvature, "curvature")
     return kernel.canonical_scale * information ** (-1 / (2 * kernel.order + 1))
 
 
@@ -57,12 +56,4 @@ def pointwise_bandwidth(
     bend = np.abs(finite_floats(second_derivative, "second_derivative"))
     with np.errstate(divide="ignore"):
         stretch = bend ** (-2 / (2 * kernel.order + 1))
-    return optimal_bandwidth(n, 1 / positive(density, "density"), kernel) * stretch
-
-
-def positive(values: ArrayLike, name: str, *, or_zero: bool = False) -> Floats:
-    """Finite numbers above zero, in any shape."""
-    array = finite_floats(values, name)
-    if (array < 0 if or_zero else array <= 0).any():
-        raise ValueError(f"{name} must be positive{' or zero' * or_zero}; got {array.min()}")
-    return array
+    return optimal_bandwidth(n, 1 / positive_floats(density, "density"), kernel) * stretch

@@ -11,7 +11,7 @@ from numpy.polynomial.legendre import leggauss
 from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike
 
-from .._support.arrays import as_floats, finite_floats, read_only
+from .._support.arrays import as_floats, finite_floats, positive_floats, read_only
 from .._support.checks import check_count, check_positive
 from .._support.large_arrays import slices
 from .._support.randomness import as_generator
@@ -20,7 +20,7 @@ from ..kde.fitted import MAX_DRAWN
 from ..kde.kernels import Kernel, as_kernel
 from ..kde.shapes import GaussianShape, Shape
 from ..kde.univariate.sums import shape_values
-from .asymptotic import optimal_bandwidth, positive
+from .asymptotic import optimal_bandwidth
 
 MAX_COMPONENTS = 256
 #: Numbers whose temporary arrays stay in the cache.
@@ -43,8 +43,8 @@ class NormalMixture:
     """
 
     def __init__(self, weights: ArrayLike, means: ArrayLike, stds: ArrayLike, *, name: str = ""):
-        shares = positive(weights, "weights", or_zero=True)
-        self.means, self.stds = finite_floats(means, "means", ndim=1), positive(stds, "stds")
+        shares = positive_floats(weights, "weights", or_zero=True)
+        self.means, self.stds = finite_floats(means, "means", ndim=1), positive_floats(stds, "stds")
         if not shares.shape == self.means.shape == self.stds.shape:
             raise ValueError(
                 "weights, means and stds must have one value for each component; got shapes "
@@ -108,18 +108,18 @@ class NormalMixture:
         """
         if isinstance(n, str | Kernel) and kernel == "gaussian":
             n, kernel = None, n
-        shape, h = as_kernel(kernel).shape, positive(h, "h")
+        shape, h = as_kernel(kernel).shape, positive_floats(h, "h")
         bias = self._overlap(shape.self_convolution, h) - 2 * self._overlap(shape, h)
-        sizes = np.ones(()) if n is None else np.ones_like(positive(n, "n"))
+        sizes = np.ones(()) if n is None else np.ones_like(positive_floats(n, "n"))
         return np.maximum(bias + self.roughness(), 0) * sizes
 
     def integrated_variance(
         self, h: ArrayLike, n: ArrayLike, kernel: str | Kernel = "gaussian"
     ) -> Any:
         """The part of `mise` due to sampling."""
-        kernel, h = as_kernel(kernel), positive(h, "h")
+        kernel, h = as_kernel(kernel), positive_floats(h, "h")
         smoothed = self._overlap(kernel.shape.self_convolution, h)
-        return (kernel.roughness / h - smoothed) / positive(n, "n")
+        return (kernel.roughness / h - smoothed) / positive_floats(n, "n")
 
     def optimal_bandwidth(self, n: float, kernel: str | Kernel = "gaussian") -> float:
         """The bandwidth with the least `mise`, which may have several local minima."""

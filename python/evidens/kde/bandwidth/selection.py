@@ -29,7 +29,7 @@ class Selection:
     scores: Floats = field(default_factory=lambda: np.empty(0))
 
     def __repr__(self) -> str:
-        rule = f" by {self.rule}" * (self.rule != self.method)
+        rule = f" by {self.rule}" if self.rule != self.method else ""
         return f"Selection(bandwidth {self.bandwidth:.4g}, {self.method}{rule})"
 
     def _state(self) -> dict[str, Any]:

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from ..._support.backend import primitives
 from ..._support.checks import check_choice
-from ..options import Options
+from ..options import BOUNDARIES, Options
 from ..sample import Sample
 from ..shapes import Packed
 from .selection import Selection
 
 METHODS = ("auto", "silverman", "scott", "sj", "isj", "lscv", "likelihood")
-BOUNDARIES = ("linear", "reflect", "periodic")
 #: What the backends mean by each rule and each failure that they return.
 RULES = (*METHODS, "rounding", "minimum")
 FAILURES = (

@@ -20,12 +20,11 @@ def density(data: Any, points: Any, keywords: DensityOptions) -> Curve:
     """`evidens.density` for data in chunks."""
     chunks = chunks_of(data, keywords)
     options, several = read_options(keywords, chunks.dimensions), chunks.dimensions > 1
-    selects = isinstance(options.bandwidth, str) and options.bandwidth_matrix is None
-    refines = options.adaptive or options.bias_correction
-    linear = options.bounds is not None and options.boundary == "linear"
-    if chunks.is_small and (selects or refines or (several and linear) or not chunks.data.size):
+    needs_rows = options.selects or options.refines
+    linear = several and options.has_linear_boundary
+    if chunks.is_small and (needs_rows or linear or not chunks.data.size):
         return _in_memory(chunks, points, keywords)
-    if several and refines:
+    if several and options.refines:
         if isinstance(chunks, MappedChunks):
             return _in_memory(chunks, points, keywords)
         raise ValueError(
@@ -36,11 +35,11 @@ def density(data: Any, points: Any, keywords: DensityOptions) -> Curve:
     size = keywords.get("effective_size")
     stated = read_sample([0], effective_size=size)
     # A mapped array may turn out to need no sketch, and a pass for its totals alone is cheap.
-    sketches = (selects or refines) and not (several or isinstance(chunks, MappedChunks))
+    sketches = needs_rows and not (several or isinstance(chunks, MappedChunks))
     rows = ChunkedRows(
         chunks,
         stated_size=None if size is None or stated.correlated else stated.effective_size,
-        correlated=stated.correlated and (selects or refines),
+        correlated=stated.correlated and needs_rows,
         sketched=sketches,
     )
     check_inside(rows.described(np.empty((0, *np.shape(rows.totals.low))), None, 0, 0), options)
@@ -59,9 +58,9 @@ def _in_memory(chunks: Chunks, points: Any, keywords: DensityOptions) -> Curve:
 
 
 def _line(rows: ChunkedRows, options: Options, points: Any) -> Curve:
-    selection = _select(rows, options) if isinstance(options.bandwidth, str) else None
+    selection = _select(rows, options) if options.selects else None
     h = selection.bandwidth if selection else options.bandwidth
-    if options.adaptive or options.bias_correction:
+    if options.refines:
         _check_pilot(rows, h)
     model = Model(ChunkedSums(rows), rows.totals.weight, rows.effective_size, options, h)
     return Curve(*curve_values(model, points), h, None, selection)
@@ -71,7 +70,7 @@ def _select(rows: ChunkedRows, options: Options) -> univariate.Selection:
     if rows.whole is not None:
         return univariate.select(rows.whole, options)
     selection = rows.sketch.select(rows.summarised(), options)
-    if selection.rule != "minimum" or options.adaptive or options.bias_correction:
+    if selection.rule != "minimum" or options.refines:
         return selection
     # The sums have no floor, so detail finer than the sketch's is judged from a subsample.
     finer = univariate.select(rows.subsample, options)

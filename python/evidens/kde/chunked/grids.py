@@ -20,23 +20,18 @@ from .sources import Chunk
 def grid(rows: ChunkedRows, options: Options, points: Any) -> Curve:
     """A subsample settles the bandwidth and the axes, if they are not given."""
     requests = read_requests(points, rows.chunks.dimensions)
-    selects = isinstance(options.bandwidth, str) and options.bandwidth_matrix is None
     given = all(isinstance(request, np.ndarray) for request in requests)
-    if given and not (selects or _is_linear(options)):
+    if given and not (options.selects or options.has_linear_boundary):
         fit = Fit(read_sample([rows.totals.low, rows.totals.high]), options)
     else:
         fit = Fit(rows.whole or rows.subsample, options)
     curve = fit.grid(points)
     sums = rows.chunks.total(partial(_share_of_grid, fit.options, curve.points, rows.totals))
-    if not _is_linear(options):
+    if not options.has_linear_boundary:
         return replace(curve, values=sums[0])
     plain, logs = sums
     np.divide(logs, plain, out=logs, where=plain > 0)
     return replace(curve, values=plain * np.exp(logs - fit.log_mass))
-
-
-def _is_linear(options: Options) -> bool:
-    return options.bounds is not None and options.boundary == "linear"
 
 
 def _share_of_grid(options: Options, axes: Any, whole: Totals, chunk: Chunk) -> Floats | float:
@@ -50,7 +45,7 @@ def _share_of_grid(options: Options, axes: Any, whole: Totals, chunk: Chunk) -> 
         return 0.0
     share = totals.share_of(whole)
     values = (fit := Fit(sample, options)).grid(axes).values
-    if not _is_linear(options):
+    if not options.has_linear_boundary:
         return share * values[None]
     plain = Fit(sample, replace(options, bounds=None)).grid(axes).values * (values > 0)
     logs = np.log(np.divide(values, plain, out=np.ones_like(plain), where=plain > 0))

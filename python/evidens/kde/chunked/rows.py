@@ -12,6 +12,7 @@ from ..._support.types import Floats, Numbers
 from ..sample import Sample, read_sample
 from ..shapes import Shape
 from ..sketch.contents import Contents
+from ..sketch.rows import GOLDEN_STEP
 from ..totals import Totals
 from ..univariate.sums import Sums
 from .correlation import chain_time
@@ -164,7 +165,7 @@ def _some_rows(share: float, whole: Totals, chunk: Chunk) -> list[tuple[Numbers,
     if sample is None:
         return []
     strata = np.arange(int(chunk.start * share), int((chunk.start + sample.size) * share) + 1)
-    places = (strata + strata * 0.6180339887498949 % 1 * (1 - share)) / share
+    places = (strata + strata * GOLDEN_STEP % 1 * (1 - share)) / share
     rows = places.astype(np.int64) - chunk.start
     rows = rows[(rows >= 0) & (rows < sample.size)]
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]

@@ -16,7 +16,7 @@ from ..._support.backend import backend_name
 from ..._support.configuration import config
 from ..._support.large_arrays import MOST_COPIED_FROM_MAP, is_lazy, slices
 from ..options import DensityOptions
-from ..sample import MAX_DIMENSIONS, Sample
+from ..sample import MAX_DIMENSIONS, Sample, one_per_row
 from ..totals import Totals, read_chunk
 
 #: Results that one step of a Dask reduction adds.
@@ -85,14 +85,7 @@ class Chunks:
         return np.asanyarray(values)
 
     def _column(self, values: Any, name: str) -> Any:
-        if values is None:
-            return None
-        if (array := self._array(values)).shape != self.data.shape[:1]:
-            raise ValueError(
-                f"{name} must have length {len(self.data)}, one value for each row of data; got "
-                f"shape {array.shape}"
-            )
-        return array
+        return None if values is None else one_per_row(self._array(values), name, len(self.data))
 
 
 class MappedChunks(Chunks):
@@ -127,11 +120,8 @@ class DaskChunks(Chunks):
         graph: dict[Any, Any] = {name: _Job(task, self.nan_policy, backend_name.get())}
 
         def node(function: Callable[..., Any], *arguments: Any) -> Any:
-            graph[key := (f"{function.__name__[1:]}-{name}", len(graph))] = (
-                function,
-                name,
-                *arguments,
-            )
+            key = f"{function.__name__[1:]}-{name}", len(graph)
+            graph[key] = (function, name, *arguments)
             return key
 
         parts = [
@@ -139,7 +129,7 @@ class DaskChunks(Chunks):
             for index, start in enumerate(accumulate(lengths[:-1], initial=0))
         ]
         while len(parts) > 1:
-            parts = [node(_add, *parts[at : at + FAN_IN]) for at in range(0, len(parts), FAN_IN)]
+            parts = [node(_add, *parts[some]) for some in slices(len(parts), FAN_IN)]
         inputs = [array for array in arrays if array is not None]
         layers = HighLevelGraph.from_collections(name, graph, dependencies=inputs)
         return Delayed(parts[0], layers, layer=name).compute()
@@ -192,10 +182,5 @@ def _add(job: _Job, first: Any, *others: Any) -> Any:
 def chunks_of(data: Any, options: DensityOptions) -> Chunks:
     """A Dask collection or a memory-mapped array as chunks."""
     if is_lazy(data):
-        return DaskChunks(data, options, None if _is_array(data) else column_names(data))
+        return DaskChunks(data, options, column_names(data))
     return MappedChunks(data, options, None)
-
-
-def _is_array(data: Any) -> bool:
-    """A Dask array's name is its key in the graph, not a column's."""
-    return hasattr(data, "to_delayed") and not hasattr(data, "to_dask_array")

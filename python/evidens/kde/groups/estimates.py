@@ -13,7 +13,7 @@ from ..options import Options
 from ..univariate.boundaries import MAX_WIDTHS, Bounds
 from ..univariate.mesh import FEW_VALUES
 from ..univariate.model import Model
-from ..univariate.smooth import unit_margin
+from ..univariate.smooth import LEAST_BANDWIDTH, MOST_BANDWIDTH, unit_margin
 from . import bounded
 from .rows import GroupedRows
 from .sums import GroupSums
@@ -28,7 +28,7 @@ class Estimates:
 
     def __init__(self, rows: GroupedRows, options: Options) -> None:
         self.rows, self.options = rows, options
-        self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else Bounds()
+        self.bounds = Bounds.of(options)
         #: Kept, since they choose the points before they are evaluated there.
         self._adaptive_models: dict[Any, Model] = {}
         self.status = rows.first_status()
@@ -78,7 +78,7 @@ class Estimates:
 
     def _is_shared(self) -> Any:
         """Which groups the core estimates together. The others need a model each."""
-        if self.options.adaptive or self.options.bias_correction:
+        if self.options.refines:
             return False
         return not self._follows_kinks or self.rows.sizes <= FEW_VALUES
 
@@ -108,7 +108,7 @@ class Estimates:
 
     def _select(self) -> None:
         rows, options, settings = self.rows, self.options, settings_for(self.options)
-        if options.adaptive or options.bias_correction or isinstance(rows.effective_size, str):
+        if options.refines or isinstance(rows.effective_size, str):
             return self._select_one_by_one()
         self.bandwidth, failures = primitives("scale").group_bandwidths(
             rows.values, rows.weights, rows.starts, rows.effective_size, settings
@@ -127,8 +127,9 @@ class Estimates:
     def _check_bandwidths(self) -> None:
         """A given bandwidth that cannot be used is an error; a chosen one fails only its group."""
         h, width = self.bandwidth, self.bounds.high - self.bounds.low
+        extreme = (h < LEAST_BANDWIDTH) | (h > MOST_BANDWIDTH)
         widest = 2 * h if self.options.adaptive else h
-        for group in np.flatnonzero((h < 1e-306) | (h > 1e306) | (widest > MAX_WIDTHS * width)):
+        for group in np.flatnonzero(extreme | (widest > MAX_WIDTHS * width)):
             try:
                 self.model(group)
             except ValueError as error:

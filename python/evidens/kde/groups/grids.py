@@ -35,7 +35,7 @@ def shared_grids(
             fits[group] = Fit(rows.sample(group), options)
             bandwidths[group] = fits[group].bandwidth
         except ValueError as error:
-            if options.bandwidth_matrix is not None or not isinstance(options.bandwidth, str):
+            if not options.selects:
                 raise
             status[group] = str(error)
     if fits:

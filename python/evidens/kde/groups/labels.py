@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.backend import primitives
+from ..._support.large_arrays import distinct_rows, slices
 from ..._support.types import Numbers
 
 MAX_GROUPS = 1 << 24
@@ -141,10 +142,10 @@ def _object_keys(items: list[Any] | Numbers) -> tuple[Numbers, Numbers]:
     index: dict[Any, int] = defaultdict(itertools.count().__next__)
     keys = np.empty(len(items), np.int32)
     try:
-        for start in range(0, len(items), _OBJECTS_AT_ONCE):
-            part = items[start : start + _OBJECTS_AT_ONCE]
+        for rows in slices(len(items), _OBJECTS_AT_ONCE):
+            part = items[rows]
             part = part if isinstance(part, list) else part.tolist()
-            keys[start : start + len(part)] = np.fromiter(map(index.__getitem__, part), np.int32)
+            keys[rows] = np.fromiter(map(index.__getitem__, part), np.int32)
     except TypeError as error:
         raise TypeError(
             f"groups must hold hashable labels, such as numbers, strings or tuples ({error})"
@@ -193,9 +194,8 @@ def _with_missing(labels: Numbers, needed: bool) -> Numbers:
 
 
 def _encode(keys: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-    table = np.ascontiguousarray(keys).view(np.uint8).reshape(len(keys), -1)
     try:
-        return primitives("scale").encode(table, MAX_GROUPS)
+        return distinct_rows(keys, MAX_GROUPS)
     except ValueError:
         raise ValueError(
             f"groups has more than {MAX_GROUPS:,} different labels; pass some groups at a time"

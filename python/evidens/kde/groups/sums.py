@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from ..._support.backend import primitives
+from ..._support.large_arrays import runs
 from ..._support.types import Floats, Numbers
 from ..kernels import Kernel
 from ..shapes import Shape
@@ -34,10 +34,9 @@ class GroupSums:
 
     def blocks(self, costs: Numbers, budget: int) -> Iterator[tuple[slice, "GroupSums"]]:
         """Runs of groups whose costs add up to about the budget."""
-        cuts = np.flatnonzero(np.diff(np.cumsum(costs) // budget)) + 1
-        for first, last in pairwise([0, *cuts, len(self.h)]):
-            rows = replace(self.rows, starts=self.rows.starts[first : last + 1])
-            yield slice(first, last), GroupSums(rows, self.kernel, self.h[first:last])
+        for groups in runs(np.cumsum(costs) // budget):
+            rows = replace(self.rows, starts=self.rows.starts[groups.start : groups.stop + 1])
+            yield groups, GroupSums(rows, self.kernel, self.h[groups])
 
     def _sums(self, shape: Shape, points: Floats, point_starts: Numbers | None) -> Floats:
         rows = self.rows

@@ -79,5 +79,5 @@ class DensityTable:
     def __repr__(self) -> str:
         size = " x ".join(map(str, self.values.shape[1:]))
         failed = np.count_nonzero(self.status != OK)
-        note = f", {failed:,} not estimated: see status" * bool(failed)
+        note = f", {failed:,} not estimated: see status" if failed else ""
         return f"DensityTable({len(self):,} groups on {size} points{note})"

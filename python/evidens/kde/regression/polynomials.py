@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..._support.backend import primitives
+from ..._support.large_arrays import runs
 from ..._support.types import Floats, Numbers
 from ..kernels import Kernel
 from ..shapes import times_power
@@ -100,19 +101,16 @@ def fit(groups: Groups, kernel: Kernel, degree: int, h: float, points: Floats) -
     values[doubtful] = np.nan
     reach = kernel.shape.reach * h * (1 + 1e-15)
     at = points[doubtful]
-    firsts, ends = (
-        np.searchsorted(groups.x, at - reach),
-        np.searchsorted(groups.x, at + reach, "right"),
-    )
-    if not kernel.compact:  # observations further out still count beside the nearest
-        firsts, ends = np.searchsorted(groups.x, [at - 2 * reach, at + 2 * reach]) * (ends > firsts)
+    firsts = np.searchsorted(groups.x, at - reach)
+    ends = np.searchsorted(groups.x, at + reach, "right")
     occupied = np.flatnonzero(ends > firsts)
-    batches = np.cumsum((ends - firsts)[occupied]) // PAIRS
-    for batch in np.split(occupied, np.flatnonzero(np.diff(batches)) + 1) if len(occupied) else ():
-        rows = doubtful[batch]
-        values[rows] = _directly(
-            groups, kernel, degree, h, points[rows], firsts[batch], ends[batch]
-        )
+    if not kernel.compact:  # observations further out still count beside the nearest
+        firsts, ends = np.searchsorted(groups.x, [at - 2 * reach, at + 2 * reach])
+        occupied = occupied[(ends > firsts)[occupied]]
+    for run in runs(np.cumsum((ends - firsts)[occupied]) // PAIRS):
+        batch = occupied[run]
+        windows = at[batch], firsts[batch], ends[batch]
+        values[doubtful[batch]] = _directly(groups, kernel, degree, h, *windows)
     return values
 
 

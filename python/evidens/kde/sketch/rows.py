@@ -3,14 +3,17 @@
 import numpy as np
 
 from ..._support.backend import primitives
+from ..._support.large_arrays import distinct_rows
+from ..._support.log_weights import quantile_rows
 from ..._support.types import Floats, Numbers
 
 #: Values, and their weights unless those are all 1.
 Rows = tuple[Numbers, Numbers | None]
 _LONG_PART = 1 << 14
 _PROBES, _TIE_PROBES, _RUN = 256, 1 << 14, 64
-#: Irregular steps, so that a periodic stream is not probed in one phase.
-_SHARES = np.arange(1, _PROBES + 1) * 0.6180339887498949 % 1
+#: Multiples of this fill the unit interval evenly, and keep to no period that a stream may have.
+GOLDEN_STEP = 0.6180339887498949
+_SHARES = np.arange(1, _PROBES + 1) * GOLDEN_STEP % 1
 _PLACES = np.sort(_SHARES)
 
 
@@ -58,8 +61,8 @@ def probe(values: Numbers, weights: Numbers | None = None) -> Floats:
         return np.sort(values[(_PLACES * len(values)).astype(np.intp)].astype(np.float64))
     # Runs of rows are drawn first, which spares a running sum over all of them.
     firsts = np.arange(0, len(values), _RUN)
-    below = np.add.reduceat(weights, firsts, dtype=np.float64).cumsum()
-    rows = firsts[below.searchsorted(_PLACES * below[-1]), None] + np.arange(_RUN)
+    runs = np.add.reduceat(weights, firsts, dtype=np.float64)
+    rows = firsts[quantile_rows(runs, _PLACES), None] + np.arange(_RUN)
     within = (weights.take(rows, mode="clip") * (rows < len(values))).cumsum(axis=1)
     drawn = (within >= within[:, -1:] * _SHARES[:, None]).argmax(axis=1)
     return np.sort(values[rows[:, 0] + drawn].astype(np.float64))
@@ -67,8 +70,8 @@ def probe(values: Numbers, weights: Numbers | None = None) -> Floats:
 
 def quantiles(values: Floats, weights: Floats) -> Floats:
     """Even quantiles of sorted points. One heavy value does not hide how the rest is spread."""
-    below = np.cumsum(np.minimum(weights, weights.sum() / _PROBES))
-    return values[np.searchsorted(below, (np.arange(_PROBES) + 0.5) / _PROBES * below[-1])]
+    capped = np.minimum(weights, weights.sum() / _PROBES)
+    return values[quantile_rows(capped, (np.arange(_PROBES) + 0.5) / _PROBES)]
 
 
 def in_order(rows: Rows) -> tuple[Numbers, Numbers]:
@@ -82,8 +85,7 @@ def in_order(rows: Rows) -> tuple[Numbers, Numbers]:
 
 def counted(values: Numbers) -> Rows:
     """The different values with their counts, by hashing."""
-    keys = np.ascontiguousarray(values).view(np.uint8).reshape(len(values), -1)
-    _, firsts, counts = primitives("scale").encode(keys, len(values))
+    _, firsts, counts = distinct_rows(values, len(values))
     return values[firsts], counts
 
 

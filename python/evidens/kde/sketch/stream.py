@@ -95,8 +95,8 @@ class DensitySketch(Saveable):
             **options: As for `KDE`, except those about rows, which `update` takes. A selector
                 gives at least `resolution`, and a smaller number is refused.
         """
-        for name in options.keys() & _ROW_OPTIONS:
-            raise TypeError(f"{name} describes rows, so pass it to update, not to to_kde")
+        if misplaced := options.keys() & _ROW_OPTIONS:
+            raise TypeError(f"{min(misplaced)} describes rows, so pass it to update, not to to_kde")
         if isinstance(size := options.get("effective_size"), str):
             raise ValueError(
                 f"effective_size={size!r} needs the rows in order, which a sketch does not keep; "

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from ..._support.types import Floats, Numbers
+from ..options import Options
 from ..shapes import Shape, times_power
 from .series import exponential, logarithm, product, quotient, taylor_shapes
 from .smooth import Estimate, Smooth
@@ -25,6 +26,10 @@ class Bounds:
     high: float = math.inf
     #: None if both ends are open.
     boundary: str | None = None
+
+    @staticmethod
+    def of(options: Options) -> "Bounds":
+        return Bounds(*options.bounds[0], options.boundary) if options.bounds else OPEN
 
     def applied_to(self, smooth: Smooth) -> Estimate:
         if self.boundary is None:

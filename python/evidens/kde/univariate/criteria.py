@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.arrays import finite_floats
+from ..._support.arrays import positive_floats
 from ..._support.backend import primitives
 from ..._support.large_arrays import ROWS_IN_A_STEP, slices
+from ..._support.log_weights import weight_of_others
 from ..._support.types import Floats
 from ..kernels import Kernel
 from ..options import Options
@@ -21,9 +22,7 @@ MOST_REFITS = 200
 
 def cv_score(sample: Sample, kernel: Kernel, bandwidths: Any, criterion: str) -> Floats:
     """The criterion at each bandwidth: one sort, then O(n) for each."""
-    widths = finite_floats(bandwidths, "bandwidths")
-    if not (widths > 0).all():
-        raise ValueError(f"bandwidths must be positive; got {widths.min()}")
+    widths = positive_floats(bandwidths, "bandwidths")
     if criterion == "likelihood":
         refuse_signed(kernel, "the likelihood criterion")
     values, weights = Sums(sample.values, sample.weights, sample.low, sample.high).sorted
@@ -65,11 +64,7 @@ def refitted_logs(model: Model) -> Floats:
 def _weight_of_others(weights: Floats | None, size: int, total: float) -> Any:
     if size < 2:
         raise ValueError("leaving one out needs at least two observations with positive weight")
-    if weights is None:
-        return total - 1
-    others, heaviest = total - weights, weights.argmax()
-    others[heaviest] = weights[:heaviest].sum() + weights[heaviest + 1 :].sum()  # would cancel
-    return others
+    return total - 1 if weights is None else weight_of_others(weights, total)
 
 
 def _negative_log_likelihood(sums: Sums, total: float, kernel: Kernel, h: float) -> float:

@@ -21,6 +21,7 @@ from .model import Model
 from .peaks import Peaks
 from .pointwise import Pointwise
 from .refined import widening
+from .smooth import LEAST_BANDWIDTH, MOST_BANDWIDTH
 from .sums import Sums, restored
 from .uncertainty import Band, interval_ends
 
@@ -33,7 +34,7 @@ LEAST_CONDENSED = 1 << 15
 def select(sample: Sample, options: Options, *, minimum: float = 0.0) -> bandwidth.Selection:
     """The bandwidth that `options.bandwidth` names, for the estimator that the options describe."""
     selection = bandwidth.select(sample, options, minimum=minimum)
-    if options.adaptive or options.bias_correction:
+    if options.refines:
         factor = widening(options, sample.effective_size)
         return replace(selection, bandwidth=max(selection.bandwidth * factor, minimum))
     return selection
@@ -51,7 +52,7 @@ class Fit:
         self._sample = sample
         self.selection = select(sample, options) if isinstance(options.bandwidth, str) else None
         self.bandwidth = h = self.selection.bandwidth if self.selection else options.bandwidth
-        if not 1e-306 <= h <= 1e306:
+        if not LEAST_BANDWIDTH <= h <= MOST_BANDWIDTH:
             raise ValueError(f"bandwidth is {h}, outside 1e-306 to 1e306. Rescale the data")
         sums = Sums(sample.values, sample.weights, sample.low, sample.high, reused=reused)
         self.model = Model(sums, sample.total_weight, sample.effective_size, options, h)

@@ -8,6 +8,7 @@ import numpy as np
 from ..._support.arrays import as_numbers
 from ..._support.backend import primitives
 from ..._support.checks import check_count
+from ..._support.log_weights import quantile_rows
 from ..._support.types import Floats
 from ..kernels import Kernel
 from .boundaries import OPEN, Bounds
@@ -143,8 +144,9 @@ def _uneven_points(model: Model, fraction: float) -> Floats:
     farthest = max(-model.smooth.sums.low, model.smooth.sums.high)
     first, last = -np.inf, np.inf
     if needed > MOST_WHOLE_POINTS or np.spacing(farthest) > min(steps):
-        shares = [TAIL_SHARE, 0.1, 0.9, 1 - TAIL_SHARE]
-        lowest, first, last, highest = _quantiles(*condensed[0], shares)
+        values, weights = condensed[0]
+        shares = np.array([TAIL_SHARE, 0.1, 0.9, 1 - TAIL_SHARE])
+        lowest, first, last, highest = values[quantile_rows(weights, shares)]
         found = runs(lowest, highest)
     # The outer tenths need only enough points to hold their mass.
     scale, coarse = min(max(needed, 1) / LEAST_POINTS, 1), 2 if model.kernel.compact else 4
@@ -158,8 +160,3 @@ def _uneven_points(model: Model, fraction: float) -> Floats:
     guard = UNDERFLOW_DISTANCE * max(part.h for part in model.parts)
     gaps = np.flatnonzero(np.diff(points) > 3 * guard)
     return merged([points, points[gaps] + guard, points[gaps + 1] - guard])
-
-
-def _quantiles(values: Floats, weights: Floats, shares: list[float]) -> Floats:
-    below = np.cumsum(weights)
-    return values[np.searchsorted(below, below[-1] * np.array(shares))]

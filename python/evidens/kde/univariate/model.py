@@ -8,14 +8,12 @@ import numpy as np
 from ..._support.backend import primitives
 from ..._support.types import Floats, Numbers
 from ..options import Options
-from .boundaries import OPEN, Bounds, Linear
+from .boundaries import Bounds, Linear
 from .condense import condense
 from .mesh import boundary_rule, panel_edges, quadrature
 from .refined import Adaptive, Corrected, Rows
 from .smooth import Smooth
-from .sums import Sums
-
-_LARGEST = float(np.finfo(np.float64).max)
+from .sums import LARGEST, Sums
 
 
 class Model:
@@ -36,12 +34,12 @@ class Model:
         every_row: bool = False,
     ) -> None:
         self.options, self.kernel, self.h, self.size = options, options.kernel, h, size
-        self.bounds = Bounds(*options.bounds[0], options.boundary) if options.bounds else OPEN
+        self.bounds = Bounds.of(options)
         self.smooth = Smooth(sums, options.kernel, h, total)
         #: Plain sums, the first over all rows, that show where the estimate has which detail.
         self.parts = [self.smooth]
         self.estimate = self.bounds.applied_to(self.smooth)
-        self.is_refined = options.adaptive or options.bias_correction
+        self.is_refined = options.refines
         #: Whether the mass has to be found, which makes every value depend on every row.
         self.is_normalised = self.is_refined or self.bounds.boundary == "linear"
         if self.is_refined:
@@ -103,15 +101,14 @@ class Model:
         if not self.options.adaptive:
             return sums.low - margin, sums.high + margin
         first, last = np.searchsorted(self._mass_below, self.mass * np.array([5e-5, 1 - 5e-5]))
-        return min(sums.low - margin, self.edges[first]), max(
-            sums.high + margin, self.edges[last + 1]
-        )
+        low, high = self.edges[first], self.edges[last + 1]
+        return min(sums.low - margin, low), max(sums.high + margin, high)
 
     def _inside(self, points: Floats) -> Numbers | None:
         """A mask of the finite points within the bounds; None if that is all of them."""
         if not len(points):
             return None
-        low, high = max(self.bounds.low, -_LARGEST), min(self.bounds.high, _LARGEST)
+        low, high = max(self.bounds.low, -LARGEST), min(self.bounds.high, LARGEST)
         ((least, most, _, _),) = primitives("support").scan(points, 1)
         if low <= least and most <= high:
             return None

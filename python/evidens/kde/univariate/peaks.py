@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._support.log_weights import quantile_rows
 from ..._support.types import Floats, Numbers
 from .mesh import EVEN_PANELS, merged
 from .model import Model
@@ -180,8 +181,8 @@ def _rough_level(mesh: Floats, values: Floats, mass: float, h: float) -> float:
     """The level that holds `mass` if each mesh point stands for the stretch after it."""
     order = values[:-1].argsort()[::-1]
     # A longer stretch is a gap in the data.
-    held = (values[:-1] * np.minimum(mesh[1:] - mesh[:-1], 16 * h))[order].cumsum()
-    return float(values[order[held.searchsorted(mass * held[-1])]])
+    held = values[:-1] * np.minimum(mesh[1:] - mesh[:-1], 16 * h)
+    return float(values[order[quantile_rows(held[order], mass)]])
 
 
 def _climb(model: Model, mesh: Floats, found: Numbers, signs: Numbers | int = 1) -> Floats:
@@ -223,7 +224,8 @@ def _summits(values: Floats, prominence: float) -> Numbers:
         gain = value - extreme if climbing else extreme - value
         if gain < -prominence:
             climbing = not climbing
-            summits += [index] * climbing
+            if climbing:
+                summits.append(index)
         elif gain <= 0:
             continue
         elif climbing:

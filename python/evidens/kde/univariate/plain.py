@@ -17,7 +17,7 @@ from ..options import DensityOptions
 from ..sample import raw_weights, weight_sums
 from .grid import even_points
 from .mesh import MAX_POINTS
-from .smooth import unit_margin
+from .smooth import LEAST_BANDWIDTH, MOST_BANDWIDTH, unit_margin
 
 _OPTIONS = frozenset(("bandwidth", "kernel", "weights"))
 #: With this many values to a point, cells beyond the data cost less than finding its range.
@@ -26,8 +26,9 @@ _VALUES_TO_A_POINT = 256
 
 def plain_curve(data: Any, points: Any, options: DensityOptions) -> Curve | None:
     """What `density` returns, or None if this is not such a request."""
-    h = options.get("bandwidth")
-    if not (isinstance(h, float) and 1e-306 <= h <= 1e306 and _OPTIONS.issuperset(options)):
+    h: Any = options.get("bandwidth")
+    is_usable = isinstance(h, float) and LEAST_BANDWIDTH <= h <= MOST_BANDWIDTH
+    if not (is_usable and _OPTIONS.issuperset(options)):
         return None
     if type(points) is np.ndarray and points.ndim == 1 and points.dtype == np.float64:
         at, count = points.copy(), len(points)
@@ -37,11 +38,8 @@ def plain_curve(data: Any, points: Any, options: DensityOptions) -> Curve | None
         return None
     if getattr(data, "ndim", None) != 1 or not 2 <= count <= MAX_POINTS:
         return None
-    h, values, kernel = (
-        float(h),
-        as_numbers(data, "data"),
-        as_kernel(options.get("kernel", "gaussian")),
-    )
+    h, values = float(h), as_numbers(data, "data")
+    kernel = as_kernel(options.get("kernel", "gaussian"))
     weights = raw_weights(options.get("weights"), None, len(values))
     if not len(values) or (totals := weight_sums(weights, len(values))) is None:
         return None

@@ -12,6 +12,9 @@ from ..kernels import Kernel
 from .series import taylor_shapes
 from .sums import Sums
 
+#: Between these, a bandwidth, its reciprocal and its multiples are all finite.
+LEAST_BANDWIDTH, MOST_BANDWIDTH = 1e-306, 1e306
+
 
 class Estimate(Protocol):
     """A density of u = x / h: h times the density of x, which keeps it near 1 in any units.

@@ -16,7 +16,7 @@ FEW_POINTS = 32
 ROWS_PER_WALK = 4096
 #: A swept sum is kept if it is this many times its error bound; otherwise the tree redoes it.
 SAFE_RATIO = 1e9
-_LARGEST = float(np.finfo(np.float64).max)
+LARGEST = float(np.finfo(np.float64).max)
 
 
 def shape_values(shape: Shape, u: Floats) -> Floats:
@@ -94,7 +94,7 @@ class Sums:
         if len(shape.packed.breaks) or len(points) <= max(FEW_POINTS, len(self.values) / 1000):
             return self.tail(shape, h, points)
         points, order = in_order(points)
-        finite = slice(*np.searchsorted(points, [-_LARGEST, np.inf]))
+        finite = slice(*np.searchsorted(points, [-LARGEST, np.inf]))
         sums, errors = np.zeros(len(points)), np.full(len(points), np.inf)
         sums[finite], errors[finite] = primitives("kde").sorted_sums(
             *self.sorted, shape.packed, abs(h), points[finite], True
@@ -124,7 +124,9 @@ class Sums:
             sums, doubtful = self._sweep(shapes, h, points, skipped, beside)
         else:
             sums, doubtful = [np.empty(len(points)) for _ in shapes], np.arange(len(points))
-        for row, shape in zip(sums, shapes, strict=True) if len(doubtful) else ():
+        if not len(doubtful):
+            return sums, exponents
+        for row, shape in zip(sums, shapes, strict=True):
             row[doubtful], exponents[doubtful] = self.tree().sums(
                 shape.packed, h, points[doubtful], some(skipped, doubtful)
             )
@@ -144,8 +146,9 @@ class Sums:
         sweep = partial(primitives("kde").sorted_sums, values, weights)
         first, needed = sweep(shapes[0].packed, h, points, True)
         sums = [first, *(sweep(shape.packed, h, points, False)[0] for shape in shapes[1:])]
-        for row, shape in zip(sums, shapes, strict=True) if skipped is not None else ():
-            row -= shape_values(shape, own_u) * (1 if own_weights is None else own_weights)
+        if skipped is not None:
+            for row, shape in zip(sums, shapes, strict=True):
+                row -= shape_values(shape, own_u) * (1 if own_weights is None else own_weights)
         needed *= SAFE_RATIO
         if not len(shapes[0].packed.breaks):  # a Gaussian sweep stops at the shape's reach
             needed += SAFE_RATIO * 1e-16 * (len(values) if weights is None else weights.sum())

@@ -139,8 +139,6 @@ def _reweighted(whole: Floats, unit: Floats | float) -> Iterator[Floats]:
     It has 1 / MOST_GROUPS of the true variance, as the jackknife has: noise at full strength would
     look like structure to an adaptive estimate.
     """
-    unit, generator = (
-        np.maximum(unit / MOST_GROUPS, 1e-30 * whole + 1e-300),
-        np.random.default_rng(0),
-    )
+    unit = np.maximum(unit / MOST_GROUPS, 1e-30 * whole + 1e-300)
+    generator = np.random.default_rng(0)
     return (generator.gamma(whole / unit) * unit for _ in range(MOST_GROUPS))
