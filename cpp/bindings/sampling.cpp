@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "bindings/common.hpp"
-#include "sampling/log_spline.hpp"
 #include "sampling/pcn.hpp"
 #include "sampling/rhat.hpp"
 #include "support/random.hpp"
@@ -259,35 +258,9 @@ Doubles draw_normals(std::uint64_t key, std::size_t count) {
   return normals;
 }
 
-void define_splines(py::module_& module) {
-  module.def("cell_sums", [](py::array values, std::optional<py::array> weights, Doubles edges) {
-    const Column x = column(values), w = column(weights);
-    require(edges.size() > 1 && (!w || w.size == x.size), "expected cells, and a weight a value");
-    return to_array(without_gil([&] { return cell_sums(x, w, view(edges)); })).reshape({-1, 2});
-  });
-  module.def("spline_basis", [](Doubles knots, Doubles points) {
-    require(knots.size() >= 8, "a cubic spline needs eight knots");
-    Doubles basis({points.size(), knots.size() - 4});
-    spline_basis(view(knots), view(points), mutable_view(basis));
-    return basis;
-  });
-  module.def("fit_log_spline", [](Doubles edges, std::vector<std::size_t> breaks, Doubles counts,
-                                  Doubles offsets, Doubles start) {
-    const py::ssize_t cells = counts.size();
-    require(edges.size() == cells + 1 && offsets.size() == cells && start.size() == cells &&
-                breaks.size() > 1 && breaks.back() == view(counts).size() &&
-                std::ranges::is_sorted(breaks),
-            "the cells and breaks do not fit together");
-    const auto fit = fit_log_spline(view(edges), breaks, view(counts), view(offsets), view(start));
-    return py::make_tuple(to_array(fit.coefficients), to_array(fit.predictor), fit.misfits,
-                          fit.deviance);
-  });
-}
-
 const Submodule submodule("sampling", [](py::module_& module) {
   define_maps(module);
   define_models(module);
-  define_splines(module);
   py::class_<Mixture>(module, "Mixture").def(py::init(&make_mixture));
   module.def("advance", advance_walkers);
   module.def("normals", draw_normals);

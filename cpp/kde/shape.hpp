@@ -61,7 +61,7 @@ struct Shape {
     // phi^(k) = (-1)^k He_k phi obeys phi^(k+1) = -v phi^(k) - k phi^(k-1).
     Number derivatives[2 * kMaxTerms + 16];
     Number below(0.0), current = density;
-    for (std::size_t k = 0; k < count + terms - 1; ++k) {
+    for (std::size_t k = 0; k < count + terms - 1 || k < count; ++k) {
       derivatives[k] = current;
       if (k < count) out[k] = table[0] * current;
       current = -v * current - static_cast<double>(k) * below;

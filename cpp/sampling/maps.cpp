@@ -171,8 +171,8 @@ std::size_t group_size(std::size_t rows, int threads, double nanoseconds) {
 void for_row_groups(Values array, std::size_t width, std::size_t group, int threads,
                     const std::function<void(const Rows&, std::size_t)>& work) {
   const std::size_t rows = array.size() / width;
-  parallel_for((rows + group - 1) / group, threads, [&](std::size_t task, int) {
-    const std::size_t begin = task * group, count = std::min(group, rows - begin);
+  parallel_pieces(rows, group, threads, [&](std::size_t begin, std::size_t end) {
+    const std::size_t count = end - begin;
     Records in(count, width);
     for (std::size_t row = 0; row < count; ++row) {
       std::copy_n(&array[(begin + row) * width], width, in[row]);

@@ -138,7 +138,11 @@ class Group {
     }
     propose(step, noise);
     const Rows spare = noise.at(noise.offset + spare_at_);
-    sweep_ ? decide_by_blocks(spare) : decide(spare);
+    if (sweep_) {
+      decide_by_blocks(spare);
+    } else {
+      decide(spare);
+    }
     return 1;
   }
 

@@ -89,10 +89,10 @@ void rhat_of_band(const Stretches& all, double* rhat) {
 void split_rhat(Values draws, std::size_t chains, std::size_t pieces, std::size_t every,
                 std::span<double> rhat) {
   const std::size_t columns = rhat.size(), count = draws.size() / columns / chains;
-  const std::size_t span = count / pieces, bands = (columns + kBand - 1) / kBand;
-  parallel_for(bands, threads_for(0.7 * draws.size() / every), [&](std::size_t band, int) {
-    const std::size_t first = band * kBand;
-    Stretches all{{}, span / every, every * columns, std::min(kBand, columns - first)};
+  const std::size_t span = count / pieces;
+  const int threads = threads_for(0.7 * draws.size() / every);
+  parallel_pieces(columns, kBand, threads, [&](std::size_t first, std::size_t end) {
+    Stretches all{{}, span / every, every * columns, end - first};
     for (std::size_t k = 0; k < chains * pieces; ++k) {
       all.starts.push_back(&draws[(k / pieces * count + k % pieces * span) * columns + first]);
     }

@@ -24,13 +24,6 @@ __all__ = ["Compiled", "LinearGaussian", "Logistic", "Poisson", "Probit", "Stude
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
-def _scales(values: Any, name: str, size: int) -> Floats:
-    scales = per_entry(values, name, size)
-    if scales.min() <= 0:
-        raise ValueError(f"{name} must be positive; got {scales.min()}")
-    return scales
-
-
 class LinearGaussian(Regression):
     """``observed = matrix @ parameters + noise``, with independent normal noise.
 
@@ -45,7 +38,7 @@ class LinearGaussian(Regression):
 
     def __init__(self, matrix: Any, observed: Any, noise_std: Any) -> None:
         observed = observations(observed, "observed")
-        std = _scales(noise_std, "noise_std", len(observed))
+        std = per_entry(noise_std, "noise_std", len(observed), positive=True)
         self._set_predictors(matrix, "matrix", -observed / std, 1 / std)
         self._constant = -float(np.log(std).sum()) - len(std) * _LOG_ROOT_TWO_PI
         if isinstance(design := self._design, Dense) and design.outputs > 2 * design.inputs + 8:
@@ -142,7 +135,7 @@ class StudentT(Regression):
         from scipy.special import betaln
 
         observed, df = observations(observed, "observed"), check_positive(df, "df")
-        width = _scales(scale, "scale", len(observed)) * math.sqrt(df)
+        width = per_entry(scale, "scale", len(observed), positive=True) * math.sqrt(df)
         self._set_predictors(design, "design", -observed / width, 1 / width)
         self._factor = -(df + 1) / 2
         self._constant = -float(np.log(width).sum() + len(width) * betaln(df / 2, 0.5))

@@ -33,6 +33,13 @@ def check_count(value: Any, name: str, *, minimum: int = 1, maximum: int | None 
     return int(value)
 
 
+def check_index(value: Any, name: str, count: int) -> int:
+    """The position of one of `count` parameters, which may be given from the end."""
+    if check_count(value, name, minimum=-count) >= count:
+        raise ValueError(f"{name} must be below {count}, the number of parameters; got {value}")
+    return int(value) % count
+
+
 def check_number(value: Any, name: str) -> float:
     """A finite real number."""
     if type(value) is not float:

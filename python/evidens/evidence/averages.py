@@ -99,23 +99,15 @@ def correlation_time(series: Floats) -> float:
     """
     short = _batch_means(series, min(series.size // _SHORTENED, series.shape[1] // 16))
     long = _batch_means(short.reshape(1, -1), short.size // _LONG_BATCHES)
-    if (
-        long.size < 2
-        or not (squares := squared_deviations(series, centre := short.sum() / short.size)) > 0
-    ):
+    centre = short.sum() / short.size
+    if long.size < 2 or not (squares := squared_deviations(series, centre)) > 0:
         return 1.0
     # The variance of the mean, over what it would be for independent draws.
     scale = series.size**2 / squares
-    time = max(
-        scale
-        * float(autocorrelation_time(short))
-        * squared_deviations(short, centre)
-        / short.size**2,
-        1.0,
-    )
-    by_batches = (
-        scale * squared_deviations(long, long.sum() / long.size) / long.size / (long.size - 1)
-    )
+    short_squares = squared_deviations(short, centre)
+    time = max(scale * float(autocorrelation_time(short)) * short_squares / short.size**2, 1.0)
+    long_squares = squared_deviations(long, long.sum() / long.size)
+    by_batches = scale * long_squares / long.size / (long.size - 1)
     return by_batches if by_batches > 2 * time else time
 
 

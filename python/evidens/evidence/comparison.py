@@ -81,9 +81,11 @@ def model_probabilities(fits: Iterable[Any] | Mapping[Any, Any], prior: Any = No
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = scores + np.log(weights)
     if not math.isfinite(top := np.maximum.reduce(scores, initial=-math.inf)):
-        _read_all(fits if is_vector else ())  # names a bad entry
+        if is_vector:
+            _read_all(fits)  # raises if an entry is bad
         raise ValueError("fits must hold at least one model with evidence and prior weight above 0")
-    shares = np.exp(gaps := scores - top, out=gaps)
+    shares = scores - top
+    np.exp(shares, out=shares)
     return np.divide(shares, np.add.reduce(shares), out=shares)
 
 

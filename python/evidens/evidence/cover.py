@@ -9,7 +9,7 @@ import numpy as np
 
 from .._support.log_weights import kish_size, log_mean_exp, relative_weights
 from .._support.types import Floats
-from ..sampling.fitting import MAX_DENSE_DIM, fit_mixture
+from ..sampling.fitting import MAX_DENSE_DIM, fit_mixture, held_out
 from ..sampling.mixture import Gaussian, Mixture
 
 _MAX_SHAPES = 32
@@ -37,7 +37,7 @@ def fit_covering(
     mixture = fit_mixture(white, weights, rng=rng, current=current, max_shapes=1)
     if not _fits_closely(log_target - mixture.logpdf(white), weights, white.shape[1]):
         mixture = fit_mixture(white, weights, rng=rng, current=mixture)
-    held = np.arange(len(white)) * 16 // len(white) % 2 == 1
+    held = held_out(len(white))
     if white.shape[1] > MAX_DENSE_DIM or min(weights[held].sum(), weights[~held].sum()) < 1e-3:
         return mixture
     points, fit_weights = white[~held], weights[~held]
@@ -72,7 +72,7 @@ def _seeds(mixture: Mixture, points: Floats, weights: Floats, excess: Floats) ->
     if np.count_nonzero(uncovered) < 3:
         return []
     worst = np.argmax(uncovered * relative_weights(excess))
-    standard = mixture.shapes[mixture.weights.argmax()].inverse(points)
+    standard = mixture.main_shape.inverse(points)
     distances = np.square(standard - standard[worst]).sum(axis=1)
     nearest = np.sort(distances[uncovered > 0])[: 2 * points.shape[1] + 4]
     return [uncovered, uncovered * (distances <= nearest[-1])]
@@ -82,7 +82,7 @@ def _grow(
     mixture: Mixture, points: Floats, weights: Floats, log_mixture: Floats, members: Floats
 ) -> Mixture | None:
     """The mixture with one more Gaussian, fitted by EM while the others stay as they are."""
-    main = mixture.shapes[mixture.weights.argmax()]
+    main = mixture.main_shape
     for _ in range(3):
         if members.sum() < 1e-100 or (shape := _shrunk_gaussian(points, members, main)) is None:
             return None

@@ -41,17 +41,12 @@ def default_search_draws(dim: int, cheapness: int) -> int:
 
 def find_feet(pilot: Pilot, draws: int) -> Floats:
     """Points that a valley parts from the known modes, the most promising first."""
-    shapes = pilot.stages[-1].reference.shapes or (prior_shape(pilot.path.run.target.dim),)
+    shapes = pilot.stages[-1].reference.shapes or (Gaussian.prior(pilot.path.run.target.dim),)
     found = [_beyond_valleys(pilot, shapes, white) for white in _batches(pilot, shapes, draws)]
     feet, heights, surprises = map(np.concatenate, zip(*found, strict=True))
     # The foot of a narrow mode may be low, and that of a broad one no great surprise.
     ranks = np.minimum(*((-values).argsort().argsort() for values in (heights, surprises)))
     return feet[ranks.argsort(kind="stable")[:_MAX_FEET]]
-
-
-def prior_shape(dim: int) -> Gaussian:
-    """The prior in white coordinates."""
-    return Gaussian(np.zeros(dim), np.ones(dim))
 
 
 def _batches(pilot: Pilot, shapes: Sequence[Gaussian], draws: int) -> Iterator[Floats]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._support.large_arrays import slices
 from .._support.types import Floats
 from ..sampling.fitting import fit_mixture
-from ..sampling.mixture import Mixture, log_prior
+from ..sampling.mixture import Mixture
 from .averages import WeightTally
 from .cover import fit_covering
 from .pilot import Pilot
@@ -20,9 +21,8 @@ _EFFECTIVE_DRAWS = 2000
 #: Draws of a cheap likelihood of few parameters. They reach further into the marginals' tails,
 #: which `combine_experiments` and `savage_dickey` depend on.
 _AMPLE_DRAWS, _AMPLE_DIM = 40_000, 12
-#: Below this effective share of the draws, tempering is cheaper: from the proposal, and from the
-#: prior.
-_LEAST_EFFICIENCY = (0.04, 0.01)
+#: Below these effective shares of the draws it is cheaper to temper from the fit, or the prior.
+_LEAST_EFFICIENCY, _LEAST_PILOT_EFFICIENCY = 0.04, 0.01
 #: Past these tail shapes the weights have no variance, and no usable mean.
 _HEAVY_TAIL, _UNUSABLE_TAIL = 0.5, 0.7
 #: Even such a tail is harmless while the heaviest draw holds less than this share of the weight.
@@ -47,8 +47,8 @@ class _Sampler:
     def extend(self, count: int) -> None:
         run, tally = self.run, self.tally
         count, batch = max(min(count, run.calls_left), 64), min(run.largest_batch, BATCH)
-        for start in range(0, count, batch):
-            white = self.proposal.sample(min(count - start, batch), run.rng)
+        for rows in slices(count, batch):
+            white = self.proposal.sample(rows.stop - rows.start, run.rng)
             log_weights = self.weigh(Particles(white, run.log_likelihood(white)))
             self.draws.add(white, log_weights)
             tally.add(log_weights)
@@ -58,7 +58,7 @@ class _Sampler:
     def weigh(self, points: Particles) -> Floats:
         if not self.proposal.shapes:
             return points.log_likelihood
-        return points.log_likelihood + log_prior(points.white) - self.proposal.logpdf(points.white)
+        return self.proposal.log_weights(points.white, points.log_likelihood)
 
     @property
     def efficiency(self) -> float:
@@ -126,7 +126,7 @@ def sample_fitted(
     if run.cheapness > 1 and run.target.dim <= _AMPLE_DIM:
         least = max(least, _AMPLE_DRAWS)
     sampler = _refined(_Sampler(run, proposal))
-    least_efficiency = _LEAST_EFFICIENCY[pilot is not None]
+    least_efficiency = _LEAST_PILOT_EFFICIENCY if pilot else _LEAST_EFFICIENCY
     if sampler.efficiency >= least_efficiency:
         if least > 1.5 * sampler.size:
             sampler.extend(least - sampler.size)

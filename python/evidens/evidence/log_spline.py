@@ -32,7 +32,7 @@ class SplineFit(NamedTuple):
 
     def basis(self, x: Floats) -> Floats:
         """The B-splines at points between the end knots, one point a row."""
-        return primitives("sampling").spline_basis(self.knots, x)
+        return primitives("evidence").spline_basis(self.knots, x)
 
     def __call__(self, x: Floats) -> Floats:
         return self.basis(x) @ self.coefficients
@@ -51,7 +51,7 @@ def fit_log_spline(edges: Floats, counts: Floats, offsets: Floats) -> tuple[Spli
     Starts from one cubic, which is exact for a Gaussian shape, and each time halves the interval
     that fits worst.
     """
-    counts, regress = counts + _PSEUDO_COUNT / counts.size, primitives("sampling").fit_log_spline
+    counts, regress = counts + _PSEUDO_COUNT / counts.size, primitives("evidence").fit_log_spline
     first, last = counts.cumsum().searchsorted([_END_COUNT, counts.sum() - _END_COUNT]).tolist()
     breaks, predictor = [0, counts.size], np.log(counts + 0.5)
     fits, deviances = [], []

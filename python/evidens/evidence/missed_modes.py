@@ -7,9 +7,9 @@ import numpy as np
 from .._support.types import Floats
 from ..sampling.fitting import fit_mixture
 from ..sampling.laplace import MAX_DIFFERENCED_DIM
-from ..sampling.mixture import Gaussian, Mixture, log_prior
+from ..sampling.mixture import Gaussian, Mixture
 from ..sampling.modes import Mode, climb_from_feet, climb_from_prior
-from .feet import SURPRISE, default_search_draws, find_feet, prior_shape
+from .feet import SURPRISE, default_search_draws, find_feet
 from .pilot import Pilot
 from .run import Run
 from .tempering import Particles, Path, Stage
@@ -58,7 +58,7 @@ class ModeSearch:
     def _uncovered(self) -> Floats:
         """Particles that the mixture is too thin for, as where it spans many modes at once."""
         particles = self.pilot.particles
-        heights = particles.log_likelihood + log_prior(particles.white) - self.pilot.log_evidence
+        heights = particles.log_target() - self.pilot.log_evidence
         return particles.white[heights > self.mixture.logpdf(particles.white) + SURPRISE]
 
     def _add(self, modes: list[Mode]) -> None:
@@ -71,7 +71,7 @@ class ModeSearch:
         if len(self.missed) > count:
             fitted, masses = self.pilot.stages[-1].reference, np.array([*self.missed.values()])
             # The prior alone has no shape, and so would keep none of its weight.
-            known = fitted if fitted.shapes else Mixture([prior_shape(fitted.dim)])
+            known = fitted if fitted.shapes else Mixture([Gaussian.prior(fitted.dim)])
             added = Mixture([*self.missed], masses + masses.mean())
             self.mixture = known.blend(added, min(max(masses.sum() / 2, 0.3), 0.7))
 
@@ -93,11 +93,12 @@ def _refitted(pilot: Pilot, shape: Gaussian) -> Gaussian:
         wider = Mixture([Gaussian(shape.mean, 2 * shape.factor)], prior_share=0.0)
         for beta in (0.2, 0.7):
             walkers, _ = Path(run, None).move(walkers, Stage(1.0, wider, beta, 4))
-        heights = walkers.log_likelihood + log_prior(walkers.white) - pilot.log_evidence
+        heights = walkers.log_target() - pilot.log_evidence
         stayed = np.unique(walkers.white[heights > fitted.logpdf(walkers.white) + 1], axis=0)
         if len(stayed) < max(_WALKERS / 4, 20 * run.target.dim):
             break
-        before, shape = shape, (*fit_mixture(stayed, rng=run.rng, max_shapes=1).shapes, shape)[0]
+        found = fit_mixture(stayed, rng=run.rng, max_shapes=1).shapes
+        before, shape = shape, found[0] if found else shape
         if abs(shape.log_det - before.log_det) < 0.1:
             break
     return shape

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._support.types import Floats
 from ..sampling.annealing import next_temperature
-from ..sampling.mixture import Mixture, log_prior
-from ..sampling.step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, next_beta
+from ..sampling.mixture import Mixture
+from ..sampling.step import next_beta
 from .cover import fit_covering
 from .run import Run
 from .tempering import Particles, Path, Stage, resample
@@ -22,7 +22,7 @@ _TRIAL_STEPS, _MAX_STEPS = 14, 200
 #: A reference covers the particles if the target exceeds it by under this many nats at the worst.
 _COVERED = 2.0
 #: Refits of a reference that does not: on the way, and at the posterior.
-_MAX_REFITS = (2, 4)
+_MAX_REFITS, _MAX_LAST_REFITS = 2, 4
 _MAX_STAGES = 2000
 #: Distinct points to start from, where the likelihood is zero nearly everywhere.
 _FEWEST_STARTS = 100
@@ -72,7 +72,7 @@ def _advance(
     (gain,), rows = resample(log_weights[None], run.rng)
     if path.start is not None:
         return *_mix(path, particles[rows], stage, _MAX_STEPS), float(gain)
-    log_target = _log_target(particles, temperature)
+    log_target = particles.log_target(temperature)
     reference = fit_covering(particles.white, log_weights, log_target, last.reference, run.rng)
     return *_settle(run, particles[rows], replace(stage, reference=reference)), float(gain)
 
@@ -101,9 +101,10 @@ def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, St
     bit: small steps spread the few that are there, and the next fit reaches further.
     """
     path = Path(run, None)
-    for refits_left in range(_MAX_REFITS[stage.temperature == 1], -1, -1):
+    most = _MAX_LAST_REFITS if stage.temperature == 1 else _MAX_REFITS
+    for refits_left in range(most, -1, -1):
         particles, stage = _mix(path, particles, stage, _TRIAL_STEPS)
-        excess = _log_target(particles, stage.temperature) - stage.reference.logpdf(particles.white)
+        excess = particles.log_target(stage.temperature) - stage.reference.logpdf(particles.white)
         median, upper, worst = np.quantile(excess, [0.5, 0.75, 0.998])
         # In many dimensions small misfits add up to a normal spread, which no refit removes.
         covered = worst - median < max(_COVERED, 6 * (upper - median))
@@ -113,7 +114,7 @@ def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, St
             particles, _ = path.move(
                 particles, replace(stage, beta=stage.beta * shrink, steps=steps)
             )
-        log_target, even = _log_target(particles, stage.temperature), np.zeros(excess.size)
+        log_target, even = particles.log_target(stage.temperature), np.zeros(excess.size)
         reference = fit_covering(particles.white, even, log_target, stage.reference, run.rng)
         stage = replace(stage, reference=reference)
     if stage.steps >= _TRIAL_STEPS:
@@ -122,22 +123,17 @@ def _settle(run: Run, particles: Particles, stage: Stage) -> tuple[Particles, St
     return particles, replace(stage, steps=max(stage.steps, patience))
 
 
-def _log_target(particles: Particles, temperature: float) -> Floats:
-    return log_prior(particles.white) + temperature * particles.log_likelihood
-
-
 def _mix(path: Path, start: Particles, stage: Stage, limit: int) -> tuple[Particles, Stage]:
     """Move the particles until they forget their start, tuning the step size on the way."""
     particles, beta, steps = start, stage.beta, 0
     ranks = _ranks(path.potential(start))
     unmoved, fresh = np.ones(len(ranks), dtype=bool), not stage.reference.blocks
-    goal = TARGET_BLOCK_ACCEPTANCE if stage.reference.blocks else TARGET_ACCEPTANCE
     while steps < limit:
         block = 1 + steps // 3
         moves = Stage(stage.temperature, stage.reference, beta, block)
         particles, accepted = path.move(particles, moves)
         acceptance = accepted.mean() / (block * stage.reference.decisions)
-        beta, steps = float(next_beta(beta, acceptance, goal)), steps + block
+        beta, steps = float(next_beta(beta, acceptance, stage.reference)), steps + block
         unmoved &= accepted == 0
         # With beta at 1 every accepted whole move is a fresh draw.
         fresh &= moves.beta == 1

@@ -33,7 +33,7 @@ class HistogramRatio:
             raise ValueError("bins must be a count, or at least two edges in increasing order")
         self.prior, self.size, self.edges = prior, sample.effective_size, edges
         closed = np.append(edges[:-1], np.nextafter(edges[-1], np.inf))
-        sums = primitives("sampling").cell_sums(sample.values, sample.weights, closed)[:, 0]
+        sums = primitives("evidence").cell_sums(sample.values, sample.weights, closed)[:, 0]
         masses = sums / sample.total_weight
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = np.log(masses) - log_prior_masses(prior, edges[:-1], edges[1:])

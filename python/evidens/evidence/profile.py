@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._support.arrays import finite_floats
 from .._support.blas import one_blas_thread
-from .._support.checks import check_count, check_level
+from .._support.checks import check_count, check_index, check_level
 from .._support.types import Floats
 from ..sampling.target import Target
 from .curves import LikelihoodCurve
@@ -84,8 +84,7 @@ def profile_likelihood(
     values = np.atleast_1d(finite_floats(points, "points"))
     if start.ndim != 1 or values.ndim != 1 or not (start.size and values.size):
         raise ValueError("initial and points must each be a vector with at least one value")
-    if check_count(parameter, "parameter", minimum=-start.size) >= start.size:
-        raise ValueError(f"parameter must be below {start.size}, the length of initial")
+    parameter = check_index(parameter, "parameter", start.size)
     check_count(start.size, "the length of initial", maximum=MAX_PARAMETERS)
     check_count(values.size, "the length of points", maximum=MAX_PROFILE_VALUES // start.size)
     limits = read_bounds(bounds, start.size)

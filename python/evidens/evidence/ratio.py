@@ -39,7 +39,7 @@ class SplineRatio:
         # A draw that sets an end is there by construction, and would raise the spline at it.
         cuts[0] = -np.inf if edges[0] == self.bounds[0] else math.nextafter(edges[0], math.inf)
         cuts[-1] = np.inf if edges[-1] == self.bounds[1] else edges[-1]
-        sums, squares = primitives("sampling").cell_sums(sample.values, sample.weights, cuts).T
+        sums, squares = primitives("evidence").cell_sums(sample.values, sample.weights, cuts).T
         log_priors = log_prior_masses(prior, edges[:-1], edges[1:])
         least = log_priors[np.isfinite(log_priors)].min()
         offsets = math.log(self.size) + np.maximum(log_priors, least - 30)

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._support.large_arrays import slices
 from .._support.log_weights import normalised_weights
 from .._support.types import Floats
 from .averages import log_average
@@ -102,8 +103,8 @@ class _Runs:
 
     def extend(self, count: int) -> None:
         at_once = max(self.path.run.largest_batch // self.size, 1)
-        for start in range(0, count, at_once):
-            log_evidences, particles = self._anneal(min(at_once, count - start))
+        for runs in slices(count, at_once):
+            log_evidences, particles = self._anneal(runs.stop - runs.start)
             self.log_evidences = np.r_[self.log_evidences, log_evidences]
             self.draws.add(particles.white, np.repeat(log_evidences, self.size))
             self.means.append(particles.white.reshape(log_evidences.size, self.size, -1).mean(1))

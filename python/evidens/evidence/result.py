@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from .._support.arrays import finite_floats, read_only
-from .._support.checks import check_count
+from .._support.checks import check_index
 from .._support.display import html_facts
 from .._support.pickling import if_picklable
 from .._support.saving import Saveable
@@ -73,10 +73,7 @@ class Evidence(Saveable):
         return KDE(self.samples[:, columns], log_weights=self.log_weights, **(known | options))
 
     def _column(self, index: Any, name: str = "i") -> int:
-        dim = self.samples.shape[1]
-        if check_count(index, name, minimum=-dim) >= dim:
-            raise ValueError(f"{name} must be below {dim}, the number of parameters; got {index}")
-        return int(index) % dim
+        return check_index(index, name, self.samples.shape[1])
 
     def _state(self) -> dict[str, Any]:
         state = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -26,6 +26,10 @@ class Particles:
     def __getitem__(self, rows: Any) -> "Particles":
         return Particles(self.white[rows], self.log_likelihood[rows])
 
+    def log_target(self, temperature: float = 1.0) -> Floats:
+        """The log of prior x likelihood^temperature."""
+        return log_prior(self.white) + temperature * self.log_likelihood
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -48,8 +52,7 @@ class Path:
         """The derivative of the log density in t."""
         if self.start is None:
             return particles.log_likelihood
-        white = particles.white
-        return particles.log_likelihood + log_prior(white) - self.start.logpdf(white)
+        return self.start.log_weights(particles.white, particles.log_likelihood)
 
     def draw(self, count: int, enough: float = math.inf) -> tuple[Particles, Any]:
         """Draws from the start with a positive likelihood, and the number of the try for each.

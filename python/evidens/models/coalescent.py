@@ -25,7 +25,7 @@ MAX_TIMES = 2_000_000_000
 MAX_PROPOSALS = 100_000_000_000
 
 #: Most proposals at a time: from SciPy, whose draws should stay in the cache, and from the core.
-_PROPOSAL_BATCHES = (1 << 17, 1 << 22)
+_SCIPY_BATCH, _CORE_BATCH = 1 << 17, 1 << 22
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Coalescent:
         batches, accepted, proposals = [], 0, 0
         while accepted < draws:
             needed = 1.01 * (draws - accepted) * (proposals + 1) / (accepted + 1)
-            size = int(min(max(needed, 8192), _PROPOSAL_BATCHES[simple is not None]))
+            size = int(min(max(needed, 8192), _CORE_BATCH if simple else _SCIPY_BATCH))
             test = self.sample_size, sites, int(generator.integers(2**63))
             if simple:
                 batch = core.accept_from_prior(*simple, size, *test)

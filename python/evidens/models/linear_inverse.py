@@ -115,7 +115,6 @@ class LinearInverse:
 def _noise(noise_std: ArrayLike, rows: int) -> Floats:
     if type(noise_std) is float and 0 < noise_std < math.inf and rows:
         return np.full(rows, noise_std)
-    noise = per_entry(noise_std, "noise_std", rows)
-    if rows == 0 or noise.min() <= 0:
-        raise ValueError("noise_std must be positive, and matrix must have at least one row")
-    return noise
+    if rows == 0:
+        raise ValueError("matrix must have at least one row")
+    return per_entry(noise_std, "noise_std", rows, positive=True)

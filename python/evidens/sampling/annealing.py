@@ -37,7 +37,7 @@ def anneal(target: Target, rng: np.random.Generator) -> Mixture | None:
             walkers = move(target, white, values, mixture, beta, 2, rng, temperature=temperature)
             white, values = walkers.white, walkers.log_likelihood
             moved += walkers.accepted.mean() * beta**2
-            beta = next_beta(beta, walkers.accepted.mean() / 2)
+            beta = next_beta(beta, walkers.accepted.mean() / 2, mixture)
             if moved > 1.4:
                 break
         if temperature == 1:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._support.checks import check_count, check_level
+from .._support.checks import check_count, check_index, check_level
 from .._support.display import html_facts
 from .._support.errors import ConvergenceWarning, warn
 from .._support.pickling import if_picklable
@@ -176,10 +176,8 @@ class Chains(Saveable):
 
         chains, draws, _ = self.draws.shape
         axes = {"chain": np.arange(chains), "draw": np.arange(draws), "parameter": list(self.keep)}
-        theta, total = (
-            (list(axes), self.draws.copy()),
-            (("chain", "draw"), self.log_likelihood.copy()),
-        )
+        theta = (list(axes), self.draws.copy())
+        total = (("chain", "draw"), self.log_likelihood.copy())
         both = xarray.Dataset({"theta": theta, "log_likelihood": total}, axes)
         groups = {"posterior": both[["theta"]], "sample_stats": both[["log_likelihood"]]}
         is_old = arviz.__version__.startswith("0.")
@@ -206,12 +204,9 @@ class Chains(Saveable):
 
     def _column(self, index: Any) -> int:
         dim = self.prior.dim if self.prior else max(self.keep) + 1
-        position = check_count(index, "index", minimum=-dim)
-        if position >= dim:
-            raise ValueError(f"index must be below {dim}, the number of parameters; got {index}")
-        if position % dim not in self.keep:
+        if (position := check_index(index, "index", dim)) not in self.keep:
             raise ValueError(f"parameter {index} was not stored: keep was {list(self.keep)!s:.80}")
-        return self.keep.index(position % dim)
+        return self.keep.index(position)
 
     def _target(self, like: Any, prior: Any, executor: Any) -> Target:
         """The target to continue on. One given anew must agree with the last draws."""

@@ -9,7 +9,7 @@ import numpy as np
 from .._support.blas import one_blas_thread
 from .._support.types import Floats
 from .fitting import MAX_DENSE_DIM, fit_shapes
-from .mixture import Mixture, log_prior
+from .mixture import Mixture
 from .prior_base import Prior
 
 #: Above the first, warm-up goes on refitting; above the second, a run has not converged.
@@ -21,13 +21,9 @@ MIN_EDGE_HEIGHT = 4.0
 EDGE_POINTS, EDGE_WEIGHT = 0.025, 0.05
 
 
-def _log_weights(mixture: Mixture, white: Floats, log_likelihood: Floats) -> Floats:
-    return log_likelihood + log_prior(white) - mixture.logpdf(white)
-
-
 def thinness(mixture: Mixture, white: Floats, log_likelihood: Floats) -> float:
     """How far the top log weights of posterior draws pass a normal tail fitted to the bulk."""
-    middle, high, top = np.quantile(_log_weights(mixture, white, log_likelihood), [0.5, 0.9, 0.995])
+    middle, high, top = np.quantile(mixture.log_weights(white, log_likelihood), [0.5, 0.9, 0.995])
     return float(top - middle - 2 * (high - middle))
 
 
@@ -49,7 +45,7 @@ def cover_edge(mixture: Mixture, white: Floats, log_likelihood: Floats) -> Mixtu
     count = max(int(EDGE_POINTS * len(white)), 8 * mixture.dim)
     if mixture.dim > MAX_DENSE_DIM or count > len(white) / 8:
         return mixture
-    weights = _log_weights(mixture, white, log_likelihood)
+    weights = mixture.log_weights(white, log_likelihood)
     if np.ptp(np.quantile(weights, [0.5, 0.995])) < MIN_EDGE_HEIGHT:
         return mixture
     shape = fit_shapes(white[weights.argsort()[-count:]], np.ones((1, count)))

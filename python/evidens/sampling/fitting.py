@@ -37,7 +37,7 @@ def fit_mixture(
     weights = np.ones(count) if weights is None else weights / weights.max()
     size = effective_size or kish_size(weights)
     best = current = current or Mixture.prior(dim)
-    held = np.arange(count) * 16 // count % 2 == 1
+    held = held_out(count)
     if min(weights[held].sum(), weights[~held].sum()) < 1e-6:
         return current
 
@@ -62,6 +62,11 @@ def fit_mixture(
     return best if winner is None else _improve(winner, white, weights, rounds=2) or winner
 
 
+def held_out(count: int) -> Any:
+    """A mask of every other one of 16 stretches of rows."""
+    return np.arange(count) * 16 // count % 2 == 1
+
+
 def _moments(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares = weights / weights.sum()
     mean = shares @ points
@@ -73,8 +78,7 @@ def _moments(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def _adjust(current: Mixture, white: Floats, weights: Floats, size: float) -> Mixture | None:
     """The main shape, with the changes that stand out from the noise in `size` points."""
     dim = white.shape[1]
-    main = current.shapes[current.weights.argmax()] if current.shapes else None
-    base = main or Gaussian(np.zeros(dim), np.ones(dim))
+    base = current.main_shape
     standard = base.inverse(white)
     if dim > MAX_DENSE_DIM:
         if base.axes is not None or base.factor.ndim > 1:

@@ -183,7 +183,8 @@ class _Grid:
         for axis, width in enumerate(OVERLAP * self._cell(index)):
             root[fixed[axis], fixed[axis]] = width
             line = [_beside(index, axis, side) for side in (-1, 0, 1)]
-            low, *_, high = 2 * [i for i in line if i in self.nodes]
+            known = [i for i in line if i in self.nodes]
+            low, high = known[0], known[-1]
             if run := self._place(high)[axis] - self._place(low)[axis]:
                 rise = self.nodes[high].shape.mean - self.nodes[low].shape.mean
                 root[free, fixed[axis]] = width * rise / run

@@ -41,9 +41,7 @@ class GaussianPrior(NormalPrior):
         if is_matrix:
             factor = _factor_covariance(finite_floats(spread, name), dim)
         else:
-            factor = per_entry(spread, name, dim)
-            if factor.min() <= 0:
-                raise ValueError(f"{name} must be positive; got {factor.min()}")
+            factor = per_entry(spread, name, dim, positive=True)
             factor = np.sqrt(factor) if name == "cov" else factor
         self._set(per_entry(mean, "mean", dim), factor)
 

@@ -56,9 +56,8 @@ class GaussianProcessPrior(NormalPrior):
     ) -> None:
         self.points = _as_points(points)
         self.covariance = check_choice(covariance, "covariance", CORRELATIONS)
-        self.length_scale = per_entry(length_scale, "length_scale", self.points.shape[1])
-        if self.length_scale.min() <= 0:
-            raise ValueError(f"length_scale must be positive; got {length_scale}")
+        axes = self.points.shape[1]
+        self.length_scale = per_entry(length_scale, "length_scale", axes, positive=True)
         self.variance = check_positive(variance, "variance")
         self.mean = per_entry(mean, "mean", len(self.points))
         self.std = np.broadcast_to(math.sqrt(self.variance), self.mean.shape)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._support.arrays import finite_floats
 from .._support.blas import one_blas_thread
+from .._support.large_arrays import slices
 from .._support.types import Floats
 from .factors import cholesky, interruptible, lower_inverse
 from .maps import Affine, Backed, Dense, Diagonal, Stretch
@@ -53,6 +54,11 @@ class Gaussian:
         #: Half the log determinant of the covariance.
         self.log_det = float(np.log(scales).sum())
         self.narrowest = float(scales.min())
+
+    @classmethod
+    def prior(cls, dim: int) -> Self:
+        """N(0, I)."""
+        return cls(np.zeros(dim), np.ones(dim))
 
     @classmethod
     @one_blas_thread()
@@ -119,6 +125,11 @@ class Mixture(Backed):
         """N(0, I) alone, about which the step is textbook pCN."""
         return cls((), prior_share=1.0, dim=dim)
 
+    @property
+    def main_shape(self) -> Gaussian:
+        """The heaviest one; the prior if there are none."""
+        return self.shapes[self.weights.argmax()] if self.shapes else Gaussian.prior(self.dim)
+
     def _scales(self, shape: Gaussian) -> list[tuple[float, float]]:
         tails = [
             (scale, share)
@@ -154,6 +165,10 @@ class Mixture(Backed):
         total = np.exp(np.maximum(parts - largest, -50)).sum(axis=0)
         return largest + np.log(total) - self.dim / 2 * math.log(2 * math.pi)
 
+    def log_weights(self, white: Floats, log_likelihood: Floats) -> Floats:
+        """The log of prior x likelihood / mixture at each row."""
+        return log_likelihood + log_prior(white) - self.logpdf(white)
+
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Independent draws, one a row."""
         if not self.shapes:
@@ -168,10 +183,9 @@ class Mixture(Backed):
 
     def state(self) -> dict[str, Any]:
         """Entries for a saved file."""
-        state: dict[str, Any]
+        response, block_size = self._sweep or (None, None)
         state = {"weights": self._given, "tails": self.heavy_tails, "share": self.prior_share}
-        state["complete"] = bool(self.complete)
-        state["response"], state["block_size"] = self._sweep or (None, None)
+        state |= {"complete": bool(self.complete), "response": response, "block_size": block_size}
         for k, shape in enumerate(self.shapes):
             state |= {f"mean_{k}": shape.mean, f"factor_{k}": shape.factor, f"axes_{k}": shape.axes}
         return {f"mixture_{name}": value for name, value in state.items()}
@@ -199,6 +213,6 @@ class Mixture(Backed):
 def _cut(factor: Floats, response: Floats, size: int) -> list[tuple[Dense, ...]]:
     """The linear maps of each `size` columns of the two matrices."""
     return [
-        tuple(Dense(np.zeros(len(m)), m[:, begin : begin + size]) for m in (factor, response))
-        for begin in range(0, len(factor), size)
+        tuple(Dense(np.zeros(len(m)), m[:, columns]) for m in (factor, response))
+        for columns in slices(len(factor), size)
     ]

@@ -40,7 +40,7 @@ class Likelihood:
             raise ValueError(
                 f"parameters must have shape ({dim},) or (batch, {dim}); got {points.shape}"
             )
-        if 0 in np.isfinite(points).tobytes():  # faster than `all` on one point
+        if 0 in np.isfinite(points).tobytes():  # a False is a zero byte; faster than `all`
             raise ValueError("parameters contains NaN, missing or infinite values")
         key, built = (primitives("sampling"), rows.shape[1]), vars(self).setdefault("_built", {})
         if key not in built:

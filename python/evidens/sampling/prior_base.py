@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._support.arrays import finite_floats
+from .._support.arrays import finite_floats, positive_floats
 from .._support.backend import primitives
 from .._support.checks import check_count
 from .._support.randomness import as_generator
@@ -78,9 +78,9 @@ def normals(rng: "np.random.Generator", count: int, dim: int) -> Floats:
     return primitives("sampling").normals(key, count * dim).reshape(count, dim)
 
 
-def per_entry(values: Any, name: str, size: int) -> Floats:
+def per_entry(values: Any, name: str, size: int, *, positive: bool = False) -> Floats:
     """A finite vector of length `size`, from one number or from that many."""
-    array = finite_floats(values, name)
+    array = positive_floats(values, name) if positive else finite_floats(values, name)
     if array.shape not in ((), (size,)):
         raise ValueError(f"{name} must be one number or {size} of them; got shape {array.shape}")
     return np.broadcast_to(array, (size,))

@@ -9,7 +9,7 @@ from .._support.log_weights import kish_size, relative_weights
 from .._support.types import Floats
 from .annealing import MAX_ANNEALED_DIM, anneal
 from .laplace import MAX_DIFFERENCED_DIM, laplace, reduced_laplace
-from .mixture import Mixture, log_prior
+from .mixture import Mixture
 from .model import show
 from .target import Target
 
@@ -53,7 +53,7 @@ def first_fit(
 def coverage(target: Target, mixture: Mixture, rng: np.random.Generator) -> float:
     """The effective share of draws from the mixture, weighted to the posterior: 1 if it fits."""
     white = mixture.sample(TRIAL_DRAWS, rng)
-    ratios = target.log_likelihood(white) + log_prior(white) - mixture.logpdf(white)
+    ratios = mixture.log_weights(white, target.log_likelihood(white))
     return kish_size(relative_weights(ratios)) / TRIAL_DRAWS if ratios.max() > -np.inf else 0.0
 
 

@@ -31,7 +31,7 @@ class Refitter:
         self._sampler, self._rng = sampler, rng
         target, first = sampler.target, sampler.mixture
         may_be_funnel = target.dim <= MAX_DIFFERENCED_DIM and not target.log_concave
-        self._funnel_tries = FUNNEL_TRIES * may_be_funnel
+        self._funnel_tries = FUNNEL_TRIES if may_be_funnel else 0
         #: The mixture to blend into each fit, and its share.
         self._kept = (first, 0.1) if len(first.shapes) > 1 else None
 

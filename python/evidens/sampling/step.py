@@ -80,10 +80,11 @@ def move(
     )
 
 
-def next_beta(beta: float, acceptance: float, target: float = TARGET_ACCEPTANCE) -> float:
+def next_beta(beta: float, acceptance: float, mixture: Mixture) -> float:
     """A step size nearer the target rate, taking acceptance to be 2 Phi(-c beta) for some c."""
     if acceptance <= 0:
         return max(beta / 5, MIN_BETA)
+    target = TARGET_BLOCK_ACCEPTANCE if mixture.blocks else TARGET_ACCEPTANCE
     quantile = NormalDist().inv_cdf
     factor = quantile(target / 2) / quantile(min(acceptance, 0.8) / 2)
     return min(max(beta * factor, MIN_BETA), 1.0)

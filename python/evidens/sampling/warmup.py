@@ -16,7 +16,7 @@ from .diagnostics import longest_stay
 from .edge import MAX_THINNESS, thinness
 from .proposals import Proposal
 from .refitting import Draws, Refitter
-from .step import TARGET_ACCEPTANCE, TARGET_BLOCK_ACCEPTANCE, Sampler, next_beta
+from .step import Sampler, next_beta
 from .walkers import Trace
 
 #: The windows of an automatic warm-up, which ends after any of them once the chains have settled.
@@ -131,19 +131,18 @@ def _run_window(
     room = min(MAX_FITTED_POINTS, MAX_FITTED_VALUES // width)
     thin = min(-(-length * chains // max(room, 4 * chains)), length // stages)
     edges = [length * stage // stages for stage in range(stages + 1)]
-    aim = TARGET_BLOCK_ACCEPTANCE if sampler.mixture.blocks else TARGET_ACCEPTANCE
     traces, rates = [], []
     for stage, (begin, end) in enumerate(itertools.pairwise(edges)):
         steps, shape = end - begin, (chains, (end - begin) // thin)
         traces.append(Trace(np.empty((*shape, width)), np.empty(shape), thin, True, keep))
         sampler.advance(steps, traces[-1])
-        rates.append(
-            float(sampler.walkers.accepted.sum()) / (chains * steps * sampler.mixture.decisions)
-        )
+        decisions = chains * steps * sampler.mixture.decisions
+        rates.append(float(sampler.walkers.accepted.sum()) / decisions)
         if tune:
             # Later stages move beta less, which averages out the noise in their rates.
             gain = 1 / max(1, stage - stages // 2)
-            sampler.beta *= (next_beta(sampler.beta, rates[-1], aim) / sampler.beta) ** gain
+            wanted = next_beta(sampler.beta, rates[-1], sampler.mixture)
+            sampler.beta *= (wanted / sampler.beta) ** gain
         progress.update(steps)
     return _assess(traces[stages // 3 :], float(np.mean(rates[stages // 2 :])))
 

@@ -1,4 +1,4 @@
-#include "sampling/log_spline.hpp"
+#include "evidence/log_spline.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 
 #include "support/threads.hpp"
 
-namespace evidens::sampling {
+namespace evidens::evidence {
 namespace {
 
 using Vector = std::vector<double>;
@@ -165,7 +165,8 @@ LogSpline fit_log_spline(Values edges, std::span<const std::size_t> breaks, Valu
     for (std::size_t k = 0; k < size; ++k) fit.coefficients[k] = from[k] + length * step[k];
     fit.deviance = 0;
     for (std::size_t i = 0; i < cells; ++i) {
-      expected[i] = std::exp(fit.predictor[i] = offsets[i] + rows[i].dot(fit.coefficients));
+      fit.predictor[i] = offsets[i] + rows[i].dot(fit.coefficients);
+      expected[i] = std::exp(fit.predictor[i]);
       residuals[i] = counts[i] - expected[i];
       fit.deviance += 2 * (expected[i] - counts[i] * fit.predictor[i]);
     }
@@ -187,4 +188,4 @@ LogSpline fit_log_spline(Values edges, std::span<const std::size_t> breaks, Valu
   return fit;
 }
 
-}  // namespace evidens::sampling
+}  // namespace evidens::evidence

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "sampling/maps.hpp"
+#include <span>
+#include <vector>
+
 #include "support/column.hpp"
 
-namespace evidens::sampling {
+namespace evidens::evidence {
+
+using Values = std::span<const double>;
 
 /// For each cell [edges[i], edges[i + 1]), the sum of the weights and that of their squares.
-/// O(n) for even cells and O(n log cells) at worst; the rounding does not depend on the thread
-/// count.
+/// O(n) for even cells and O(n log cells) at worst; the thread count does not change the sums.
 std::vector<double> cell_sums(const Column& values, const Column& weights, Values edges);
 
 /// The cubic B-splines at points between the end knots, one point a row.
@@ -26,4 +29,4 @@ struct LogSpline {
 LogSpline fit_log_spline(Values edges, std::span<const std::size_t> breaks, Values counts,
                          Values offsets, Values start);
 
-}  // namespace evidens::sampling
+}  // namespace evidens::evidence
