@@ -48,11 +48,9 @@ def bounded_grid(data):
 
 def rows():
     rng = np.random.default_rng(23)
-    large, wide, cube = (
-        rng.normal(size=(10**7, 2)),
-        rng.normal(size=(20_000, 8)),
-        rng.random((10**4, 3)),
-    )
+    large = rng.normal(size=(10**7, 2))
+    wide = rng.normal(size=(20_000, 8))
+    cube = rng.random((10**4, 3))
     yield sweep.slowest_shape("2-D grid, n = 1e6", grid, tables(10**6, 2, 0.1))
     yield sweep.slowest_shape("3-D grid, n = 1e5", grid, tables(10**5, 3, 0.2))
     # These are not binned: their cost is the points under a kernel, or the pairs within reach.

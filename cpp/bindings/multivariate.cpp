@@ -129,7 +129,10 @@ Doubles smooth_nodes(const py::tuple& fields, const Doubles& nodes, const Double
   require(axes.size() == lattice.dimensions && taps.size() % 2 == 1, "unsupported grid or taps");
   std::vector<std::span<const double>> lines;
   Sizes shape;
-  for (const Doubles& axis : axes) lines.push_back(view(axis)), shape.push_back(axis.size());
+  for (const Doubles& axis : axes) {
+    lines.push_back(view(axis));
+    shape.push_back(axis.size());
+  }
   Doubles values(shape);
   double* to = values.mutable_data();
   without_gil([&] { smooth_onto_grid(lattice, nodes.data(), view(taps), lines, to); });
@@ -146,7 +149,8 @@ py::object stamp_rows(const std::vector<Doubles>& axes, const py::array& rows,
   Grid grid{d, {}, {}, {}, {form_named(form), power, nullptr, 0}, reach};
   std::vector<double> lines[3];
   for (std::size_t axis = 0; axis < d; ++axis) {
-    require((grid.shape[axis] = axes[axis].size()) > 0, "each axis needs a point");
+    grid.shape[axis] = axes[axis].size();
+    require(grid.shape[axis] > 0, "each axis needs a point");
     lines[axis].resize(grid.shape[axis] + kLinePadding);
     std::ranges::copy(view(axes[axis]), lines[axis].begin());
     grid.axes[axis] = lines[axis].data();

@@ -65,7 +65,8 @@ void with_kernel(const Profile& profile, Work work) {
       const Batch x = 2.0 * xsimd::sqrt(cone(square)) - 1.0;
       for (std::size_t k = profile.terms; k-- > 0;) {
         const Batch next = xsimd::fma(x + x, last, profile.series[k] - before);
-        before = last, last = next;
+        before = last;
+        last = next;
       }
       return xsimd::select(square < 1.0, last - x * before, Batch(0.0));
     });

@@ -74,7 +74,8 @@ class Footprints {
   void locate(const Lattice& __restrict lattice, std::size_t count) {
     double cells[D], inverses[D];
     for (std::size_t axis = 0; axis < D; ++axis) {
-      inverses[axis] = 1 / (cells[axis] = static_cast<int>(lattice.shape[axis] - Order + 1));
+      cells[axis] = static_cast<int>(lattice.shape[axis] - Order + 1);
+      inverses[axis] = 1 / cells[axis];
     }
     for (std::size_t i = 0; i < count; i += kLanes) {
       Batch centred[D], corner(0.0);
@@ -168,7 +169,11 @@ void gather_block<kIsa>(const Lattice& lattice, const double* nodes, const Colum
     for (std::size_t i = 0; i < count; i += Run::size) {
       typename Block::Point points[Run::size];
       for (std::size_t k = 0; k < Run::size; ++k) {
-        i + k < count&& block.inside(i + k) ? block.weigh(i + k, points[k]) : void(points[k] = {});
+        if (i + k < count && block.inside(i + k)) {
+          block.weigh(i + k, points[k]);
+        } else {
+          points[k] = {};
+        }
       }
       for (std::size_t copy = 0; copy < copies; ++copy) {
         Run totals[Run::size] = {};

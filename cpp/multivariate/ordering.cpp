@@ -64,7 +64,10 @@ struct Sorter {
         low = std::min(low, rows[items[i].row * dimensions + axis]);
         high = std::max(high, rows[items[i].row * dimensions + axis]);
       }
-      if (high - low > widest) widest = high - low, best = axis;
+      if (high - low > widest) {
+        widest = high - low;
+        best = axis;
+      }
     }
     return best;
   }

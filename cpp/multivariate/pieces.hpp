@@ -12,8 +12,7 @@ namespace evidens::multivariate {
 template <class Body>
 void in_pieces(std::size_t size, double nanoseconds_each, Body body) {
   const auto piece = static_cast<std::size_t>(50e3 / nanoseconds_each) + 1;
-  parallel_for((size + piece - 1) / piece, threads_for(nanoseconds_each * size),
-               [&](std::size_t k, int) { body(k * piece, std::min(size, (k + 1) * piece)); });
+  parallel_pieces(size, piece, threads_for(nanoseconds_each * size), body);
 }
 
 /// Overwrites `cells` with what add(begin, count, cells, part) adds for each block of `size` rows.

@@ -50,7 +50,11 @@ void locate(const Lattice lattice, std::span<const Column> columns, const Column
         }
         inside = inside && place >= 0 && place < cells[axis];
       }
-      inside ? void(*spots++ = spot) : strays.push_back(begin + i);
+      if (inside) {
+        *spots++ = spot;
+      } else {
+        strays.push_back(begin + i);
+      }
     }
   }
 }

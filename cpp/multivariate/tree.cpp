@@ -130,16 +130,23 @@ void Tree::describe_leaf(std::size_t index, std::span<const double> raw_rows) {
     double least = first, most = first, sum = 0, squares = 0;
     for (std::size_t i = leaf.begin; i < leaf.end; ++i) {
       const double z = rows_[i * d + k], moment = weights_[i] * (z - first);
-      least = std::min(least, z), most = std::max(most, z);
-      sum += moment, squares += moment * (z - first);
+      least = std::min(least, z);
+      most = std::max(most, z);
+      sum += moment;
+      squares += moment * (z - first);
     }
     const double offset = leaf.weight > 0 ? sum / leaf.weight : 0;
-    low[k] = least, high[k] = most, mean[k] = first + offset;
+    low[k] = least;
+    high[k] = most;
+    mean[k] = first + offset;
     leaf.scatter += squares - sum * offset;
     leaf.magnitude = std::max({leaf.magnitude, -least, most});
   }
   const double slack = kBoxSlack * (1 + leaf.magnitude);
-  for (std::size_t k = 0; k < d; ++k) low[k] -= slack, high[k] += slack;
+  for (std::size_t k = 0; k < d; ++k) {
+    low[k] -= slack;
+    high[k] += slack;
+  }
   leaf.raw = leaf.magnitude > whitening_limit(profile_);
   for (std::size_t i = leaf.begin; leaf.raw && i < leaf.end; ++i) {
     for (std::size_t k = 0; k < d; ++k) rows_[i * d + k] = raw_rows[order_[i] * d + k];
@@ -147,7 +154,10 @@ void Tree::describe_leaf(std::size_t index, std::span<const double> raw_rows) {
   if (profile_.form != Profile::Form::gaussian) return;
   double weight = 1, logarithm = 0;
   for (std::size_t i = leaf.begin; i < leaf.end; ++i) {
-    if (weights_[i] != weight) weight = weights_[i], logarithm = std::log2(weight);
+    if (weights_[i] != weight) {
+      weight = weights_[i];
+      logarithm = std::log2(weight);
+    }
     weights_[i] = logarithm;
   }
 }

@@ -120,9 +120,16 @@ class Walk {
 
   void add_leaf(const Node& leaf) {
     const std::size_t count = leaf.end - leaf.begin;
-    if ((work_ += count * dimensions()) > 1'000'000) work_ = 0, checkpoint();
+    if ((work_ += count * dimensions()) > 1'000'000) {
+      work_ = 0;
+      checkpoint();
+    }
     const double* rows = tree_.rows + leaf.begin * dimensions();
-    leaf.raw ? measure_raw(rows, count) : measure(rows, count);
+    if (leaf.raw) {
+      measure_raw(rows, count);
+    } else {
+      measure(rows, count);
+    }
     for (std::size_t i = 0; walkers_.skip && i < Width * kLanes; ++i) {
       const std::size_t row = walkers_.skip[i] - leaf.begin;
       if (row < count) pairs_[row][i] = kInfinity;

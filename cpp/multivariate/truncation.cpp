@@ -15,10 +15,10 @@ void truncate(const KernelChain& chain, std::span<const Rule> rules, std::span<c
   const double cost = 50 + rules.back().nodes * axes * (4 + 0.2 * axes);
   const std::size_t piece = 32 * static_cast<std::size_t>(1 + 5e3 / cost);
   const auto depth = [](const Ends& ends) { return std::min(-ends.below, ends.above); };
-  parallel_for((size + piece - 1) / piece, threads_for(cost * size), [&](std::size_t task, int) {
+  parallel_pieces(size, piece, threads_for(cost * size), [&](std::size_t begin, std::size_t end) {
     std::vector<std::vector<Ends>> by_count(axes + 1);
     std::vector<Ends> near;
-    for (std::size_t point = task * piece; point < std::min(size, (task + 1) * piece); ++point) {
+    for (std::size_t point = begin; point < end; ++point) {
       for (std::size_t k = 0; k < axes + 2; ++k) to[k * size + point] = 0;
       near.clear();
       for (std::size_t axis = 0; axis < axes; ++axis) {

@@ -98,8 +98,8 @@ class Cutter {
     const auto take = [&](std::size_t size) { return (room += size) - size; };
     factor_ = {take(count_ * (count_ + 1) / 2), count_};
     covariance_ = {take(count_ * (count_ + 1) / 2), count_};
-    later_ = take(count_), means_ = take(count_), raw_means_ = take(count_);
-    weights_ = take(nodes_), radii_ = take(nodes_), lows_ = take(nodes_), highs_ = take(nodes_);
+    for (Batch** each : {&later_, &means_, &raw_means_}) *each = take(count_);
+    for (Batch** each : {&weights_, &radii_, &lows_, &highs_}) *each = take(nodes_);
     values_ = take(count_ * nodes_);
   }
 
@@ -144,7 +144,8 @@ class Cutter {
     factor_.factorise(kLeastUncut);
     for (std::size_t i = 0; i < count_; ++i) later_[i] = dot(factor_[i], factor_[i], i + 1);
     for (std::size_t n = 0; n < nodes_; ++n) {
-      weights_[n] = cuts_.rule.rows[n], radii_[n] = cuts_.rule.rows[nodes_ + n];
+      weights_[n] = cuts_.rule.rows[n];
+      radii_[n] = cuts_.rule.rows[nodes_ + n];
     }
     for (std::size_t k = 0; k < count_ * nodes_; ++k) values_[k] = 0.0;
   }
@@ -187,9 +188,11 @@ class Cutter {
       Batch share = j + 1 < count_ ? quantile(table, before + mass * probabilities[n])
                                    : moment / max(mass, Batch(kLeastMass));
       share = clamped(share, low, high);
-      total += weights_[n] *= mass;
+      weights_[n] *= mass;
+      total += weights_[n];
       own[n] = radius * share;
-      first_error += errors[n] = scale * (mass * share - moment);
+      errors[n] = scale * (mass * share - moment);
+      first_error += errors[n];
       second_error += scale * radius * (mass * share * share - (to[2] - from[2]));
       if (chain_.shrinks) radii_[n] *= xsimd::sqrt(max(1.0 - share * share, Batch(1e-30)));
     }
@@ -215,8 +218,12 @@ class Cutter {
     for (std::size_t i = 0; i < count_; ++i) {
       if (count_ > 64) checkpoint();
       Batch sum(0.0);
-      for (std::size_t n = 0; n < nodes_; ++n) sum += terms[n] = weights_[n] * scale * values(i)[n];
-      means_[i] += raw_means_[i] = sum;
+      for (std::size_t n = 0; n < nodes_; ++n) {
+        terms[n] = weights_[n] * scale * values(i)[n];
+        sum += terms[n];
+      }
+      raw_means_[i] = sum;
+      means_[i] += sum;
       for (std::size_t j = 0; j <= i; ++j) {
         covariance_[i][j] +=
             dot(terms, values(j), nodes_) - means_[i] * (j < i ? raw_means_[j] : means_[i]);

@@ -31,11 +31,9 @@ def test_it_takes_all_of_scikit_learns_parameters_with_their_defaults():
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("d", [1, 2, 5])
 def test_scores_are_scikit_learns(rng, backend, kernel, d):
-    rows, points, weights = (
-        rng.normal(size=(200, d)),
-        rng.normal(size=(40, d)),
-        rng.uniform(size=200),
-    )
+    rows = rng.normal(size=(200, d))
+    points = rng.normal(size=(40, d))
+    weights = rng.uniform(size=200)
     # With one leaf, scikit-learn sums every pair and so is exact.
     ours, theirs = (
         kind(kernel=kernel, bandwidth=0.9, leaf_size=200).fit(rows, sample_weight=weights)

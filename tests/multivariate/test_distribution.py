@@ -167,10 +167,8 @@ def test_contours_hold_their_true_mass(rng):
     [("bias_correction", [1.0]), ("adaptive", [1.0]), ("adaptive", [1.0, 1.0, 0.1])],
 )
 def test_refinements_lower_the_error(rng, option, shape):
-    data, axes = (
-        rng.normal(size=(20_000, 2)) * rng.choice(shape, (20_000, 1)),
-        (np.linspace(-3, 3, 200),) * 2,
-    )
+    data = rng.normal(size=(20_000, 2)) * rng.choice(shape, (20_000, 1))
+    axes = (np.linspace(-3, 3, 200),) * 2
     squares = (mesh(axes) ** 2).sum(axis=-1)
     truth = np.mean([np.exp(-squares / (2 * s * s)) / (2 * np.pi * s * s) for s in shape], axis=0)
     plain, refined = (ev.density(data, axes, **{option: flag}).values for flag in (False, True))

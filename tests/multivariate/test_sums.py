@@ -181,10 +181,8 @@ def test_grids_coarser_than_the_kernel(isa, rng, d, kernel):
 
 @pytest.mark.parametrize("d", [2, 3])
 def test_a_wide_compact_kernel_is_exact_and_ends(isa, rng, d):
-    data, axes = (
-        rng.random((1500, d)),
-        (*[np.linspace(-1, 1, 9)] * (d - 1), np.linspace(0.4, 3, 150)),
-    )
+    data = rng.random((1500, d))
+    axes = (*[np.linspace(-1, 1, 9)] * (d - 1), np.linspace(0.4, 3, 150))
     kde = ev.KDE(data, bandwidth_matrix=tilted(d, 0.7), kernel="epanechnikov", weights=data[:, 0])
     np.testing.assert_allclose(kde.grid(axes).values, kde.pdf(mesh(axes)), 1e-7)
 

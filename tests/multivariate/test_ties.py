@@ -30,10 +30,8 @@ def random_case(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_compiled_equals_reference(isa, seed):
     data, options, axes = random_case(seed)
-    kde, picks = (
-        ev.KDE(data, **options),
-        np.random.default_rng(seed).integers(13, size=(len(axes), 200)),
-    )
+    kde = ev.KDE(data, **options)
+    picks = np.random.default_rng(seed).integers(13, size=(len(axes), 200))
     points = np.vstack([np.take_along_axis(np.array(axes), picks, 1).T, data[:9]])
     # Scaling to unit mass is the same code on both backends, and slow on the reference.
     unscaled = kde._fit._estimator.log_density

@@ -183,9 +183,10 @@ class Mixture(Backed):
 
     def state(self) -> dict[str, Any]:
         """Entries for a saved file."""
-        response, block_size = self._sweep or (None, None)
+        state: dict[str, Any]
         state = {"weights": self._given, "tails": self.heavy_tails, "share": self.prior_share}
-        state |= {"complete": bool(self.complete), "response": response, "block_size": block_size}
+        state["complete"] = bool(self.complete)
+        state["response"], state["block_size"] = self._sweep or (None, None)
         for k, shape in enumerate(self.shapes):
             state |= {f"mean_{k}": shape.mean, f"factor_{k}": shape.factor, f"axes_{k}": shape.axes}
         return {f"mixture_{name}": value for name, value in state.items()}

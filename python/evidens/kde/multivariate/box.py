@@ -93,7 +93,7 @@ class Box:
             places = list(self.places(batch[:, axis], axis, min(reach, 40 * scales[axis])))
             if not moved:
                 pending.append((done + 1, batch, sources, left, False))
-            for place in places[not moved :]:
+            for place in places if moved else places[1:]:
                 with np.errstate(over="ignore"):
                     squares = np.square(
                         (place - place.clip(rows.low[axis], rows.high[axis])) / scales[axis]
@@ -103,9 +103,8 @@ class Box:
                 image[:, axis] = place[near]
                 found.append((image, sources[near], (left - squares)[near]))
             joined = [np.concatenate(parts) for parts in zip(*found, strict=True)]
-            for part in slices(
-                len(joined[0]), _IMAGES_AT_ONCE // batch.shape[1] // len(places) + 1
-            ):
+            size = _IMAGES_AT_ONCE // batch.shape[1] // len(places) + 1
+            for part in slices(len(joined[0]), size):
                 pending.append((done + 1, joined[0][part], joined[1][part], joined[2][part], True))
 
     def places(self, x: Floats, axis: int, reach: float) -> Iterator[Floats]:

@@ -1,18 +1,11 @@
 """Nodes for integrals over the unit cube."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from ..._support.types import Floats
-
-
-@lru_cache(maxsize=16)
-def gauss_legendre(count: int) -> tuple[Floats, Floats]:
-    """Gauss-Legendre nodes and weights on [0, 1]."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2
+from ..univariate.mesh import legendre_rule
 
 
 def side_rule(count: int, smooth: bool) -> tuple[Floats, Floats]:
@@ -23,7 +16,7 @@ def side_rule(count: int, smooth: bool) -> tuple[Floats, Floats]:
     if smooth:
         nodes, weights = np.polynomial.hermite_e.hermegauss(count)
         return np.array([math.erfc(-x / 2**0.5) / 2 for x in nodes]), weights / weights.sum()
-    shares, weights = gauss_legendre(count)
+    shares, weights = legendre_rule(count)
     weights = weights * shares * (1 - shares)
     return shares**2 * (3 - 2 * shares), weights / weights.sum()
 

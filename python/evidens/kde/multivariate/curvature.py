@@ -63,9 +63,8 @@ class _Spectrum:
         both = own if images is None else own + _transform(lattice, images)
         moments = (own.real * both.real + own.imag * both.imag) / rows.total**2
         for axis, count in enumerate(cells):
-            moments = (
-                moments.reshape(len(table := _moment_table(count, axis == d - 1)), -1).T @ table
-            )
+            table = _moment_table(count, axis == d - 1)
+            moments = moments.reshape(len(table), -1).T @ table
         # Entry (a, b, ...) is the spectrum's moment with those powers, less the part from i = j.
         self._moments = moments.reshape((7,) * d) - _normal_moments(d) / rows.kish_size()
         self._axes = np.eye(d, dtype=np.intp)
@@ -87,7 +86,7 @@ def _moment_table(count: int, half: bool) -> Floats:
     """(frequency, power): each power times the Gaussian's transform, over that of two windows."""
     angles = 2 * np.pi * (np.fft.rfftfreq(count) if half else np.fft.fftfreq(count))
     weights = _WINDOW.spectrum(angles) / count
-    weights[1:] *= 1 + half
+    weights[1:] *= 2 if half else 1
     return np.vander(angles / _WINDOW.spacing, 7, increasing=True) * weights[:, None]
 
 

@@ -22,7 +22,7 @@ _LOG_WIDTH_LIMITS = (-math.log(8), math.log(3.99))
 
 def build(rows: Rows, factor: Floats, options: Options) -> Estimator:
     estimator = _bounded(rows, factor, options)
-    if not (options.adaptive or options.bias_correction):
+    if not options.refines:
         return estimator
     d = rows.dimensions
     log_own = rows.log_shares() + radial(options.kernel, d).profile.log_height - log_volume(factor)
@@ -49,9 +49,9 @@ def _bounded(rows: Rows, factor: Floats, options: Options) -> Estimator:
     plain = KernelSum(rows, factor, kernel.profile)
     if (box := Box.of(options)) is None:
         return plain
-    return (
-        LinearCorrected(plain, kernel, box) if options.boundary == "linear" else Folded(plain, box)
-    )
+    if options.has_linear_boundary:
+        return LinearCorrected(plain, kernel, box)
+    return Folded(plain, box)
 
 
 class BiasCorrected:

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..._support.arrays import as_floats, column_names, read_only
+from ..._support.log_weights import quantile_rows
 from ..._support.types import Floats
 from ..curve import Curve
 from ..options import Options
 from ..sample import Sample
+from ..univariate.criteria import MOST_REFITS
 from . import draws, estimators, factors, grids, slices
 from .box import Box
 from .masses import Masses
@@ -20,9 +22,6 @@ from .modes import highest_point
 from .radial import radial
 from .rows import Rows
 from .selection import Selection, select
-
-#: Up to this many rows, leaving one out also redoes the pilot and the normalising constant.
-_MAX_REFITS = 200
 
 
 def density(sample: Sample, options: Options, points: Any) -> Curve:
@@ -98,7 +97,7 @@ class Fit:
         rows = self._rows
         if len(rows) < 2:
             raise ValueError("leaving one out needs at least two observations with weight")
-        if not self._estimator.normalised and len(rows) <= _MAX_REFITS and rows.dimensions <= 3:
+        if not self._estimator.normalised and len(rows) <= MOST_REFITS and rows.dimensions <= 3:
             return np.array([self._without(row).logpdf(x) for row, x in enumerate(rows.values)])
         logs = self._estimator.log_density(rows.values, skip=np.arange(len(rows)))
         return logs - rows.log_rest() - self.log_mass
@@ -137,8 +136,7 @@ class Fit:
         points, weights = self._even_draws
         logs = self._log_density(points, rough=True)
         order = np.argsort(-logs)
-        held = np.cumsum(weights[order])
-        return np.exp(logs[order[np.searchsorted(held, np.asarray(masses) * held[-1])]])
+        return np.exp(logs[order[quantile_rows(weights[order], masses)]])
 
     def mean(self) -> Floats:
         points, _ = self._moment_rows()
@@ -193,7 +191,7 @@ class Fit:
     def _read_points(self, x: Any) -> Floats:
         points, d = as_floats(x, "x"), self._rows.dimensions
         if points.shape[-1:] != (d,):
-            hint = "; if it is (d, m), pass x.T" * (points.ndim == 2 and len(points) == d)
+            hint = "; if it is (d, m), pass x.T" if points.ndim == 2 and len(points) == d else ""
             raise ValueError(
                 f"x must have shape ({d},) or (..., {d}), one row a point; got {points.shape}{hint}"
             )

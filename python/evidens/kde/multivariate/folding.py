@@ -100,10 +100,8 @@ def _without_level_axes(plain: KernelSum, box: Box) -> tuple[KernelSum, Box, Num
     The sum returned has that constant at 0 on those axes, and the box is open there.
     """
     widths, factor = box.high - box.low, plain.factor
-    needed, level = (
-        widths * (_LEVEL_PERIODS * (1 if box.periodic else 2)),
-        np.zeros(len(factor), bool),
-    )
+    needed = widths * (_LEVEL_PERIODS * (1 if box.periodic else 2))
+    level = np.zeros(len(factor), bool)
     if not (plain.profile.gaussian and (axis_scales(factor) > needed).any()):
         return plain, box, level
     # Taking one axis out widens the slices along the others.

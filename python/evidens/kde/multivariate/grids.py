@@ -91,13 +91,8 @@ class _Axis:
     def __init__(
         self, rows: Rows, axis: int, kernel: Radial, scales: Floats, options: Options
     ) -> None:
-        self._column = Rows(
-            rows.values[:, axis, None],
-            rows.weights,
-            rows.total,
-            rows.low[[axis]],
-            rows.high[[axis]],
-        )
+        ends = rows.low[[axis]], rows.high[[axis]]
+        self._column = Rows(rows.values[:, axis, None], rows.weights, rows.total, *ends)
         self._axis, self._gaussian = axis, kernel.gaussian
         self._bounds = options.bounds[axis] if options.bounds else (-math.inf, math.inf)
         self._fewest, self._most = _FEWEST[rows.dimensions], _MOST[rows.dimensions][axis]

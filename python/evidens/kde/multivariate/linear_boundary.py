@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._support.large_arrays import slices
 from ..._support.types import Floats, Numbers
+from ..univariate.sums import some
 from .box import Box
 from .factors import axis_scales
 from .grids import in_slabs
@@ -51,9 +52,9 @@ class LinearCorrected:
             return self._plain.log_density(points, rough, skip)
         logs, far = np.empty(len(points)), np.delete(np.arange(len(points)), near)
         if len(far):
-            logs[far] = self._plain.log_density(take_rows(points, far), rough, _some(skip, far))
+            logs[far] = self._plain.log_density(take_rows(points, far), rough, some(skip, far))
         for part in self._parts(near):
-            logs[part] = np.add(*self._correct(take_rows(points, part), rough, _some(skip, part)))
+            logs[part] = np.add(*self._correct(take_rows(points, part), rough, some(skip, part)))
         return logs
 
     def grid_sums(self, axes: tuple[Floats, ...]) -> Floats:
@@ -110,7 +111,7 @@ class LinearCorrected:
             logs = self._plain.log_density(points, rough, skip)
             for axis, pair, slope in zip(self._axes, ends, slopes, strict=True):
                 for at, end, side, sums, log_scale in self._sides(axis, pair, rough):
-                    weighted = sums.log_density(take_rows(points, at), rough, _some(skip, at))
+                    weighted = sums.log_density(take_rows(points, at), rough, some(skip, at))
                     depth = np.exp(np.minimum(weighted + log_scale - logs[at].clip(-1e308), 100))
                     exponent[at] -= slope[at] * (end + side * depth)
         return logs, np.fmin(exponent, _MAX_EXPONENT) - log_mass
@@ -154,12 +155,9 @@ class LinearCorrected:
     def _ends(self, axis: int, x: Numbers) -> Floats:
         """From each x to the two bounds, in standard deviations; infinite beyond the reach."""
         with np.errstate(over="ignore"):
-            ends = (
-                np.subtract.outer([self._low[axis], self._high[axis]], x) / self._deviations[axis]
-            )
-        # Dividing by False gives the infinity of the same sign.
-        with np.errstate(divide="ignore"):
-            return np.divide(ends, np.abs(ends) < self._truncation.reach, out=ends)
+            ends = np.subtract.outer([self._low[axis], self._high[axis]], x)
+            ends /= self._deviations[axis]
+        return np.where(np.abs(ends) < self._truncation.reach, ends, np.copysign(np.inf, ends))
 
     def _sides(
         self, axis: int, pair: Floats, rough: bool
@@ -188,7 +186,3 @@ class LinearCorrected:
             sums = KernelSum(deep, plain.factor, plain.profile)
             self._depth_sums[key] = sums, float(np.log(deep.total / rows.total))
         return self._depth_sums[key]
-
-
-def _some(skip: Numbers | None, index: Numbers) -> Numbers | None:
-    return None if skip is None else skip[index]

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats
+from ..univariate.mesh import legendre_rule, runs_around
 from . import draws, factors
 from .box import Box
-from .cubature import gauss_legendre
 from .radial import Radial
 from .rows import Rows, take_rows
 from .sums import Estimator
@@ -112,7 +112,8 @@ class Masses:
             spans = [span * max((fewest / nodes) ** (1 / d), 1.5) for span in spans]
         if math.prod(_PANEL_NODES * float(np.ceil(span).sum()) for span in spans) > _MAX_NODES[d]:
             return None
-        shares, weights, rules = *gauss_legendre(_PANEL_NODES), []
+        shares, weights = legendre_rule(_PANEL_NODES)
+        rules = []
         for (low, high), span in zip(stretches, spans, strict=True):
             counts = np.ceil(span).astype(int)
             sizes = np.repeat((high - low) / counts, counts)[:, None]
@@ -127,12 +128,10 @@ class Masses:
         Wide local kernels reach no further than the others, as the bias correction cuts them off.
         """
         rows, box, reach = self.rows, self.box, self._reach[axis]
-        values = np.array([rows.low[axis], rows.high[axis]])
-        gaps = np.empty(0, dtype=np.intp)
-        if values[1] - values[0] > 48 * panel or len(rows) < 1000:
-            values = primitives("support").sort(rows.values[:, axis], None)[0]
-            gaps = np.flatnonzero(np.diff(values) > 2 * reach)
-        starts, ends = values[np.r_[0, gaps + 1]] - reach, values[np.r_[gaps, -1]] + reach
+        starts, ends = rows.low[[axis]] - reach, rows.high[[axis]] + reach
+        if rows.high[axis] - rows.low[axis] > 48 * panel or len(rows) < 1000:
+            values, _ = primitives("support").sort(rows.values[:, axis], None)
+            starts, ends = runs_around(values, reach)
         if box is None:
             return starts, ends
         low, high = box.low[axis], box.high[axis]

@@ -1,7 +1,5 @@
 """The highest point of a density."""
 
-from itertools import combinations
-
 import numpy as np
 
 from ..._support.types import Floats, Numbers
@@ -23,9 +21,7 @@ def highest_point(estimator: Estimator, rows: Rows, factor: Floats, box: Box | N
     d = rows.dimensions
     points = _starts(estimator, rows, factor)
     heights, steps = estimator.log_density(points), np.full(len(points), 0.5)
-    pairs = np.array(list(combinations(range(d), 2)) if d <= _MAX_PAIRED else [], int).reshape(
-        -1, 2
-    )
+    pairs = np.transpose(np.triu_indices(d if d <= _MAX_PAIRED else 0, 1))
     ahead = np.vstack([factor.T, factor.T[pairs].sum(axis=1)])
     directions = np.vstack([ahead, -ahead])
 

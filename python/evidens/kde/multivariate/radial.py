@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._support.types import Floats
 from ..kernels import Kernel
-from .cubature import gauss_legendre
+from ..univariate.mesh import legendre_rule
 
 _POWERS = {"uniform": 0, "box": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
 
@@ -124,7 +124,7 @@ class Radial:
     def _across(self, along: Floats, apart: float) -> Floats:
         """Up to a constant, the integral of the shape times a copy centred at `apart`, over the
         plane at each place on that axis."""
-        shares, weights = gauss_legendre(64)
+        shares, weights = legendre_rule(64)
         widths = np.sqrt(np.maximum(1 - along**2, 0))
         squares = (widths[:, None] * shares) ** 2
         values = self._shape(along[:, None] ** 2 + squares)
@@ -134,7 +134,7 @@ class Radial:
 
     def _overlap(self, apart: float) -> float:
         """Half of the lens where two supports meet, cut where the second kernel has its tip."""
-        shares, weights = gauss_legendre(64)
+        shares, weights = legendre_rule(64)
         tip, middle = math.acos(min(apart, 1)), math.acos(apart / 2)
         total = 0.0
         for first, last in ((0, tip), (tip, middle)):

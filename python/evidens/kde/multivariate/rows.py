@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..._support.log_weights import weight_of_others
 from ..._support.types import Floats, Numbers
 from ..sample import Sample
 
@@ -54,10 +55,7 @@ class Rows:
 
     def log_rest(self) -> Floats:
         """log(1 - share) for each row, also where one row has nearly all the weight."""
-        shares = self.shares()
-        rest, top = 1 - shares, shares.argmax()
-        rest[top] = shares[:top].sum() + shares[top + 1 :].sum()
-        return np.log(rest)
+        return np.log(weight_of_others(self.shares(), 1.0))
 
     def take(self, index: Numbers) -> Self:
         weights = None if self.weights is None else self.weights[index]

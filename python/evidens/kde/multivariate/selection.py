@@ -50,7 +50,7 @@ class Selection:
 
     def __repr__(self) -> str:
         bandwidth = ", ".join(f"{h:.4g}" for h in self.bandwidth)
-        rule = f" by {self.rule}" * (self.rule != self.method)
+        rule = f" by {self.rule}" if self.rule != self.method else ""
         return f"Selection(bandwidth {bandwidth}, {self.method}{rule})"
 
     def _state(self) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def select(sample: Sample, options: Options) -> Selection:
         spread = robust_factor(rows)
         factor, size, steps = _from_data(sample, spread, kernel, Box.of(options), method)
     rule, plain = method, factor / kernel.gaussian_equivalent
-    if options.bias_correction or options.adaptive:
+    if options.refines:
         factor = factor * _corrected_widening(plain, spread, size)
     if options.adaptive:
         factor = factor * _adaptive_widening(rows, plain, size)

@@ -36,7 +36,7 @@ def conditional(
 ) -> tuple[Sample, Options]:
     """Each kernel is cut at the given values: its weight changes, and its centre slides."""
     _require_gaussian(options, "conditional")
-    if options.adaptive or options.bias_correction:
+    if options.refines:
         raise ValueError(
             "conditional needs a fit without adaptive and bias_correction, whose slices are not "
             "kernel estimates; fit again without them, or evaluate pdf along the slice"
@@ -57,9 +57,8 @@ def conditional(
         centres = box.fold(centres)
     part = read_sample(centres, log_weights=logs)
     size = max(part.kish_size * sample.effective_size / sample.kish_size, 1)
-    return replace(
-        part, effective_size=size, names=_names(sample, free), weightless=None
-    ).copy(), narrowed
+    part = replace(part, effective_size=size, names=_names(sample, free), weightless=None)
+    return part.copy(), narrowed
 
 
 def _images(
@@ -109,7 +108,7 @@ def _read_axes(keys: list[Any], sample: Sample, name: str) -> list[int]:
         elif isinstance(key, int | np.integer) and not isinstance(key, bool) and -d <= key < d:
             axes.append(int(key) % d)
         else:
-            by_name = f" or column names ({', '.join(names)})" * bool(names)
+            by_name = f" or column names ({', '.join(names)})" if names else ""
             raise ValueError(f"{name} must be numbers from 0 to {d - 1}{by_name}; got {key!r}")
     if not axes or len(set(axes)) < len(axes):
         raise ValueError(f"{name} must name at least one axis, and none twice; got {keys!r}")

@@ -59,7 +59,7 @@ def robust_factor(rows: Rows) -> Floats:
 
 def _within_clusters(rows: Rows, factor: Floats) -> Floats:
     """The pooled factor of tight clusters, if only their distance makes `factor` thin."""
-    thinness = factor.diagonal() / factors.axis_scales(factor)
+    thinness = factors.thinness(factor)
     if thinness.min() > 1e-3:
         return factor
     rows = rows.take(np.argsort(rows.values[:, thinness.argmin()]))
@@ -73,10 +73,7 @@ def _within_clusters(rows: Rows, factor: Floats) -> Floats:
     held = np.add.reduceat(shares, starts)
     values -= (np.add.reduceat(values * shares[:, None], starts) / (held[:, None] + 1e-300))[labels]
     pooled = _factor(Rows.of(values, rows.weights))
-    if (
-        pooled is None
-        or (pooled.diagonal() / factors.axis_scales(pooled)).min() < 30 * thinness.min()
-    ):
+    if pooled is None or factors.thinness(pooled).min() < 30 * thinness.min():
         return factor
     # Each cluster has only its share of the rows.
     return pooled * (held @ held) ** (-1 / (rows.dimensions + 4))

@@ -143,9 +143,8 @@ class KernelSum:
     def _stamp(self, axes: tuple[Floats, ...]) -> Floats:
         rows, profile = self.rows, self.profile
         kernel = self._stretched, profile.form, profile.power, self._reach
-        return (
-            primitives("multivariate").stamp(axes, rows.values, rows.weights, *kernel) / rows.total
-        )
+        sums = primitives("multivariate").stamp(axes, rows.values, rows.weights, *kernel)
+        return sums / rows.total
 
     def _stamping_cost(self, axes: tuple[Floats, ...]) -> float:
         """In nanoseconds."""
@@ -167,9 +166,8 @@ class KernelSum:
         size, d = self.rows.values.shape
 
         def cost(plan: lattices.Plan) -> float:
-            return (
-                plan.cost_on_grid(size, _TYPICAL_GRID[d]) + (1 - plan.share) * size * _STRAY_COST[d]
-            )
+            strays = (1 - plan.share) * size * _STRAY_COST[d]
+            return plan.cost_on_grid(size, _TYPICAL_GRID[d]) + strays
 
         plans = self._planner.plans(ROUGH if rough else EXACT, low, high)
         return min(plans, key=cost, default=None)

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..._support.backend import primitives
 from ..._support.types import Floats
-from .cubature import gauss_legendre, side_rule, sobol_points
+from ..univariate.mesh import legendre_rule
+from .cubature import side_rule, sobol_points
 from .radial import Radial
 
 #: A bound further than this many standard deviations cuts under 4e-6 of a Gaussian, and is ignored.
@@ -112,5 +113,5 @@ def _radii(kernel: Radial) -> tuple[Floats, Floats]:
     radius, d = kernel.reach / kernel.deviation, kernel.dimensions
     if kernel.profile.form != "cone":
         return np.array([radius]), np.ones(1)
-    places, weights = gauss_legendre(4)
+    places, weights = legendre_rule(4)
     return radius * np.r_[1, places ** (1 / (d + 1))], np.r_[d + 1, weights] / (d + 2)

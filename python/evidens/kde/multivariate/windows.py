@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._support.types import Floats
-from .cubature import gauss_legendre
+from ..univariate.mesh import legendre_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Window:
 
     def spectrum(self, angles: Floats) -> Floats:
         """The Gaussian's transform, in radians a node, over that of two windows."""
-        shares, weights = gauss_legendre(16)
+        shares, weights = legendre_rule(16)
         heights = np.vander(shares - 0.5, self.order, increasing=True) @ self.terms
         waves = np.cos(angles[:, None, None] * (self._nodes - shares[:, None] + 0.5))
         own = (waves * heights).sum(axis=2) @ weights
