@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.arrays import finite_floats, positive_floats
+from ..._support.arrays import finite_floats
 from ..._support.types import Floats
 
 #: An axis whose own spread is a smaller share of its whole spread is lost to rounding in H.
@@ -20,12 +20,14 @@ def from_scales(value: Any, dimensions: int, name: str = "bandwidth") -> Floats:
     """The factor for a user's number, or vector with one number per axis."""
     if isinstance(value, float) and 0 < value < math.inf:
         return np.eye(dimensions) * value
-    scales = positive_floats(value, name)
+    scales = finite_floats(value, name)
     if isinstance(value, bool) or scales.shape not in ((), (dimensions,)):
         hint = "; pass a matrix as bandwidth_matrix" if scales.ndim == 2 else ""
         raise ValueError(
             f"{name} must be a number or {dimensions} numbers, one per axis; got {value!r}{hint}"
         )
+    if scales.min() <= 0:
+        raise ValueError(f"{name} must be positive; got {value!r}")
     return np.eye(dimensions) * scales
 
 
