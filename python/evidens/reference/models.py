@@ -105,7 +105,6 @@ def divided(rows: Floats, factor: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-@np.errstate(all="ignore")
 def mean_and_squares(values: Numbers, unit: float) -> tuple[float, float]:
     """The mean, and the sum of the squared distances from it in units of `unit`."""
     mean = values.mean(dtype=np.float64)

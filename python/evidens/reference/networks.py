@@ -202,6 +202,7 @@ class Sampler:
         return frequencies.ravel() / steps
 
 
+@np.errstate(all="ignore")
 def means_and_scatter(columns: list[Numbers]) -> Floats:
     """A row of means, above the scatter matrix about them."""
     table = np.array(columns, dtype=np.float64)
