@@ -172,8 +172,10 @@ class Fit:
 
     @cached_property
     def _mean(self) -> float:
-        middle = self._sample.low / 2 + self._sample.high / 2
-        rough = middle + self._unit * self._cumulative.moment(1, middle, self._unit)
+        # Distances from a row that counts keep their digits at any offset.
+        values, weights = self._sample.values, self._sample.weights
+        rough = float(values[len(values) // 2 if weights is None else weights.argmax()])
+        rough = rough if self._unit < 1e307 else 0.0  # they would overflow
         return rough + self._unit * self._cumulative.moment(1, rough, self._unit)
 
     @property
