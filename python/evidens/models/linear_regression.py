@@ -12,6 +12,7 @@ from .._support.checks import check_count, check_positive
 from .._support.randomness import as_generator
 from .._support.stirling import log_gamma_ratio
 from .._support.types import Floats, Numbers, Seed
+from ..sampling.prior_base import normals
 from .frozen import frozen
 from .inputs import as_rows, as_vector, unchecked_rows, unchecked_vector
 from .least_squares import evidence_terms, fit_terms, one_step
@@ -61,18 +62,23 @@ class NormalInverseGamma:
         points, size = as_floats(x, "x"), self.mean.size
         if points.shape[-1:] != (size + 1,):
             raise ValueError(f"x must end in {size} coefficients and s2; got shape {points.shape}")
-        squares = np.square((points[..., :-1] - self.mean) @ self._root.T).sum(axis=-1)
-        variance = np.where(points[..., -1] > 0, points[..., -1], 1.0)
-        normal = -(squares / variance + size * np.log(2 * np.pi * variance)) / 2
-        normal += np.log(self._root.diagonal()).sum()
-        return normal + self.noise_variance.logpdf(points[..., -1])
+        white = (points[..., :-1] - self.mean) @ self._root.T
+        rates = self.rate + np.einsum("...i,...i", white, white) / 2
+        is_outside = points[..., -1] <= 0
+        variance = np.where(is_outside, 1.0, points[..., -1])
+        constant = np.log(self._root.diagonal()).sum() - size / 2 * math.log(2 * math.pi)
+        constant += self.shape * math.log(self.rate) - math.lgamma(self.shape)
+        logs = constant - rates / variance - (self.shape + 1 + size / 2) * np.log(variance)
+        return np.where(is_outside, -np.inf, logs)[()]
 
     def rvs(self, size: int = 1, rng: Seed = None) -> Floats:
         """Draws as a (size, coefficients + 1) array, with s2 last."""
         size, generator = check_count(size, "size"), as_generator(rng)
-        variance = self.rate / generator.standard_gamma(self.shape, (size, 1))
-        noise = generator.standard_normal((size, self.mean.size)) @ self._factor.T
-        return np.c_[self.mean + np.sqrt(variance) * noise, variance]
+        draws = np.empty((self.mean.size + 1, size))
+        draws[-1] = self.rate / generator.standard_gamma(self.shape, size)
+        noise = normals(generator, self.mean.size, size) * np.sqrt(draws[-1])
+        np.add(self._factor @ noise, self.mean[:, None], out=draws[:-1])
+        return draws.T
 
     def _student(self, centre: Any, spread: Any) -> Any:
         return frozen("t", 2 * self.shape, centre, spread * math.sqrt(self.rate / self.shape))
