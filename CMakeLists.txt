@@ -80,8 +80,11 @@ if(EVIDENS_X86)
                                 COMPILE_DEFINITIONS EVIDENS_EMULATE_AVX512)
   else()
     # GCC 12 reports the deliberately undefined registers in its own AVX-512 headers (bug 105593).
+    # To avoid traps it also masks vector arithmetic under an `if`, and then takes the bool for the
+    # mask, so that only the first lane is computed.
+    set(gcc_flags -Wno-maybe-uninitialized -Wno-uninitialized -fno-trapping-math)
     add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
-                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+                        "$<$<CXX_COMPILER_ID:GNU>:${gcc_flags}>")
   endif()
 endif()
 
