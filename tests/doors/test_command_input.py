@@ -49,7 +49,7 @@ SAME = {
     "spaces": CLEAN.replace(",", ", "),
     "text over two lines": CLEAN.replace("1.8,x", '1.8,"say ""hi"",\nq,7,r"'),
     "inches": CLEAN.replace("1.8,x", '1.8,5" pipe'),
-    "compressed": gzip.compress(CLEAN.encode()),
+    "compressed": gzip.compress(CLEAN.encode(), mtime=0),
 }  # fmt: skip
 REFUSED = {
     "'about 1.8' in data row 2": CLEAN.replace("1.8", "about 1.8"),
