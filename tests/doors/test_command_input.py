@@ -49,7 +49,7 @@ SAME = {
     "spaces": CLEAN.replace(",", ", "),
     "text over two lines": CLEAN.replace("1.8,x", '1.8,"say ""hi"",\nq,7,r"'),
     "inches": CLEAN.replace("1.8,x", '1.8,5" pipe'),
-    "compressed": gzip.compress(CLEAN.encode(), mtime=0),
+    "compressed": gzip.compress(CLEAN.encode()),
 }  # fmt: skip
 REFUSED = {
     "'about 1.8' in data row 2": CLEAN.replace("1.8", "about 1.8"),
@@ -105,7 +105,12 @@ def test_doubtful_files_are_refused_with_the_cause(run, table, cause):
         ("id,size\na,5\nTotal,5\nb,7\n", ("--keep-totals",), [5, 5, 7]),
         (CLEAN.encode("utf-16"), ("--encoding", "utf-16"), VALUES),
         (CLEAN.replace("x", "é").encode("latin-1"), ("--encoding", "latin-1"), VALUES),
-        (gzip.compress(CLEAN.replace("x", "€").encode("cp1252")), ("--encoding", "cp1252"), VALUES),
+        # A timestamp would change the case's name from one worker to the next.
+        (
+            gzip.compress(CLEAN.replace("x", "€").encode("cp1252"), mtime=0),
+            ("--encoding", "cp1252"),
+            VALUES,
+        ),
     ],
 )
 def test_options_settle_the_doubt(run, table, content, option, values):
