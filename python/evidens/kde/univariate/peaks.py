@@ -35,15 +35,15 @@ class Peaks:
     @cached_property
     def mode(self) -> float:
         """The highest of them. The mesh is fine enough to show which few it can be."""
-        mesh, values = self._near(self._at_edges.max()) if self._is_long else self._whole
+        mesh, values = self._near(self._first_look[1].max())
         positions = self._maxima(mesh, np.maximum(values, (1 - HIDDEN) * values.max()))
         return float(positions[self.model.pdf(positions).argmax() if len(positions) > 1 else 0])
 
     def highest_region(self, mass: float, cdf: Callable[[Floats], Floats]) -> tuple[float, Floats]:
         """The level above which the density holds `mass`, and the (low, high) rows of that set."""
-        h, seen = self.model.h, (self.model.edges, self._at_edges) if self._is_long else self._whole
-        rough = _rough_level(*seen, mass, h)
-        contours = Contours(self.model, *(self._near(rough) if self._is_long else seen))
+        h = self.model.h
+        rough = _rough_level(*self._first_look, mass, h)
+        contours = Contours(self.model, *self._near(rough))
         tried: list[Crossings] = []
         top = contours.values.max() * (1 + HIDDEN)
 
@@ -64,16 +64,22 @@ class Peaks:
         return found.level / h, found.points.reshape(-1, 2)
 
     @cached_property
-    def _at_edges(self) -> Floats:
-        return self.model.pdf(self.model.edges)
+    def _first_look(self) -> tuple[Floats, Floats]:
+        """Points that show roughly how high the density is, and its values there."""
+        edges = self.model.edges
+        return (edges, self.model.pdf(edges)) if self._is_long else self._whole
 
     @cached_property
     def _whole(self) -> tuple[Floats, Floats]:
         return self._meshed(slice(None))
 
     def _near(self, height: float) -> tuple[Floats, Floats]:
+        """A mesh that is fine wherever the density comes near this height, and its values."""
+        if not self._is_long:
+            return self._whole
+        _, at_edges = self._first_look
         # Within one bandwidth, a sum of Gaussians rises at most 14% above both ends.
-        return self._meshed(np.maximum(self._at_edges[:-1], self._at_edges[1:]) > height / 4)
+        return self._meshed(np.maximum(at_edges[:-1], at_edges[1:]) > height / 4)
 
     def _meshed(self, panels: Numbers | slice) -> tuple[Floats, Floats]:
         """The edges with points inside these panels, and the density there."""
